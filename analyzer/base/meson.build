@@ -1,0 +1,4 @@
+analyzer_sources += files(
+  'error.c',
+  'memory.c',
+)

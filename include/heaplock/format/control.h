@@ -1,0 +1,49 @@
+/* The control page: the file `control`, which marks a folder as a capture. Every recorded process
+ * maps it, as do `record` and `ctl`. Processes and `record` hold a shared flock on it. */
+#ifndef HEAPLOCK_FORMAT_CONTROL_H
+#define HEAPLOCK_FORMAT_CONTROL_H
+
+#include <pthread.h>
+#include <stdint.h>
+
+#define HL_CONTROL_FILE "control"
+#define HL_CONTROL_MAGIC "HLCTRL\r\n"
+
+enum { HL_CONTROL_BYTES = 4096, HL_PHASE_BYTES = 256 };
+
+/* To give a command: append it to the events file, change the fields, then raise `generation`.
+ * Each process acts on it before its next event, and starts a new tick. */
+struct hl_control {
+    char magic[8];
+    uint32_t version;
+    uint32_t reserved[12];
+
+    /* Read as one word on every event. `record` holds the robust mutex, whose first field is its
+     * owner, and raises the generation each interval. That spares processes a clock reading per
+     * event, and the kernel clears the owner if `record` dies. */
+    uint32_t generation;
+    pthread_mutex_t ticker;
+    uint8_t padding[24];
+
+    uint64_t origin_ns;    /* when the run began; --delay and --duration count from here */
+    uint64_t cycles_ratio; /* ns per TSC cycle, times 2^32; 0 to use the system clock */
+
+    uint64_t switched_ns; /* time of the last start or stop command */
+    uint32_t switches;    /* how many there have been; the last overrides options and the C API */
+    uint32_t recording;
+
+    uint64_t marked_ns;
+    uint32_t marks; /* odd while the name is being written */
+    uint32_t trims;
+    char phase[HL_PHASE_BYTES]; /* ends in NUL */
+
+    uint32_t images;      /* serials handed out; each has a trace, unless counted below */
+    uint32_t lost_images; /* could not be recorded at all */
+    uint32_t failure;     /* the first hl_failure of any image */
+    uint32_t failure_errno;
+    uint32_t runs;     /* above 1 when HEAPLOCK_OUT named a finished capture and added to it */
+    uint32_t followed; /* set by the first image; with HEAPLOCK_FOLLOW=0 the others do not record */
+    uint64_t stored_bytes; /* in all images' chunks, for --max-size */
+};
+
+#endif

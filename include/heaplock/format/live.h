@@ -1,0 +1,66 @@
+/* The live file, PID.SERIAL.live: whatever an image has recorded and not yet put in a chunk.
+ * The recorder works directly in this mapping, so a crash loses nothing. It also holds a shared
+ * flock on the file for as long as the image lives.
+ *
+ * To read one while it changes:
+ *   1. Copy each table, and keep the copy if its sequence is the same afterwards.
+ *   2. Copy each stage, and keep the copy if its position is the same afterwards. Repeat if the
+ *      copies leave a gap among themselves, or if `areas_end` has grown.
+ *   3. Read `trace_end`, and the chunks up to it; then the stages that lie past their position.
+ *   4. Add the tables' counters that those records do not hold: none if the table has a COUNTS
+ *      record with a later sequence, otherwise the ones after those with the same sequence.
+ * Sealing appends 3 and 4 as chunks, then SUMMARY and an END chunk, and removes this file. */
+#ifndef HEAPLOCK_FORMAT_LIVE_H
+#define HEAPLOCK_FORMAT_LIVE_H
+
+#include "counter.h"
+
+#define HL_LIVE_MAGIC "HLLIVE\r\n"
+#define HL_LIVE_SUFFIX ".live"
+
+enum { HL_LIVE_FIRST_AREA = 256, HL_LIVE_ALIGNMENT = 64 };
+
+struct hl_live_header {
+    char magic[8]; /* written last: zeros mean the image is only starting */
+    uint32_t version;
+    uint32_t serial;
+    uint64_t trace_end;       /* bytes of the trace file in use; the rest is a sparse reserve */
+    uint64_t areas_end;       /* bytes of this file in use */
+    uint64_t own_bytes;       /* the recorder's estimate of its own resident memory */
+    uint32_t generation_seen; /* of the control page: the commands this image has acted on */
+    uint32_t recording;       /* 0 while paused */
+    uint32_t trims_done;      /* the control page's `trims` when last acted on */
+    uint32_t tick;            /* the current one */
+    uint64_t reserved;
+    struct hl_summary summary;
+};
+
+enum hl_area_type { HL_AREA_PADDING = 1, HL_AREA_STAGE = 2, HL_AREA_TABLE = 3 };
+
+/* Areas lie end to end from HL_LIVE_FIRST_AREA to `areas_end`. */
+struct hl_area {
+    uint32_t type;
+    uint32_t bytes; /* with its header; a multiple of HL_LIVE_ALIGNMENT */
+};
+
+/* Whole records waiting to become one chunk. */
+struct hl_stage {
+    struct hl_area area;
+    uint64_t position; /* as in the chunk it will become; set after `used` is zeroed */
+    uint64_t used;
+    uint8_t records[];
+};
+
+/* One thread's counters for the current tick. Emptying sets `used` to 0, then raises `sequence`. */
+struct hl_table {
+    struct hl_area area;
+    uint32_t id;
+    uint32_t used;
+    uint64_t sequence;
+    uint32_t tick;
+    uint32_t epoch;
+    uint64_t reserved[4];
+    struct hl_counter counters[];
+};
+
+#endif

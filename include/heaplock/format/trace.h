@@ -1,0 +1,226 @@
+/* The trace file: a header, then checksummed zlib chunks of records. See docs/format.md.
+ * Fixed-width fields are little-endian. All times are CLOCK_MONOTONIC nanoseconds. */
+#ifndef HEAPLOCK_FORMAT_TRACE_H
+#define HEAPLOCK_FORMAT_TRACE_H
+
+#include <stdint.h>
+
+#define HL_TRACE_MAGIC "HLTRACE\n"
+#define HL_TRACE_SUFFIX ".hlt"      /* PID.SERIAL.hlt, one per process image */
+#define HL_EVENTS_FILE "events.hlt" /* appended by `record` and `ctl` */
+#define HL_SYMBOLS_FILE "symbols.hlt"
+
+enum {
+    HL_FORMAT_VERSION = 1,
+    HL_CHUNK_MAGIC = 0x4b434c48,  /* "HLCK" */
+    HL_MAX_CHUNK_BYTES = 1 << 20, /* stored or inflated */
+    HL_MAX_STACK_DEPTH = 2048,
+    HL_MAX_TEXT_BYTES = 4096, /* any text in a process image's trace */
+    HL_NODE_BITS = 26,
+    HL_CONTEXT_BITS = 24,
+    HL_LOCK_BITS = 20,
+};
+
+enum hl_file_kind { HL_FILE_IMAGE = 1, HL_FILE_EVENTS = 2, HL_FILE_SYMBOLS = 3 };
+
+struct hl_file_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t required_features; /* a reader refuses a file with a bit it does not know */
+    uint32_t kind;
+    uint32_t serial; /* images are numbered from 0 across the capture */
+    uint32_t pid;
+    uint32_t crc; /* CRC-32 of the fields above */
+};
+
+enum hl_chunk_type {
+    HL_CHUNK_RECORDS = 1,
+    HL_CHUNK_END = 2, /* no payload; the trace is sealed and needs no live file */
+    HL_CHUNK_FIRST_OPTIONAL = 0x8000,
+};
+
+struct hl_chunk_header {
+    uint32_t magic;
+    uint32_t type;
+    uint32_t stored_bytes; /* of the zlib stream that follows */
+    uint32_t raw_bytes;
+    uint64_t position;    /* raw bytes in all earlier chunks: shows a gap or a repeat */
+    uint32_t payload_crc; /* CRC-32 of the stored bytes */
+    uint32_t crc;         /* CRC-32 of the fields above */
+};
+
+/* A record is a tag byte, a varint length and its fields, and never spans chunks. Fields are
+ * varints unless marked: `text` is a varint length and bytes, `signed` is zigzag. Readers ignore
+ * fields past those they know. Ids count from 1 in order of definition, 0 means none, and a
+ * definition precedes its use. */
+enum hl_record_tag {
+    /* Next ids of: module, frame, node, name, segment, thread, context, lock. Opens each chunk
+     * that the recorder writes, so that reading can resume after a damaged one. */
+    HL_RECORD_SYNC = 1,
+    /* pid, parent pid, start time, start as Unix ns, origin (hl_origin), CPUs available,
+     * tick interval, sample bytes (0 if exact), lock sample period (0 if exact),
+     * notes (hl_process_note bits), text host, text executable, text path of the module that
+     * provides malloc, text arguments (each ends in NUL) */
+    HL_RECORD_PROCESS = 2,
+    /* Defines a module: text path, text build ID (raw), file size, file mtime in Unix ns.
+     * Size and mtime are 0 when there is a build ID. The executable is module 1. */
+    HL_RECORD_MODULE = 3,
+    /* Defines a frame: module, ELF virtual address inside the call instruction (the return
+     * address less one). With module 0 the address is an hl_pseudo_frame. */
+    HL_RECORD_FRAME = 4,
+    /* Defines a chain of stack nodes: first new id less its parent's id, then frames to the end
+     * of the record, outermost first. Each node is the parent of the next. Node 0 is the root. */
+    HL_RECORD_NODES = 5,
+    /* Defines a name, for a phase, segment or custom metric: text */
+    HL_RECORD_NAME = 6,
+    /* Defines a segment path: enclosing segment path, name */
+    HL_RECORD_SEGMENT = 7,
+    /* Defines a thread: tid, time first seen, text name */
+    HL_RECORD_THREAD = 8,
+    /* Defines a context: thread, phase name, segment path. Context 0 is unknown. */
+    HL_RECORD_CONTEXT = 9,
+    /* Defines a group of locks: hl_lock_type, hl_lock_origin, place, offset */
+    HL_RECORD_LOCK = 10,
+    /* thread, text name. The last name applies to the thread's whole life. */
+    HL_RECORD_THREAD_NAME = 11,
+    /* thread, time */
+    HL_RECORD_THREAD_END = 12,
+    /* Starts a tick: index (from 0), time, process CPU ns, threads seen and not ended, then the
+     * previous tick's peak bytes and peak epoch. A tick's events fall within one interval of its
+     * time. An idle process starts no ticks. */
+    HL_RECORD_TICK = 13,
+    /* One thread's counts within one tick; see counter.h. They may follow later ticks' records. */
+    HL_RECORD_COUNTS = 14,
+    /* A phase starts: time, name. The time equals that of the tick it starts, except for an
+     * inherited phase or one set by `ctl`, where it is earlier. */
+    HL_RECORD_MARK = 15,
+    /* Recording starts or stops: time, 1 or 0. An image that starts paused says so first. */
+    HL_RECORD_SWITCH = 16,
+    /* One run of a segment: context inside it, start time, duration. Rate-limited. */
+    HL_RECORD_SPAN = 17,
+    /* One long wait: waiter's context, waiter's node, lock, start time, duration, then the context
+     * and node of its main holder (0 and 0 if unknown). Rate-limited. */
+    HL_RECORD_LONG_WAIT = 18,
+    /* A custom metric: time, name, IEEE double bits. Rate-limited; a tick's last value is kept. */
+    HL_RECORD_METRIC = 19,
+    /* The allocator's own view: time, bytes in use, bytes it holds (in use or free) */
+    HL_RECORD_ALLOCATOR = 20,
+    /* The allocator was asked to return free memory: time it finished, 1 if it supports that */
+    HL_RECORD_TRIM = 21,
+    /* A program was started, by this image or its vfork child: time, pid it runs as, text path,
+     * 1 if it was the call's failure being reported (cancels the last one for that pid) else 0.
+     * If no image with that pid starts after this time, the program was not recorded. */
+    HL_RECORD_LAUNCH = 22,
+    /* serial, time, process CPU ns, RSS bytes less the profiler's, threads, hl_sample_flag bits.
+     * In the events file, and in an image's own trace when no `record` watches it. */
+    HL_RECORD_SAMPLE = 23,
+    /* Last record of a sealed image: the fields of struct hl_summary in order, losses last. */
+    HL_RECORD_SUMMARY = 24,
+
+    /* The events file holds SAMPLE records and these. */
+    /* time, hl_command, text name (of a mark or snapshot; may be empty). Applies to every image. */
+    HL_RECORD_COMMAND = 32,
+    /* The process that `record` started has ended: time, pid, wait status, CPU ns */
+    HL_RECORD_EXIT = 33,
+    /* What `record` ran: time, hl_process_note bits, text arguments (each ends in NUL) */
+    HL_RECORD_RUN = 34,
+
+    /* Tags 64 to 95 belong to the symbols file. */
+    HL_RECORD_FIRST_OPTIONAL = 128, /* readers skip unknown tags from here up */
+};
+
+enum hl_id_space {
+    HL_ID_MODULE,
+    HL_ID_FRAME,
+    HL_ID_NODE,
+    HL_ID_NAME,
+    HL_ID_SEGMENT,
+    HL_ID_THREAD,
+    HL_ID_CONTEXT,
+    HL_ID_LOCK,
+    HL_ID_SPACES,
+};
+
+enum hl_origin { HL_ORIGIN_EXEC = 0, HL_ORIGIN_FORK = 1 };
+
+enum hl_process_note {
+    HL_NOTE_STATIC = 1 << 0,
+    HL_NOTE_SETUID = 1 << 1,
+    HL_NOTE_OWN_ALLOCATOR = 1 << 2, /* malloc is defined ahead of the preload */
+    HL_NOTE_SANITIZER = 1 << 3,
+    HL_NOTE_PYMALLOC = 1 << 4, /* Python without PYTHONMALLOC=malloc */
+    HL_NOTE_FOREIGN = 1 << 5,  /* not an x86-64 glibc program */
+};
+
+enum hl_pseudo_frame {
+    HL_FRAME_GENERATED = 1, /* one or more frames of code outside any module */
+    HL_FRAME_OMITTED = 2,   /* the middle of a stack past the depth limit */
+    HL_FRAME_UNKNOWN = 3,   /* outermost: unwinding stopped early */
+};
+
+enum hl_lock_type { HL_LOCK_MUTEX = 0, HL_LOCK_RWLOCK = 1 };
+
+enum hl_lock_origin {
+    HL_LOCK_GLOBAL = 0,      /* place is a module, offset an ELF virtual address */
+    HL_LOCK_INITIALISED = 1, /* place is the node that initialised it */
+    /* Place is the node that allocated the block, offset is within it. Once a node has had
+     * HL_LOCK_MAX_OFFSETS offsets, the rest come as HL_LOCK_ARRAY, and all are then one group. */
+    HL_LOCK_ALLOCATED = 2,
+    HL_LOCK_ARRAY = 3,
+    HL_LOCK_FIRST_USED = 4, /* place is the node that first used it */
+};
+
+enum { HL_LOCK_MAX_OFFSETS = 16 };
+
+enum hl_sample_flag { HL_SAMPLE_DEBUGGED = 1 << 0 };
+
+enum hl_command {
+    HL_COMMAND_START = 1,
+    HL_COMMAND_STOP = 2,
+    HL_COMMAND_MARK = 3,
+    HL_COMMAND_SNAPSHOT = 4,
+    HL_COMMAND_TRIM = 5,
+};
+
+enum hl_ending {
+    HL_ENDING_NONE = 0, /* still running, or killed by a signal */
+    HL_ENDING_EXIT = 1,
+    HL_ENDING_EXEC = 2,
+};
+
+/* Why recording stopped for good. Later events, frees among them, are lost. */
+enum hl_failure {
+    HL_FAILURE_NONE = 0,
+    HL_FAILURE_DISK = 1,       /* full, or the file could not be extended */
+    HL_FAILURE_FILE_LIMIT = 2, /* RLIMIT_FSIZE */
+    HL_FAILURE_MEMORY = 3,     /* mmap failed, as under RLIMIT_AS */
+    HL_FAILURE_MAX_SIZE = 4,   /* --max-size */
+    HL_FAILURE_CREATE = 5,     /* the folder is not writable */
+    HL_FAILURE_ID_LIMIT = 6,   /* more stack nodes than HL_NODE_BITS can number */
+};
+
+/* Counted compromises. Only HL_LOSS_EVENTS makes a capture incomplete. */
+enum hl_loss {
+    HL_LOSS_EVENTS,       /* events dropped, in a signal handler that interrupted the recorder */
+    HL_LOSS_HOLDS,        /* holds left untimed: too many at once, or released by another thread */
+    HL_LOSS_CONTEXTS,     /* times that context 0 or lock 0 stood in, ids having run out */
+    HL_LOSS_NAMES,        /* calls ignored for naming too many phases, segments or metrics */
+    HL_LOSS_TIMELINE,     /* spans and long waits counted but not listed one by one */
+    HL_LOSS_UNSEEN_FREES, /* blocks found freed only when their address was handed out again */
+    HL_LOSS_KINDS = 8,
+};
+
+/* What is known of an image apart from its records. Kept current in the live file. */
+struct hl_summary {
+    uint64_t peak_bytes; /* of the last tick */
+    uint64_t peak_epoch;
+    uint64_t ending;
+    uint64_t exit_status;
+    uint64_t end_ns; /* 0 with HL_ENDING_NONE */
+    uint64_t end_cpu_ns;
+    uint64_t failure;
+    uint64_t failure_errno;
+    uint64_t losses[HL_LOSS_KINDS];
+};
+
+#endif

@@ -1,0 +1,79 @@
+"""Runs the built heaplock on real programs. The fixtures that use this are in conftest.py."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = ROOT / "tests" / "programs"
+BUILD = Path(os.environ.get("HEAPLOCK_BUILD", ROOT / "build")).resolve()
+HEAPLOCK = BUILD / "analyzer" / "heaplock"
+PRELOAD = BUILD / "preload" / "libheaplock.so"
+
+# Only there to end a hang: far more than any command needs on a loaded machine.
+TIME_LIMIT_S = 300
+SANITIZER_REPORTS = ("ERROR: AddressSanitizer", "ERROR: LeakSanitizer", "runtime error:")
+
+Result = subprocess.CompletedProcess
+
+
+def run(*command: Any, status: int | None = 0, env: dict[str, Any] | None = None,
+        cwd: Path | None = None, stdin: str | None = None,
+        timeout: float = TIME_LIMIT_S) -> Result:
+    """Runs a command and asserts its exit status, unless `status` is None.
+
+    `env` adds to the environment. Output is text, with invalid UTF-8 kept as surrogates.
+    """
+    words = [str(word) for word in command]
+    added = {name: str(value) for name, value in (env or {}).items()}
+    with subprocess.Popen(
+        words, cwd=cwd, env=os.environ | added, start_new_session=True,
+        encoding="utf-8", errors="surrogateescape",
+        stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
+        stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+    ) as child:
+        try:
+            stdout, stderr = child.communicate(stdin, timeout=timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(child.pid, signal.SIGKILL)
+            raise
+    story = f"{' '.join(words)} exited {child.returncode}\n{stdout[-4000:]}\n{stderr[-4000:]}"
+    assert not any(report in stderr for report in SANITIZER_REPORTS), story
+    assert status is None or child.returncode == status, story
+    return Result(words, child.returncode, stdout, stderr)
+
+
+def heaplock(*arguments: Any, **options: Any) -> Result:
+    """Runs the analyzer. Takes the options of `run`."""
+    return run(HEAPLOCK, *arguments, **options)
+
+
+def heaplock_json(*arguments: Any, **options: Any) -> Any:
+    """Runs a reading command with --json, and parses what it prints."""
+    return json.loads(heaplock(*arguments, "--json", **options).stdout)
+
+
+def by_name(rows: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    return {row["name"]: row for row in rows}
+
+
+def compile_program(source: Path, output: Path, *flags: Any, compiler: str | None = None) -> Path:
+    """Builds optimised, with debug information and the public header. Later flags win."""
+    compiler = compiler or ("cc" if source.suffix == ".c" else "c++")
+    run(compiler, "-O2", "-g", "-pthread", "-I", ROOT / "include", source, *flags, "-o", output)
+    return output
+
+
+def record_to(capture: Path, *command: Any, options: Any = (), bare: bool = False,
+              env: dict[str, Any] | None = None, **run_options: Any) -> Result:
+    """Profiles a command with `heaplock record OPTIONS`, or if `bare` with LD_PRELOAD alone."""
+    if bare:
+        assert not options, "bare LD_PRELOAD takes HEAPLOCK_* variables, not options"
+        preloaded = {"LD_PRELOAD": PRELOAD, "HEAPLOCK_OUT": capture} | (env or {})
+        return run(*command, env=preloaded, **run_options)
+    return heaplock("record", "-o", capture, *options, "--", *command, env=env, **run_options)

@@ -1,2 +1,3 @@
 analyzer_sources += files(
+  'process_sample.c',
 )

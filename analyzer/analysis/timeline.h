@@ -1,0 +1,109 @@
+/* A capture over time: each process's figures in equal intervals, with what happened meanwhile.
+ * Times are nanoseconds since the run began. A value that was not measured is NAN. */
+#ifndef ANALYSIS_TIMELINE_H
+#define ANALYSIS_TIMELINE_H
+
+#include "base/error.h"
+#include "base/vec.h"
+
+#include <stdint.h>
+
+struct filter;
+
+enum series {
+    SERIES_CPU,           /* percent of one CPU */
+    SERIES_RSS,           /* this and the next three are as at the interval's end */
+    SERIES_HEAP,          /* live bytes */
+    SERIES_LARGE,         /* live bytes in blocks of 128 KiB and up */
+    SERIES_FRAGMENTATION, /* percent of what the allocator holds that is free */
+    SERIES_ALLOC_RATE,    /* per second of recording, as is the next */
+    SERIES_BYTE_RATE,
+    SERIES_WAIT,     /* ns, in the waits that ended in the interval */
+    SERIES_WAIT_P95, /* ns, over all acquisitions */
+    SERIES_THREADS,
+    SERIES_COUNT,
+};
+
+enum series_unit {
+    SERIES_IN_PERCENT,
+    SERIES_IN_BYTES,
+    SERIES_IN_BYTES_PER_S,
+    SERIES_IN_COUNT,
+    SERIES_IN_COUNT_PER_S,
+    SERIES_IN_NS,
+};
+
+struct series_info {
+    const char *key; /* in JSON and CSV */
+    const char *title;
+    enum series_unit unit;
+    const char *meaning;
+};
+
+extern const struct series_info series_table[SERIES_COUNT];
+
+struct timeline_interval {
+    uint64_t start_ns, end_ns; /* cut to the process's life and the selected range */
+    uint64_t recorded_ns;      /* the part not paused */
+    uint64_t allocs, bytes, acquisitions, contended;
+    uint32_t snapshots; /* ticks or samples that fell in it */
+    double values[SERIES_COUNT];
+};
+
+/* A phase, or a pause (with a null name). */
+struct timeline_span {
+    char *name;
+    uint64_t start_ns, end_ns;
+};
+
+/* A custom metric's last value, or a segment's runs begun, in each of the process's intervals. */
+struct timeline_track {
+    char *name;
+    double *values;
+};
+
+struct timeline_trim {
+    uint64_t time_ns;
+    bool supported;
+};
+
+struct timeline_process {
+    uint32_t pid;
+    char *command;
+    uint32_t cpus; /* available to it */
+    uint64_t start_ns, end_ns;
+    bool running, killed, debugged, sampled;
+    double initial[SERIES_COUNT]; /* heap, large blocks and RSS as the first interval began */
+    VEC(struct timeline_interval) intervals;
+    VEC(struct timeline_span) phases, pauses;
+    VEC(struct timeline_track) metrics, segments;
+    VEC(struct timeline_trim) trims;
+};
+
+/* A `ctl` command. */
+struct timeline_command {
+    uint64_t time_ns;
+    const char *action; /* start, stop, mark, snapshot or trim */
+    char *name;         /* may be empty */
+};
+
+struct timeline {
+    uint64_t from_ns, to_ns, interval_ns; /* intervals begin at from_ns plus a multiple */
+    VEC(struct timeline_process) processes;
+    struct timeline_process total; /* all processes together; has only intervals */
+    VEC(struct timeline_command) commands;
+    bool complete;
+    VEC(char *) limitations;
+};
+
+struct timeline_options {
+    uint64_t interval_ns; /* 0 for the capture's own */
+    size_t max_intervals; /* intervals widen to stay within this; 0 for 1,000 */
+};
+
+/* Reads the capture at `path`. Call timeline_free afterwards, also on failure. */
+bool timeline_load(struct timeline *timeline, const char *path, const struct filter *filter,
+                   struct timeline_options options, struct error *error);
+void timeline_free(struct timeline *timeline);
+
+#endif

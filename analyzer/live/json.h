@@ -1,0 +1,17 @@
+/* The results of `ctl` and `runs` as JSON. */
+#ifndef LIVE_JSON_H
+#define LIVE_JSON_H
+
+#include "live/control.h"
+#include "live/runs.h"
+
+#include <jansson.h>
+
+/* {schema, running, size_bytes, processes: [{pid, command, outcome, recording, phase}]} */
+json_t *control_report_json(const struct control_report *report);
+
+/* {schema, runs: [{name, path, command, note, written_unix_ns, size_bytes, packed, live, pinned}]}
+ */
+json_t *runs_json(const struct runs *runs);
+
+#endif

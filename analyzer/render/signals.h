@@ -1,0 +1,13 @@
+/* An evaluation as text or JSON. */
+#ifndef RENDER_SIGNALS_H
+#define RENDER_SIGNALS_H
+
+#include "analysis/signals.h"
+
+#include <jansson.h>
+
+/* {schema, limitations, signals: [{id, label, confidence, pid, command, summary, action,
+ *  evidence: {KEY: number}, site_metric, sites: [{name, location, value, share_pct}]}]} */
+json_t *evaluation_json(const struct evaluation *evaluation);
+
+#endif

@@ -1,0 +1,44 @@
+/* A capture as files on disk. `folder` is a descriptor of a capture's folder. */
+#ifndef TRACE_FOLDER_H
+#define TRACE_FOLDER_H
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "heaplock/format/live.h"
+
+enum capture_form { CAPTURE_NONE, CAPTURE_FOLDER, CAPTURE_PACKED };
+
+/* What `path` is, judged by the magic of its control page or its header. A symlink is neither. */
+enum capture_form capture_form_of(const char *path);
+/* Whether any process or `record` is attached to the folder. */
+bool capture_is_running(const char *path);
+/* Deletes a capture of either form. Deletes nothing if `path` is no capture, is running, or holds
+ * a file that heaplock does not write. */
+bool capture_remove(const char *path, struct error *error);
+
+/* Where `runs` keeps its notes. Part of a capture, but not read here. */
+#define CAPTURE_NOTES_FILE "notes.json"
+
+struct image_name {
+    uint32_t pid, serial;
+    bool has_trace, has_live;
+};
+typedef VEC(struct image_name) image_names;
+
+/* Replaces the contents of `names` with the folder's images, by rising serial. False with errno. */
+bool folder_list_images(int folder, image_names *names);
+
+/* Opens PID.SERIAL + `suffix` as folder_open_file does. */
+int folder_open_image(int folder, uint32_t pid, uint32_t serial, const char *suffix, int flags);
+/* Opens a regular file, never through a symlink, and creates it private. -1 with errno. */
+int folder_open_file(int folder, const char *name, int flags);
+/* Whether anyone holds a shared flock on the file: a process on its live file or control page. */
+bool file_is_held(int descriptor);
+
+enum image_state { IMAGE_STARTING, IMAGE_ALIVE, IMAGE_ENDED };
+
+/* Also copies the live file's header, if `header` is given; zeroed if there is none. */
+enum image_state image_state_of(int folder, uint32_t pid, uint32_t serial,
+                                struct hl_live_header *header);
+
+#endif

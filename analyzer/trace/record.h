@@ -1,0 +1,191 @@
+/* Decoded records. include/heaplock/format/trace.h says what each field means. */
+#ifndef TRACE_RECORD_H
+#define TRACE_RECORD_H
+
+#include "heaplock/format/counter.h"
+
+#include <stddef.h>
+
+/* Any bytes. When it comes from a reader, a NUL follows them. */
+struct text {
+    const char *bytes;
+    size_t length;
+};
+
+#define TEXT_LITERAL(literal) ((struct text){literal, sizeof(literal) - 1})
+
+struct process_record {
+    uint32_t pid, parent_pid;
+    uint64_t start_ns, start_unix_ns;
+    uint32_t origin, cpus;
+    uint64_t interval_ns, sample_bytes, lock_sample_period;
+    uint32_t notes;
+    struct text host, executable, allocator, arguments;
+};
+
+struct module_record {
+    struct text path, build_id;
+    uint64_t file_bytes, mtime_ns;
+};
+
+struct frame_record {
+    uint32_t module;
+    uint64_t address;
+};
+
+/* Defines nodes id to id + count - 1. A lost node has frame 0. */
+struct nodes_record {
+    uint32_t parent;
+    uint32_t count;
+    const uint32_t *frames;
+};
+
+struct segment_record {
+    uint32_t parent, name;
+};
+
+struct thread_record {
+    uint32_t tid;
+    uint64_t time_ns;
+    struct text name;
+};
+
+struct context_record {
+    uint32_t thread, phase, segment;
+};
+
+struct lock_record {
+    uint32_t type, origin, place;
+    uint64_t offset;
+};
+
+struct thread_name_record {
+    uint32_t thread;
+    struct text name;
+};
+
+struct thread_end_record {
+    uint32_t thread;
+    uint64_t time_ns;
+};
+
+struct tick_record {
+    uint32_t index;
+    uint64_t time_ns, cpu_ns;
+    uint32_t threads;
+    uint64_t previous_peak_bytes, previous_peak_epoch;
+};
+
+/* A reader hands a long record over in several parts. A heap counter's HL_HEAP_SINCE_PEAK
+ * belongs to `epoch`, and its `extra` is 0, in both reading and writing. */
+struct counts_record {
+    uint32_t table;
+    uint64_t sequence;
+    uint32_t first, tick, epoch;
+    uint32_t count;
+    const struct hl_counter *counters;
+};
+
+struct mark_record {
+    uint64_t time_ns;
+    uint32_t name;
+};
+
+struct switch_record {
+    uint64_t time_ns;
+    uint32_t recording;
+};
+
+struct span_record {
+    uint32_t context;
+    uint64_t start_ns, duration_ns;
+};
+
+struct long_wait_record {
+    uint32_t context, node, lock;
+    uint64_t start_ns, duration_ns;
+    uint32_t holder_context, holder_node;
+};
+
+struct metric_record {
+    uint64_t time_ns;
+    uint32_t name;
+    double value; /* may be infinite or NaN */
+};
+
+struct allocator_record {
+    uint64_t time_ns, used_bytes, held_bytes;
+};
+
+struct trim_record {
+    uint64_t time_ns;
+    uint32_t supported;
+};
+
+struct launch_record {
+    uint64_t time_ns;
+    uint32_t pid;
+    struct text path;
+    uint32_t failed;
+};
+
+struct sample_record {
+    uint32_t serial; /* unchecked: the capture may have no such image */
+    uint64_t time_ns, cpu_ns, rss_bytes;
+    uint32_t threads, flags;
+};
+
+struct command_record {
+    uint64_t time_ns;
+    uint32_t command;
+    struct text name;
+};
+
+struct exit_record {
+    uint64_t time_ns;
+    uint32_t pid, wait_status;
+    uint64_t cpu_ns;
+};
+
+struct run_record {
+    uint64_t time_ns;
+    uint32_t notes;
+    struct text arguments;
+};
+
+struct record {
+    enum hl_record_tag tag;
+    uint32_t id; /* what a definition defines; for NODES the first */
+    bool lost;   /* a stand-in for a damaged record: see reader.h */
+    union {
+        uint32_t next_ids[HL_ID_SPACES]; /* SYNC */
+        struct process_record process;
+        struct module_record module;
+        struct frame_record frame;
+        struct nodes_record nodes;
+        struct text name;
+        struct segment_record segment;
+        struct thread_record thread;
+        struct context_record context;
+        struct lock_record lock;
+        struct thread_name_record thread_name;
+        struct thread_end_record thread_end;
+        struct tick_record tick;
+        struct counts_record counts;
+        struct mark_record mark;
+        struct switch_record switched;
+        struct span_record span;
+        struct long_wait_record long_wait;
+        struct metric_record metric;
+        struct allocator_record allocator;
+        struct trim_record trim;
+        struct launch_record launch;
+        struct sample_record sample;
+        struct hl_summary summary;
+        struct command_record command;
+        struct exit_record exit;
+        struct run_record run;
+    };
+};
+
+#endif

@@ -1,0 +1,216 @@
+/* The profile in memory: what a filter selects from one or more captures, merged and symbolised.
+ * See load.h for making one. The profile owns all its strings, which may hold any bytes but NUL.
+ *
+ * Ids index the vectors. In `functions`, `locations` and `nodes`, item 0 stands for the root,
+ * "(no stack)". In `locks`, item 0 stands for locks that could not be told apart. */
+#ifndef MODEL_PROFILE_H
+#define MODEL_PROFILE_H
+
+#include "model/filter.h"
+#include "model/metric.h"
+
+/* Functions are merged by name, across modules, processes and captures. */
+struct function {
+    const char *name;
+    const char *module; /* path of the first module it was seen in, or "" */
+    bool unnamed;       /* module+0xOFFSET or a pseudo-frame */
+    bool wrapper;       /* not code a user would change: operator new, std::, libc, xmalloc */
+    struct tally total; /* events whose stack passes through it, once each. May be empty. */
+    struct tally self;  /* events whose site it is; a wrapper's events are its caller's */
+};
+
+/* A line of a function. */
+struct location {
+    uint32_t function;
+    uint32_t line;    /* 0 if unknown */
+    const char *file; /* null if unknown */
+    bool inlined;     /* into the location of the parent node */
+};
+
+/* A node of the call tree, and so a stack. A parent's id is below its children's. The tree also
+ * has stacks that only the holder side of a pair refers to. */
+struct node {
+    uint32_t parent;
+    uint32_t location;
+};
+
+/* The events whose whole stack is `node`. */
+struct stack {
+    uint32_t node;
+    uint32_t site; /* the innermost node of it that is not a wrapper's */
+    struct tally tally;
+};
+
+/* What one stack did with one lock: took it, waited, caused waits, or allocated under it. */
+struct lock_use {
+    uint32_t lock, node;
+    struct tally tally;
+};
+
+/* Time that one stack waited for a lock while another held it. Filters select the waiter. */
+struct lock_pair {
+    uint32_t lock, waiter_node, holder_node;
+    uint64_t wait_ns;
+};
+
+/* A group of locks, merged by name. */
+struct lock {
+    const char *name;
+    const char *origin;   /* "global", "initialised", "allocated", "first used" or "unknown" */
+    uint32_t origin_node; /* the stack that the name comes from; 0 for a global */
+    bool rwlock;
+    struct tally tally;      /* its allocations are those made while it was held. May be empty. */
+    struct tally read_side;  /* the part of `tally` that is shared acquisitions */
+    int64_t blocked_threads; /* still waiting at the end */
+};
+
+/* Lock events inside the allocator while it served one size class. */
+struct class_lock {
+    uint32_t size_class, lock;
+    struct tally tally;
+};
+
+enum process_ending {
+    PROCESS_EXITED,
+    PROCESS_EXECED,
+    PROCESS_KILLED,
+    PROCESS_RUNNING,
+    PROCESS_UNKNOWN, /* its trace is cut short */
+};
+
+/* One process image: a pid between execs. */
+struct process {
+    uint32_t capture; /* index in `captures` */
+    uint32_t serial, pid, parent_pid;
+    bool selected; /* by --pid. The others are listed, but not read. */
+    bool forked;
+    const char *host, *executable;
+    const char *command;       /* arguments joined with spaces */
+    uint64_t start_ns, end_ns; /* on the capture's clock */
+    uint64_t cpu_ns;
+    uint64_t interval_ns;
+    uint32_t cpus;
+    uint64_t sample_bytes, lock_sample_period; /* 0 if exact */
+    enum process_ending ending;
+    int exit_status, signal; /* -1 and 0 if unknown */
+    struct tally tally;      /* with this process's own peak */
+};
+
+struct thread {
+    uint32_t process, tid;
+    const char *name;
+    uint64_t start_ns, end_ns;
+    struct tally tally;
+};
+
+struct phase {
+    const char *name;
+    uint64_t duration_ns;
+    struct tally tally;
+};
+
+/* Merged by name. A segment's tally includes the segments nested in it. */
+struct segment {
+    const char *name;
+    uint64_t runs, duration_ns;
+    struct tally tally;
+};
+
+struct tripwire_hit {
+    uint32_t node;
+    uint64_t allocs, bytes, contended;
+};
+
+struct profile_capture {
+    const char *path;
+    const char *command;       /* what was recorded */
+    uint64_t start_ns, end_ns; /* of the whole run, on its own monotonic clock */
+    uint64_t start_unix_ns;
+    uint64_t from_ns, to_ns; /* the selected range on that clock; 0 and UINT64_MAX if open */
+};
+
+struct limitation {
+    const char *id;   /* such as "killed", "running", "paused", "sampled", "damaged" */
+    const char *text; /* what happened, what it means for the figures, and what to do */
+    bool loss;        /* makes the profile incomplete */
+};
+
+/* A pattern that matched nothing in the selected processes. Also listed as a limitation. */
+struct unmatched_pattern {
+    enum selector selector;
+    const char *pattern;
+    const char *text; /* a whole message, with the nearest names */
+};
+
+struct profile {
+    VEC(struct profile_capture) captures;
+    VEC(struct process) processes;
+    VEC(struct thread) threads;
+    VEC(struct phase) phases;     /* in order of first use; all of them, whatever the filter */
+    VEC(struct segment) segments; /* likewise */
+
+    VEC(struct function) functions;
+    VEC(struct location) locations;
+    VEC(struct node) nodes;
+    VEC(struct stack) stacks; /* only the nodes that have events, in no order */
+
+    VEC(struct lock) locks;
+    VEC(struct lock_use) lock_uses;
+    VEC(struct lock_pair) lock_pairs;
+    struct tally size_classes[HL_SIZE_CLASSES]; /* allocations, and locking in the allocator */
+    VEC(struct class_lock) class_locks;
+    VEC(struct tripwire_hit) tripwire_hits;
+
+    struct tally totals;
+    uint64_t all_bytes;    /* in the selected processes, phases and range: 100% of alloc share */
+    uint64_t duration_ns;  /* of those, summed over captures */
+    uint64_t recorded_ns;  /* the same less pauses: the divisor of rates */
+    uint64_t segment_runs; /* runs of the segments that --segment selects */
+    uint32_t unmeasured;   /* a bit for each enum metric */
+    uint64_t sample_bytes, lock_sample_period; /* the largest of any process; 0 if exact */
+
+    bool complete;
+    VEC(struct limitation) limitations;
+    VEC(struct unmatched_pattern) unmatched;
+    const char *selection; /* filter_describe of the filter */
+
+    struct profile_index *index; /* private to the model */
+};
+
+void profile_free(struct profile *profile);
+
+static inline const struct location *node_location(const struct profile *profile, uint32_t node)
+{
+    return &profile->locations.items[profile->nodes.items[node].location];
+}
+
+static inline uint32_t node_function_id(const struct profile *profile, uint32_t node)
+{
+    return node_location(profile, node)->function;
+}
+
+static inline const struct function *node_function(const struct profile *profile, uint32_t node)
+{
+    return &profile->functions.items[node_function_id(profile, node)];
+}
+
+static inline uint32_t node_parent(const struct profile *profile, uint32_t node)
+{
+    return profile->nodes.items[node].parent;
+}
+
+/* The innermost node of a stack that is not a wrapper's; the node itself if all are. */
+uint32_t node_site(const struct profile *profile, uint32_t node);
+
+/* By exact name; null if there is none. */
+const struct function *profile_find_function(const struct profile *profile, const char *name);
+const struct lock *profile_find_lock(const struct profile *profile, const char *name);
+
+/* "exit", "exec", "killed", "running" or "unknown". */
+const char *process_ending_name(enum process_ending ending);
+
+/* The least and greatest size in a class. */
+uint64_t size_class_min(unsigned size_class);
+uint64_t size_class_max(unsigned size_class);
+
+#endif

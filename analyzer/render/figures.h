@@ -1,0 +1,33 @@
+/* The pieces that every view of a profile prints alike, as text or Markdown. */
+#ifndef RENDER_FIGURES_H
+#define RENDER_FIGURES_H
+
+#include "model/profile.h"
+#include "render/table.h"
+
+/* A metric in its unit, with ~ before an estimate. */
+struct short_text format_metric(const struct profile *profile, const struct tally *tally,
+                                enum metric metric);
+/* The same, followed for an estimate by its 95% error: ~2.10 MiB ±4% */
+struct short_text format_metric_with_error(const struct profile *profile, const struct tally *tally,
+                                           enum metric metric);
+void table_metric(struct table *table, const struct profile *profile, const struct tally *tally,
+                  enum metric metric);
+/* A number column under the metric's label. */
+void table_metric_column(struct table *table, enum metric metric);
+
+/* "file.c:12", else the module's name, else "". Allocated. */
+char *location_text(const struct profile *profile, const struct location *location);
+/* A stack on one line from its site outwards, less wrappers: "a ← b ← main". Allocated. */
+char *stack_text(const struct profile *profile, uint32_t node, size_t max_frames);
+/* A stack from its site outwards, a frame to a line with file and line, indented. */
+void render_stack(const struct output *out, const struct profile *profile, uint32_t node,
+                  size_t max_frames);
+
+/* What was recorded, for how long and under which filter; then any limitations. */
+void render_profile_header(const struct output *out, const struct profile *profile);
+/* Prints nothing if there are none. */
+void render_limitations(const struct output *out, const struct profile *profile);
+void render_wait_histogram(const struct output *out, const struct tally *tally);
+
+#endif

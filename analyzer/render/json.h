@@ -1,0 +1,33 @@
+/* JSON through jansson. Functions that return a value return a new reference. */
+#ifndef RENDER_JSON_H
+#define RENDER_JSON_H
+
+#include "model/profile.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+enum { JSON_SCHEMA = 1 };
+
+/* A string from any bytes, where json_string would fail on invalid UTF-8. Null gives null. */
+json_t *json_text(const char *text);
+/* An integer if the value is whole, null if it is NAN or infinite, else a real. */
+json_t *json_figure(double value);
+
+/* Sets every metric's key, and for a sampled profile "errors": {KEY: 95% error}. Returns `object`.
+ */
+json_t *json_add_metrics(json_t *object, const struct profile *profile, const struct tally *tally);
+/* {"name": name, METRICS} */
+json_t *json_named_metrics(const char *name, const struct profile *profile,
+                           const struct tally *tally);
+/* A command's top-level object: {"schema", "complete", "limitations", "sampled", "duration_ns"} */
+json_t *json_document(const struct profile *profile);
+/* [{"name", "file", "line", "inlined"}], innermost first. */
+json_t *json_stack(const struct profile *profile, uint32_t node);
+/* [{"below_ns", "count"}]: contended acquisitions by decade. */
+json_t *json_wait_histogram(const struct tally *tally);
+
+/* Prints the value and a newline, and releases it. */
+void json_print(json_t *value, FILE *file);
+
+#endif

@@ -63,7 +63,8 @@ lint '\.(c|h|cpp)$' clang-format --dry-run --Werror
 lint '\.(c|cpp)$' tidy
 lint '\.sh$|^\.ci/run$' shellcheck
 lint '\.py$' /usr/bin/python3 -m flake8
-if matching '\.(m?js|ts)$' >/dev/null; then
-    { [ -d node_modules ] || npm ci --silent; } && npm run --silent lint || status=1
+if matching '\.(m?js|ts|css)$' >/dev/null; then
+    [ -d tests/node_modules ] || npm ci --prefix tests --no-audit --no-fund >/dev/null
+    npm --prefix tests run --silent lint || status=1
 fi
 exit $status

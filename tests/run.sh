@@ -23,7 +23,7 @@ build() {
     echo "== Building $1"
     [ -f "$1/build.ninja" ] || meson setup "$@" --werror >/dev/null ||
         { cat "$1/meson-logs/meson-log.txt" && return 1; }
-    ninja -C "$1" | grep -v '^\[[0-9]*/[0-9]*\]'
+    ninja -C "$1" | sed '/^\[[0-9]*\/[0-9]*\]/d'
 }
 
 # tally STATUS PASSED FAILED: a runner that failed without naming a case counts as one failure.
@@ -61,7 +61,7 @@ summary_count() {
 }
 
 ./bootstrap.sh --tests
-[ ! -f package-lock.json ] || npm ci --silent
+npm ci --prefix tests --no-audit --no-fund >/dev/null
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 
 build $plain

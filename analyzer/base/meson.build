@@ -1,4 +1,5 @@
 analyzer_sources += files(
   'error.c',
   'memory.c',
+  'statistics.c',
 )

@@ -46,8 +46,7 @@ static inline void *vec_reserve_items(void *items, size_t *capacity, size_t want
     } while (0)
 
 #define vec_each(item, vec)                                                                        \
-    for (typeof((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count;     \
-         item++)
+    for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
 #define vec_sort(vec, compare)                                                                     \
     ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)

@@ -1,2 +1,6 @@
 analyzer_sources += files(
+  'arguments.c',
+  'command.c',
+  'commands.c',
+  'help.c',
 )

@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "model/profile.h"
+#include "trace/record.h"
 
 struct loader;
-struct trace_record;
 
 /* A counter that passed the filter's process, thread, segment, stack, lock and size selectors. */
 struct observed_counter {
@@ -30,7 +30,7 @@ struct observer {
     /* Every other record of an image, unfiltered. Then, after a capture's last image, those of
      * its events file, with `process` set to NO_PROCESS. */
     void (*record)(void *context, struct loader *loader, uint32_t capture, uint32_t process,
-                   const struct trace_record *record);
+                   const struct record *record);
     void (*end_process)(void *context, const struct profile *profile, uint32_t process);
 };
 

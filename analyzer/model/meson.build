@@ -1,2 +1,6 @@
 analyzer_sources += files(
+  'filter.c',
+  'metric.c',
+  'metric_table.c',
+  'tally.c',
 )

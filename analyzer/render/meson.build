@@ -1,2 +1,5 @@
 analyzer_sources += files(
+  'json.c',
+  'output.c',
+  'table.c',
 )

@@ -1,0 +1,50 @@
+#include "cli/arguments.h"
+
+void help_print_overview(FILE *file)
+{
+    fputs("heaplock attributes every heap allocation and lock wait to its call stack.\n\n"
+          "usage: heaplock COMMAND [OPTION...] [OPERAND...]\n\ncommands:\n",
+          file);
+    for (const struct command *const *command = command_table; *command; command++)
+        fprintf(file, "  %-9s %s\n", (*command)->name, (*command)->summary);
+    fputs("\nTo start:\n"
+          "  heaplock record -o run.hl -- PROGRAM [ARG...]\n"
+          "  heaplock report run.hl\n\n"
+          "More: heaplock COMMAND --help, heaplock help metrics, heaplock --version\n"
+          "Exit status: 0 success, 1 a gate failed, 2 bad usage or unusable input.\n",
+          file);
+}
+
+static void print_option(FILE *file, const struct command_option *option)
+{
+    char letter[] = {'-', option->letter, ',', '\0'};
+    char *usage = xasprintf("%3s --%s %s%s", option->letter ? letter : "", option->name,
+                            option->value ? option->value : "",
+                            option->greedy && !text_ends_with(option->value, "...") ? "..." : "");
+    fprintf(file, "  %-24s  %s\n", usage, option->help);
+    free(usage);
+}
+
+void help_print_command(FILE *file, const struct command *command)
+{
+    fprintf(file, "usage: heaplock %s [OPTION...] %s\n\n%s\n", command->name,
+            command->operands ? command->operands : "", command->summary);
+    if (command->description)
+        fprintf(file, "\n%s%s", command->description,
+                text_ends_with(command->description, "\n") ? "" : "\n");
+
+    fputs("\noptions:\n", file);
+    option_set options = command_options(command);
+    vec_each (option, &options)
+        print_option(file, *option);
+    vec_free(&options);
+}
+
+void help_print_metrics(FILE *file)
+{
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        fprintf(file, "%-22s %s\n", metric_table[metric].key, metric_table[metric].explanation);
+    fputs("\nThe _ns and _pct may be left out. Short forms: peak, leaked, temporary, growth, "
+          "share, p50, p95, p99.\n",
+          file);
+}

@@ -1,0 +1,177 @@
+#include "model/tally.h"
+
+#include <heaplock/format/wait_bucket.h>
+#include <math.h>
+
+/* Wraps rather than overflows: a hostile capture may hold any values. */
+static void add(struct tally *tally, enum tally_sum sum, uint64_t amount)
+{
+    tally->sums[sum] = (int64_t)((uint64_t)tally->sums[sum] + amount);
+}
+
+static void add_wait_count(struct tally *tally, struct wait_count added, uint64_t max_ns)
+{
+    if (!tally->waits)
+        tally->waits = xcalloc(1, sizeof *tally->waits);
+    struct wait_histogram *waits = tally->waits;
+    if (max_ns > waits->max_ns)
+        waits->max_ns = max_ns;
+
+    size_t low = 0, count = waits->buckets.count;
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (waits->buckets.items[middle].bucket < added.bucket)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low < count && waits->buckets.items[low].bucket == added.bucket) {
+        waits->buckets.items[low].count += added.count;
+        return;
+    }
+    vec_push(&waits->buckets, added);
+    struct wait_count *place = &waits->buckets.items[low];
+    memmove(place + 1, place, (count - low) * sizeof *place);
+    *place = added;
+}
+
+void tally_add_waits(struct tally *tally, const struct tally *other)
+{
+    if (!other->waits)
+        return;
+    vec_each (wait, &other->waits->buckets)
+        add_wait_count(tally, *wait, other->waits->max_ns);
+}
+
+void tally_add(struct tally *tally, const struct tally *other)
+{
+    for (int sum = 0; sum < TALLY_SUMS; sum++)
+        add(tally, sum, (uint64_t)other->sums[sum]);
+    tally->allocs_variance += other->allocs_variance;
+    tally->bytes_variance += other->bytes_variance;
+    tally_add_waits(tally, other);
+}
+
+/* A block of s bytes is sampled with probability p = 1 - exp(-s/R) and stands for 1/p blocks, so
+ * each real block adds 1/p - 1 to the variance of the count. */
+static void add_sampling_variance(struct tally *tally, const uint64_t *values,
+                                  uint64_t sample_bytes)
+{
+    double allocs = (double)values[HL_HEAP_ALLOCS];
+    double size = fmax((double)values[HL_HEAP_BYTES] / allocs, 1);
+    double variance = allocs / expm1(size / (double)sample_bytes);
+    tally->allocs_variance += variance;
+    tally->bytes_variance += variance * size * size;
+}
+
+static void add_heap(struct tally *tally, const struct hl_counter *counter, uint64_t sample_bytes)
+{
+    const uint64_t *values = counter->values;
+    add(tally, SUM_ALLOCS, values[HL_HEAP_ALLOCS]);
+    add(tally, SUM_BYTES, values[HL_HEAP_BYTES]);
+    add(tally, SUM_NET_ALLOCS, values[HL_HEAP_ALLOCS] - values[HL_HEAP_FREES]);
+    add(tally, SUM_NET_BYTES, values[HL_HEAP_BYTES] - values[HL_HEAP_FREED_BYTES]);
+    add(tally, SUM_TEMPORARY_ALLOCS, values[HL_HEAP_TEMPORARY]);
+    if (counter->key & HL_KEY_REALLOC)
+        add(tally, SUM_REALLOCS, values[HL_HEAP_ALLOCS]);
+    if (hl_detail_lock(counter->detail)) {
+        add(tally, SUM_LOCKED_ALLOCS, values[HL_HEAP_ALLOCS]);
+        add(tally, SUM_LOCKED_BYTES, values[HL_HEAP_BYTES]);
+    }
+    if (sample_bytes && values[HL_HEAP_ALLOCS])
+        add_sampling_variance(tally, values, sample_bytes);
+}
+
+void tally_add_counter(struct tally *tally, const struct hl_counter *counter, uint64_t sample_bytes)
+{
+    const uint64_t *values = counter->values;
+    switch (hl_key_kind(counter->key)) {
+    case HL_COUNTER_HEAP:
+        add_heap(tally, counter, sample_bytes);
+        break;
+    case HL_COUNTER_LOCK:
+        add(tally, SUM_ACQUISITIONS, values[HL_LOCK_ACQUISITIONS]);
+        add(tally, SUM_HOLD_NS, values[HL_LOCK_HOLD_NS]);
+        add(tally, SUM_FAILED_TRIES, values[HL_LOCK_FAILED_TRIES]);
+        add(tally, SUM_TIMEOUTS, values[HL_LOCK_TIMEOUTS]);
+        add(tally, SUM_WAIT_NS, values[HL_LOCK_TIMEOUT_NS]);
+        break;
+    case HL_COUNTER_WAIT:
+        add(tally, SUM_CONTENDED, values[HL_WAIT_COUNT]);
+        add(tally, SUM_WAIT_NS, values[HL_WAIT_NS]);
+        add_wait_count(
+            tally, (struct wait_count){hl_detail_bucket(counter->detail), values[HL_WAIT_COUNT]},
+            values[HL_WAIT_MAX_NS]);
+        break;
+    case HL_COUNTER_CAUSED:
+        add(tally, SUM_CAUSED_WAIT_NS, values[0]);
+        break;
+    case HL_COUNTER_IDLE:
+        add(tally, SUM_IDLE_NS, values[HL_TIMED_NS]);
+        break;
+    default:
+        break;
+    }
+}
+
+bool tally_is_empty(const struct tally *tally)
+{
+    for (int sum = 0; sum < TALLY_SUMS; sum++)
+        if (tally->sums[sum])
+            return false;
+    return true;
+}
+
+void tally_clear(struct tally *tally)
+{
+    if (tally->waits)
+        vec_free(&tally->waits->buckets);
+    free(tally->waits);
+    *tally = (struct tally){0};
+}
+
+static double bucket_middle_ns(unsigned bucket)
+{
+    return floor((double)(hl_wait_bucket_start_ns(bucket) + hl_wait_bucket_start_ns(bucket + 1)) /
+                 2);
+}
+
+double tally_wait_percentile_ns(const struct tally *tally, unsigned percent, bool contended_only)
+{
+    if (!tally->waits)
+        return 0;
+    double contended = (double)tally->sums[SUM_CONTENDED], max_ns = (double)tally->waits->max_ns;
+    double all =
+        contended_only ? contended : fmax((double)tally->sums[SUM_ACQUISITIONS], contended);
+    double rank = ceil(all * percent / 100), seen = all - contended;
+    if (rank <= seen)
+        return 0;
+    if (rank >= all)
+        return max_ns;
+    vec_each (wait, &tally->waits->buckets) {
+        seen += (double)wait->count;
+        if (rank <= seen)
+            return fmin(bucket_middle_ns(wait->bucket), max_ns);
+    }
+    return max_ns;
+}
+
+uint64_t wait_decade_end_ns(unsigned decade)
+{
+    static const uint64_t ends[WAIT_DECADES] = {1000, 10000, 100000, 1000000, 10000000, 100000000};
+    return ends[decade];
+}
+
+void tally_wait_decades(const struct tally *tally, uint64_t counts[WAIT_DECADES])
+{
+    memset(counts, 0, WAIT_DECADES * sizeof *counts);
+    if (!tally->waits)
+        return;
+    unsigned decade = 0;
+    vec_each (wait, &tally->waits->buckets) {
+        while (decade + 1 < WAIT_DECADES &&
+               hl_wait_bucket_start_ns(wait->bucket) >= wait_decade_end_ns(decade))
+            decade++;
+        counts[decade] += wait->count;
+    }
+}

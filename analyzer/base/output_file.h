@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+#define OUTPUT_TEMPORARY_PREFIX ".heaplock-" /* of what a killed command may leave behind */
+
 enum output_flag {
     OUTPUT_REPLACE = 1 << 0, /* --force: replace a file, or a symlink itself; never a folder */
     OUTPUT_PRIVATE = 1 << 1, /* mode 0600 rather than 0666 less the umask */

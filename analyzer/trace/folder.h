@@ -28,6 +28,13 @@ typedef VEC(struct image_name) image_names;
 /* Replaces the contents of `names` with the folder's images, by rising serial. False with errno. */
 bool folder_list_images(int folder, image_names *names);
 
+struct file_name {
+    char text[32];
+};
+
+/* PID.SERIAL + `suffix` */
+struct file_name image_file_name(uint32_t pid, uint32_t serial, const char *suffix);
+
 /* Opens PID.SERIAL + `suffix` as folder_open_file does. */
 int folder_open_image(int folder, uint32_t pid, uint32_t serial, const char *suffix, int flags);
 /* Opens a regular file, never through a symlink, and creates it private. -1 with errno. */
@@ -37,6 +44,8 @@ bool file_is_held(int descriptor);
 
 enum image_state { IMAGE_STARTING, IMAGE_ALIVE, IMAGE_ENDED };
 
+/* Reads the header of an open live file; zeroed if the file is too short. */
+enum image_state live_file_state(int live, struct hl_live_header *header);
 /* Also copies the live file's header, if `header` is given; zeroed if there is none. */
 enum image_state image_state_of(int folder, uint32_t pid, uint32_t serial,
                                 struct hl_live_header *header);

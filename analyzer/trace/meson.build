@@ -1,2 +1,16 @@
 analyzer_sources += files(
+  'bytes.c',
+  'capture.c',
+  'chunk_reader.c',
+  'chunk_writer.c',
+  'codec.c',
+  'events.c',
+  'folder.c',
+  'live_tail.c',
+  'pack_index.c',
+  'pack_write.c',
+  'reader.c',
+  'seal.c',
+  'source.c',
+  'validator.c',
 )

@@ -21,7 +21,7 @@ enum {
     HL_LOCK_BITS = 20,
 };
 
-enum hl_file_kind { HL_FILE_IMAGE = 1, HL_FILE_EVENTS = 2, HL_FILE_SYMBOLS = 3 };
+enum hl_file_kind { HL_FILE_IMAGE = 1, HL_FILE_EVENTS = 2, HL_FILE_SYMBOLS = 3, HL_FILE_PACK = 4 };
 
 struct hl_file_header {
     char magic[8];
@@ -35,7 +35,8 @@ struct hl_file_header {
 
 enum hl_chunk_type {
     HL_CHUNK_RECORDS = 1,
-    HL_CHUNK_END = 2, /* no payload; the trace is sealed and needs no live file */
+    HL_CHUNK_END = 2,    /* no payload; the trace is sealed and needs no live file */
+    HL_CHUNK_MEMBER = 3, /* see pack.h */
     HL_CHUNK_FIRST_OPTIONAL = 0x8000,
 };
 
@@ -125,7 +126,7 @@ enum hl_record_tag {
     /* What `record` ran: time, hl_process_note bits, text arguments (each ends in NUL) */
     HL_RECORD_RUN = 34,
 
-    /* Tags 64 to 95 belong to the symbols file. */
+    /* Tags 64 to 95 belong to symbols.h, and 96 to 127 to pack.h. */
     HL_RECORD_FIRST_OPTIONAL = 128, /* readers skip unknown tags from here up */
 };
 

@@ -1,0 +1,43 @@
+#include "base/file_io.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool read_at(int descriptor, void *bytes, size_t count, uint64_t offset)
+{
+    for (size_t done = 0; done < count;) {
+        ssize_t got = TEMP_FAILURE_RETRY(
+            pread(descriptor, (char *)bytes + done, count - done, (off_t)(offset + done)));
+        if (got <= 0)
+            return false;
+        done += (size_t)got;
+    }
+    return true;
+}
+
+bool write_at(int descriptor, const void *bytes, size_t count, uint64_t offset)
+{
+    for (size_t done = 0; done < count;) {
+        ssize_t put = TEMP_FAILURE_RETRY(
+            pwrite(descriptor, (const char *)bytes + done, count - done, (off_t)(offset + done)));
+        if (put <= 0)
+            return false;
+        done += (size_t)put;
+    }
+    return true;
+}
+
+uint64_t file_size(int descriptor)
+{
+    struct stat status;
+    return fstat(descriptor, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+void close_if_open(int descriptor)
+{
+    int saved_errno = errno;
+    if (descriptor >= 0)
+        close(descriptor);
+    errno = saved_errno;
+}

@@ -1,0 +1,144 @@
+#include "trace/chunk_reader.h"
+
+#include "base/file_io.h"
+
+#include <errno.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum { SEARCH_BYTES = 16384 };
+
+struct chunk_buffers {
+    z_stream inflater;
+    bool inflater_ready;
+    byte_buffer stored, raw;
+};
+
+uint32_t header_crc(const void *header, size_t header_bytes)
+{
+    return (uint32_t)crc32_z(0, header, header_bytes - sizeof(uint32_t));
+}
+
+static bool has_trace_magic(const struct hl_file_header *header)
+{
+    return memcmp(header->magic, HL_TRACE_MAGIC, sizeof header->magic) == 0;
+}
+
+bool file_header_is_sound(const struct hl_file_header *header)
+{
+    return has_trace_magic(header) && header->crc == header_crc(header, sizeof *header);
+}
+
+bool format_check_version(uint32_t version, struct error *error)
+{
+    return version <= HL_FORMAT_VERSION ||
+           error_set(error,
+                     "format version %u is newer than this heaplock reads (%d): upgrade heaplock",
+                     version, HL_FORMAT_VERSION);
+}
+
+bool file_header_check_version(const struct hl_file_header *header, struct error *error)
+{
+    /* The checksum is not asked for, because a later version may place it elsewhere. */
+    if (has_trace_magic(header) && !format_check_version(header->version, error))
+        return false;
+    if (file_header_is_sound(header) && header->required_features)
+        return error_set(error, "it needs newer format features (%#x): upgrade heaplock",
+                         header->required_features);
+    return true;
+}
+
+/* `room` counts from the header's first byte. */
+static bool chunk_header_is_sound(const struct hl_chunk_header *header, uint64_t room)
+{
+    return header->magic == HL_CHUNK_MAGIC && header->stored_bytes <= HL_MAX_CHUNK_BYTES &&
+           header->raw_bytes <= HL_MAX_CHUNK_BYTES &&
+           sizeof *header + header->stored_bytes <= room &&
+           header->crc == header_crc(header, sizeof *header);
+}
+
+/* An unsealed trace ends in a sparse reserve, which may be huge. */
+static uint64_t skip_hole(const struct chunk_cursor *chunk)
+{
+    off_t data = lseek(chunk->descriptor, (off_t)chunk->offset, SEEK_DATA);
+    if (data >= 0)
+        return (uint64_t)data;
+    return errno == ENXIO ? chunk->end : chunk->offset;
+}
+
+static bool search_for_header(struct chunk_cursor *chunk)
+{
+    const size_t header_bytes = sizeof chunk->header;
+    uint8_t block[SEARCH_BYTES];
+    while ((chunk->offset = skip_hole(chunk)) + header_bytes <= chunk->end) {
+        uint64_t room = chunk->end - chunk->offset;
+        size_t count = room < sizeof block ? room : sizeof block;
+        if (!read_at(chunk->descriptor, block, count, chunk->offset))
+            break;
+        for (size_t i = 0; i + header_bytes <= count; i++, chunk->offset++) {
+            memcpy(&chunk->header, block + i, header_bytes);
+            if (chunk_header_is_sound(&chunk->header, room - i))
+                return true;
+        }
+    }
+    chunk->offset = chunk->end;
+    return false;
+}
+
+bool chunk_next(struct chunk_cursor *chunk)
+{
+    if (chunk->offset >= chunk->end)
+        return false;
+    if (!read_at(chunk->descriptor, &chunk->header, sizeof chunk->header, chunk->offset) ||
+        !chunk_header_is_sound(&chunk->header, chunk->end - chunk->offset)) {
+        chunk->skipped = true;
+        if (!search_for_header(chunk))
+            return false;
+    }
+    chunk->offset += sizeof chunk->header + chunk->header.stored_bytes;
+    return true;
+}
+
+struct chunk_buffers *chunk_buffers_create(void)
+{
+    return xcalloc(1, sizeof(struct chunk_buffers));
+}
+
+void chunk_buffers_free(struct chunk_buffers *buffers)
+{
+    if (buffers->inflater_ready)
+        inflateEnd(&buffers->inflater);
+    vec_free(&buffers->stored);
+    vec_free(&buffers->raw);
+    free(buffers);
+}
+
+static bool inflate_chunk(struct chunk_buffers *buffers, const struct hl_chunk_header *header)
+{
+    z_stream *stream = &buffers->inflater;
+    if ((buffers->inflater_ready ? inflateReset(stream) : inflateInit(stream)) != Z_OK)
+        return false;
+    buffers->inflater_ready = true;
+    inflateValidate(stream, 0); /* the CRC has vouched for these bytes already */
+    vec_reserve(&buffers->raw, header->raw_bytes);
+    buffers->raw.count = header->raw_bytes;
+    stream->next_in = buffers->stored.items;
+    stream->avail_in = header->stored_bytes;
+    stream->next_out = buffers->raw.items;
+    stream->avail_out = header->raw_bytes;
+    return inflate(stream, Z_FINISH) == Z_STREAM_END && stream->avail_out == 0;
+}
+
+bool chunk_load(const struct chunk_cursor *chunk, struct chunk_buffers *buffers,
+                struct cursor *records)
+{
+    const struct hl_chunk_header *header = &chunk->header;
+    vec_reserve(&buffers->stored, header->stored_bytes);
+    if (!read_at(chunk->descriptor, buffers->stored.items, header->stored_bytes,
+                 chunk->offset - header->stored_bytes) ||
+        crc32(0, buffers->stored.items, header->stored_bytes) != header->payload_crc ||
+        !inflate_chunk(buffers, header))
+        return false;
+    *records = buffer_cursor(&buffers->raw);
+    return true;
+}

@@ -1,0 +1,136 @@
+#include "trace/pack.h"
+
+#include "base/file_io.h"
+#include "heaplock/format/pack.h"
+#include "trace/chunk_writer.h"
+#include "trace/live_tail.h"
+#include "trace/reader.h"
+#include "trace/source.h"
+
+enum { COPY_BYTES = 1 << 16, COMPRESSION_LEVEL = 6 };
+
+struct packer {
+    struct capture *capture;
+    struct chunk_writer writer, seal_writer;
+    FILE *out;
+};
+
+static void ignore_record(void *context, const struct record *record)
+{
+    (void)context;
+    (void)record;
+}
+
+/* Finds every loss, some of which a copy would no longer show, and pins every file. */
+static bool survey(struct capture *capture, struct error *error)
+{
+    vec_each (image, &capture->images)
+        if (!image_read(capture, image, 0, ignore_record, NULL, error))
+            return false;
+    return events_read(capture, ignore_record, NULL, error);
+}
+
+static void drain(struct chunk_writer *writer, FILE *out)
+{
+    if (writer->out.count)
+        fwrite(writer->out.items, 1, writer->out.count, out);
+    writer->out.count = 0;
+}
+
+static void write_manifest(struct packer *packer)
+{
+    const struct capture *capture = packer->capture;
+    byte_buffer records = {0};
+    uint64_t members = 1 + capture->events.present;
+    vec_each (image, &capture->images) {
+        members += image->source.present;
+        if (!image->alive)
+            continue;
+        size_t start = buffer_begin_record(&records, HL_MANIFEST_ALIVE);
+        buffer_put_number(&records, image->serial);
+        buffer_end_record(&records, start);
+    }
+    vec_each (loss, &capture->losses) {
+        size_t start = buffer_begin_record(&records, HL_MANIFEST_LOSS);
+        buffer_put_text(&records, text_of(*loss));
+        buffer_end_record(&records, start);
+    }
+    const uint64_t fields[] = {members,          capture->running,      capture->origin_ns,
+                               capture->runs,    capture->serials,      capture->lost_images,
+                               capture->failure, capture->failure_errno};
+    size_t start = buffer_begin_record(&records, HL_MANIFEST_CAPTURE);
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        buffer_put_number(&records, fields[i]);
+    buffer_end_record(&records, start);
+
+    chunk_put_file_header(&packer->writer, HL_FILE_PACK, 0, 0);
+    chunk_put_records(&packer->writer, &records);
+    vec_free(&records);
+}
+
+/* Leaves out a sparse reserve or a torn last chunk. */
+static uint64_t end_of_chunks(const struct source_file *file, uint64_t start)
+{
+    struct chunk_cursor chunk = {
+        .descriptor = file->descriptor, .offset = start, .end = file->source->end};
+    uint64_t end = start;
+    while (file->descriptor >= 0 && chunk_next(&chunk))
+        end = chunk.offset;
+    return end;
+}
+
+static bool copy_bytes(int descriptor, uint64_t offset, uint64_t end, FILE *out)
+{
+    uint8_t block[COPY_BYTES];
+    for (size_t count = 0; offset < end; offset += count) {
+        count = end - offset < sizeof block ? end - offset : sizeof block;
+        if (!read_at(descriptor, block, count, offset))
+            return false;
+        fwrite(block, 1, count, out);
+    }
+    return true;
+}
+
+static bool write_member(struct packer *packer, struct capture_image *image, struct error *error)
+{
+    struct source_file file;
+    if (!source_open(&file, packer->capture, image ? HL_FILE_IMAGE : HL_FILE_EVENTS, image, error))
+        return false;
+    const struct live_tail *tail = file.source->tail;
+    if (tail && file.descriptor >= 0) {
+        packer->seal_writer.position = tail->position;
+        chunk_put_records(&packer->seal_writer, &tail->records);
+        chunk_put_end(&packer->seal_writer);
+    }
+    uint64_t start = file.source->start + sizeof(struct hl_file_header);
+    uint64_t end = end_of_chunks(&file, start);
+    chunk_put_member(&packer->writer, end - file.source->start + packer->seal_writer.out.count);
+    chunk_put_file_header(&packer->writer, file.kind, image ? image->serial : 0,
+                          image ? image->pid : 0);
+    drain(&packer->writer, packer->out);
+    bool copied = copy_bytes(file.descriptor, start, end, packer->out);
+    drain(&packer->seal_writer, packer->out);
+    source_close(&file);
+    return copied || error_set(error, "%s/%s changed while it was being packed: try again",
+                               packer->capture->path, file.name.text);
+}
+
+bool pack_write(struct capture *capture, const byte_buffer *symbols_file, FILE *out,
+                struct error *error)
+{
+    if (!survey(capture, error))
+        return false;
+    struct packer packer = {.capture = capture, .seal_writer.level = COMPRESSION_LEVEL, .out = out};
+    write_manifest(&packer);
+    chunk_put_member(&packer.writer, symbols_file->count);
+    buffer_put(&packer.writer.out, symbols_file->items, symbols_file->count);
+    drain(&packer.writer, out);
+
+    bool written = !capture->events.present || write_member(&packer, NULL, error);
+    vec_each (image, &capture->images)
+        if (written && image->source.present)
+            written = write_member(&packer, image, error);
+    chunk_writer_free(&packer.writer);
+    chunk_writer_free(&packer.seal_writer);
+    return written;
+}

@@ -1,0 +1,12 @@
+/* Turns a file's chunks into records that keep the promises in reader.h. */
+#ifndef TRACE_VALIDATOR_H
+#define TRACE_VALIDATOR_H
+
+#include "trace/reader.h"
+#include "trace/source.h"
+
+/* Reads an open image or events file. Damage is noted in `file`. */
+void validate_source(struct source_file *file, uint64_t wanted, record_visitor *visit,
+                     void *context);
+
+#endif

@@ -4,14 +4,16 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "trace/record.h"
 
 #include <heaplock/format/control.h>
 #include <heaplock/format/trace.h>
 
 struct control {
     char *folder;
-    int fd;
-    struct hl_control *page; /* shared with running processes: use atomic operations */
+    int folder_fd, fd;
+    uint32_t given_generation; /* a process that has seen this has seen our last command */
+    struct hl_control *page;   /* shared with running processes: use atomic operations */
 };
 
 enum control_outcome {
@@ -34,12 +36,16 @@ struct control_process {
 struct control_report {
     VEC(struct control_process) processes; /* in order of starting */
     size_t running;
+    bool given;          /* false if nothing was running to take the command */
     uint64_t size_bytes; /* of the capture on disk */
 };
 
 /* Maps the page of an existing capture folder. On success, call control_close. */
 bool control_open(struct control *control, const char *folder, struct error *error);
 void control_close(struct control *control);
+
+bool control_append_events(const struct control *control, const struct record *records,
+                           size_t count, struct error *error);
 
 /* Gives a command and returns at once. `name`, for a mark or snapshot, may be null.
  * Concurrent callers, in any process, take turns. */

@@ -10,8 +10,9 @@
 /* {schema, running, size_bytes, processes: [{pid, command, outcome, recording, phase}]} */
 json_t *control_report_json(const struct control_report *report);
 
-/* {schema, runs: [{name, path, command, note, written_unix_ns, size_bytes, packed, live, pinned}]}
- */
+/* {name, path, command, note, written_unix_ns, size_bytes, packed, live, pinned} */
+json_t *run_json(const struct run *run);
+/* {schema, runs: [RUN]} */
 json_t *runs_json(const struct runs *runs);
 
 #endif

@@ -2,14 +2,13 @@
 #ifndef LIVE_PROCESS_SAMPLE_H
 #define LIVE_PROCESS_SAMPLE_H
 
+#include "trace/record.h"
+
 #include <stdbool.h>
-#include <stdint.h>
 
-enum { PROCESS_SAMPLE_FIELDS = 6 };
-
-/* Fills the fields of a SAMPLE record, in their order. `own_bytes` is from the image's live
- * header. False if the process is gone. Costs one read from /proc. */
+/* `own_bytes` is from the image's live header. False if the process is gone. Costs one read from
+ * /proc. */
 bool process_sample(uint32_t pid, uint32_t serial, uint64_t own_bytes,
-                    uint64_t fields[PROCESS_SAMPLE_FIELDS]);
+                    struct sample_record *sample);
 
 #endif

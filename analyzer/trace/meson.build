@@ -13,4 +13,6 @@ analyzer_sources += files(
   'seal.c',
   'source.c',
   'validator.c',
+  'describe.c',
+  'usage.c',
 )

@@ -1,2 +1,16 @@
+analyzer_deps += [dependency('libdw'), dependency('libelf'), cc.find_library('iberty')]
 analyzer_sources += files(
+  'binary.c',
+  'demangle.c',
+  'dwarf_frames.c',
+  'dwarf_index.c',
+  'elf_file.c',
+  'module.c',
+  'range_index.c',
+  'store.c',
+  'string_pool.c',
+  'symbol_table.c',
+  'symbols.c',
+  'symbols_file_read.c',
+  'symbols_file_write.c',
 )

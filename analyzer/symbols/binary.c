@@ -1,0 +1,104 @@
+#include "symbols/binary.h"
+
+#include "base/text.h"
+#include "symbols/demangle.h"
+
+enum { SMALL_NAME_BYTES = 256 << 10, SMALL_DEBUG_INFO_BYTES = 1 << 20 };
+
+/* Debuggers pull in glibc's debug package, and inflating its DWARF would cost a short recording
+ * more than everything else. Its symbol table still names every function. */
+enum hl_symbol_detail binary_best_detail(const struct module_record *module)
+{
+    const char *name = path_base_name(module->path.bytes);
+    const char *asked = getenv("HEAPLOCK_LIBC_LINES");
+    bool is_glibc = text_starts_with(name, "libc.so.") || text_starts_with(name, "ld-linux");
+    return is_glibc && !(asked && strcmp(asked, "1") == 0) ? HL_DETAIL_FUNCTIONS : HL_DETAIL_LINES;
+}
+
+static Elf *file_with_dwarf(const struct binary *binary)
+{
+    if (elf_debug_info_bytes(binary->file.elf))
+        return binary->file.elf;
+    return elf_debug_info_bytes(binary->debug_file.elf) ? binary->debug_file.elf : NULL;
+}
+
+struct binary *binary_open(const struct module_record *module, struct string_pool *pool)
+{
+    struct binary *binary = xcalloc(1, sizeof *binary);
+    binary->pool = pool;
+    binary->problem = elf_open_recorded(&binary->file, module);
+    if (!file_with_dwarf(binary))
+        elf_open_debug_file(&binary->debug_file, module, binary->file.elf);
+    if (symbol_table_open(&binary->table, binary->debug_file.elf, SHT_SYMTAB) ||
+        symbol_table_open(&binary->table, binary->file.elf, SHT_SYMTAB))
+        binary->detail = HL_DETAIL_FUNCTIONS;
+    else if (symbol_table_open(&binary->table, binary->file.elf, SHT_DYNSYM) || binary->file.elf)
+        binary->detail = HL_DETAIL_EXPORTS;
+
+    Elf *described = binary_best_detail(module) == HL_DETAIL_LINES ? file_with_dwarf(binary) : NULL;
+    if (described && (binary->dwarf = dwarf_index_open(described)))
+        binary->detail = HL_DETAIL_LINES;
+    elf_release_descriptor(&binary->file);
+    elf_release_descriptor(&binary->debug_file);
+    return binary;
+}
+
+void binary_close(struct binary *binary)
+{
+    if (!binary)
+        return;
+    dwarf_index_close(binary->dwarf);
+    symbol_table_close(&binary->table);
+    elf_close(&binary->file);
+    elf_close(&binary->debug_file);
+    free(binary);
+}
+
+/* Addresses often come in order, and so many to a function. */
+static const char *function_at(struct binary *binary, uint64_t address)
+{
+    struct elf_symbol symbol;
+    if (!symbol_table_find(&binary->table, SYMBOL_CODE, address, &symbol))
+        return NULL;
+    if (symbol.name != binary->last_symbol) {
+        binary->last_symbol = symbol.name;
+        binary->last_name = pool_take(binary->pool, demangle(symbol.name));
+    }
+    return binary->last_name;
+}
+
+void binary_code(struct binary *binary, uint64_t address, source_frames *frames)
+{
+    const char *function = function_at(binary, address);
+    size_t count_before = frames->count;
+    if (binary->dwarf)
+        dwarf_frames_at(binary->dwarf, binary->pool, address, function, frames);
+    if (frames->count == count_before)
+        vec_push(frames, (struct source_frame){.function = function});
+}
+
+struct data_symbol binary_data(struct binary *binary, uint64_t address)
+{
+    struct elf_symbol symbol;
+    if (!symbol_table_find(&binary->table, SYMBOL_DATA, address, &symbol))
+        return (struct data_symbol){0};
+    return (struct data_symbol){.name = pool_take(binary->pool, demangle(symbol.name)),
+                                .offset = address - symbol.start,
+                                .size = symbol.size};
+}
+
+bool binary_each_function(struct binary *binary, name_visitor *visit, void *context)
+{
+    for (size_t i = 0; i < binary->table.count; i++) {
+        const char *symbol = symbol_table_function(&binary->table, i);
+        if (symbol && !visit(context, pool_take(binary->pool, demangle(symbol))))
+            return false;
+    }
+    return !binary->dwarf || dwarf_each_function(binary->dwarf, binary->pool, visit, context);
+}
+
+bool binary_is_small(const struct binary *binary)
+{
+    return binary->table.name_bytes <= SMALL_NAME_BYTES &&
+           elf_debug_info_bytes(file_with_dwarf(binary)) <= SMALL_DEBUG_INFO_BYTES;
+}

@@ -1,0 +1,36 @@
+/* What this machine's files say about one recorded module. Strings come from the pool. */
+#ifndef SYMBOLS_BINARY_H
+#define SYMBOLS_BINARY_H
+
+#include "heaplock/format/symbols.h"
+#include "symbols/dwarf_frames.h"
+#include "symbols/symbol_table.h"
+
+struct binary {
+    enum hl_symbol_detail detail;
+    const char *problem; /* with HL_DETAIL_NONE: why, as a phrase that follows the path */
+
+    /* Private. */
+    struct string_pool *pool;
+    struct elf_file file, debug_file;
+    struct symbol_table table;
+    struct dwarf_index *dwarf;
+    const char *last_symbol, *last_name;
+};
+
+/* The most that binary_open could give, whatever files there are. */
+enum hl_symbol_detail binary_best_detail(const struct module_record *module);
+/* Never null. */
+struct binary *binary_open(const struct module_record *module, struct string_pool *pool);
+void binary_close(struct binary *binary);
+
+/* Appends at least one frame, outermost first. Only the first one's function may be null. */
+void binary_code(struct binary *binary, uint64_t address, source_frames *frames);
+/* The name is null if there is no symbol. */
+struct data_symbol binary_data(struct binary *binary, uint64_t address);
+/* False if the visitor stopped. */
+bool binary_each_function(struct binary *binary, name_visitor *visit, void *context);
+/* Whether binary_each_function takes no more than a few milliseconds. */
+bool binary_is_small(const struct binary *binary);
+
+#endif

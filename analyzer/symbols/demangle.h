@@ -1,0 +1,9 @@
+/* Linker names to the names that users write. */
+#ifndef SYMBOLS_DEMANGLE_H
+#define SYMBOLS_DEMANGLE_H
+
+/* Allocated. Demangles C++ and Rust, and drops parameters, ABI tags, hashes, symbol versions and
+ * the suffixes of compiler-made copies, so that every copy of a function has one name. */
+char *demangle(const char *symbol);
+
+#endif

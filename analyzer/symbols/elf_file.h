@@ -1,0 +1,32 @@
+/* Opens a recorded module's binary and its separate debug file, but only if they are provably the
+ * ones recorded. Nothing here uses the network. */
+#ifndef SYMBOLS_ELF_FILE_H
+#define SYMBOLS_ELF_FILE_H
+
+#include "trace/record.h"
+
+#include <gelf.h>
+
+struct elf_file {
+    Elf *elf; /* null if not open */
+    int descriptor;
+};
+
+/* Returns null, or a phrase that says why the binary cannot be used. */
+const char *elf_open_recorded(struct elf_file *file, const struct module_record *module);
+/* Searches by build ID, then by the binary's debug link. The binary need not be open. */
+bool elf_open_debug_file(struct elf_file *file, const struct module_record *module, Elf *binary);
+/* Keeps the file readable. A capture may have more modules than we may have descriptors. */
+void elf_release_descriptor(struct elf_file *file);
+void elf_close(struct elf_file *file);
+
+/* These take a null `elf` too. */
+bool elf_has_build_id(Elf *elf, struct text build_id);
+Elf_Scn *elf_section_of_type(Elf *elf, unsigned type, GElf_Shdr *header);
+/* The size of its .debug_info once inflated; 0 if it has none. */
+uint64_t elf_debug_info_bytes(Elf *elf);
+
+/* Allocated. */
+char *build_id_to_hex(struct text build_id);
+
+#endif

@@ -1,0 +1,115 @@
+#include "symbols/module.h"
+
+static struct text put_with_nul(byte_buffer *key, struct text text)
+{
+    struct text copy = {(const char *)key->items + key->count, text.length};
+    buffer_put(key, text.bytes, text.length);
+    vec_push(key, 0);
+    return copy;
+}
+
+/* The same record, with its texts in the key. */
+static struct module_record make_key(byte_buffer *key, struct module_record record)
+{
+    const uint64_t numbers[] = {record.file_bytes, record.mtime_ns, record.path.length};
+    vec_reserve(key, sizeof numbers + record.path.length + record.build_id.length + 2);
+    buffer_put(key, numbers, sizeof numbers);
+    record.path = put_with_nul(key, record.path);
+    record.build_id = put_with_nul(key, record.build_id);
+    return record;
+}
+
+struct symbol_module *module_intern(struct symbols *symbols, const struct module_record *record)
+{
+    byte_buffer key = {0};
+    struct module_record copy = make_key(&key, *record);
+    struct symbol_module *module = NULL;
+    HASH_FIND(hh, symbols->modules, key.items, key.count, module);
+    if (module) {
+        vec_free(&key);
+        return module;
+    }
+    module = xcalloc(1, sizeof *module);
+    module->record = copy;
+    module->key = key;
+    module->build_id_hex = build_id_to_hex(copy.build_id);
+    module->best_detail = binary_best_detail(&copy);
+    HASH_ADD_KEYPTR(hh, symbols->modules, key.items, key.count, module);
+    return module;
+}
+
+struct symbol_entry *module_entry(struct symbol_module *module, enum symbol_kind kind,
+                                  uint64_t address)
+{
+    struct symbol_entry *entry = NULL;
+    unsigned hash = (unsigned)(address * 0x9e3779b97f4a7c15 >> 32);
+    HASH_FIND_BYHASHVALUE(hh, module->entries[kind], &address, sizeof address, hash, entry);
+    if (!entry) {
+        entry = xcalloc(1, sizeof *entry);
+        entry->address = address;
+        HASH_ADD_BYHASHVALUE(hh, module->entries[kind], address, sizeof address, hash, entry);
+    }
+    return entry;
+}
+
+void entry_set_frames(struct symbol_entry *entry, const source_frames *frames)
+{
+    size_t frame_bytes = frames->count * sizeof *frames->items;
+    free(entry->code);
+    entry->code = xcalloc(1, sizeof *entry->code + frame_bytes);
+    entry->code->count = (uint32_t)frames->count;
+    entry->code->named = frames->items[0].function != NULL;
+    memcpy(entry->code->frames, frames->items, frame_bytes);
+    entry->known = true;
+}
+
+struct binary *module_binary(struct symbols *symbols, struct symbol_module *module)
+{
+    if (!module->binary)
+        module->binary = binary_open(&module->record, &symbols->pool);
+    return module->binary;
+}
+
+bool module_binary_knows_more(struct symbols *symbols, struct symbol_module *module)
+{
+    return module->stored_detail < module->best_detail &&
+           module->stored_detail < module_binary(symbols, module)->detail;
+}
+
+void entry_resolve(struct symbols *symbols, struct symbol_module *module, enum symbol_kind kind,
+                   struct symbol_entry *entry)
+{
+    if (entry->known && !module_binary_knows_more(symbols, module))
+        return;
+    struct binary *binary = module_binary(symbols, module);
+    if (binary->detail == HL_DETAIL_NONE)
+        return;
+    if (kind == SYMBOL_DATA) {
+        struct data_symbol data = binary_data(binary, entry->address);
+        if (data.name)
+            entry->data = data;
+        entry->known = true;
+        return;
+    }
+    symbols->scratch.count = 0;
+    binary_code(binary, entry->address, &symbols->scratch);
+    if (!entry->known || symbols->scratch.items[0].function)
+        entry_set_frames(entry, &symbols->scratch);
+}
+
+static void free_entry(struct symbol_entry *entry)
+{
+    free(entry->code);
+    free(entry);
+}
+
+void module_free(struct symbol_module *module)
+{
+    for (int kind = 0; kind < SYMBOL_KINDS; kind++)
+        hash_free_all(module->entries[kind], free_entry);
+    binary_close(module->binary);
+    vec_free(&module->functions);
+    vec_free(&module->key);
+    free(module->build_id_hex);
+    free(module);
+}

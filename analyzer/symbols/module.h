@@ -1,0 +1,57 @@
+/* The tables behind symbols.h, for the files in this folder and for tests. */
+#ifndef SYMBOLS_MODULE_H
+#define SYMBOLS_MODULE_H
+
+#include "base/text.h"
+#include "symbols/binary.h"
+#include "symbols/hash.h"
+
+/* What is known of one address, as code or as data. */
+struct symbol_entry {
+    uint64_t address;
+    bool known;               /* stored, or looked up in a binary, even if that found no name */
+    bool settled;             /* it has been handed out, so no binary may change it */
+    struct code_symbol *code; /* a null function stands for no name until it is settled */
+    struct data_symbol data;
+    UT_hash_handle hh;
+};
+
+struct symbol_module {
+    struct module_record record; /* its texts are in `key` */
+    byte_buffer key;
+    char *build_id_hex;
+    struct symbol_entry *entries[SYMBOL_KINDS];
+
+    enum hl_symbol_detail stored_detail, best_detail;
+    text_list functions; /* all of them, if `functions_stored` */
+    bool functions_stored;
+
+    struct binary *binary; /* opened when first needed */
+    bool seen;             /* an image has it, not only the symbols file */
+    bool reported;
+    UT_hash_handle hh;
+};
+
+struct symbols {
+    struct string_pool pool;
+    struct symbol_module *modules;
+    struct symbol_module *pseudo; /* holds what belongs to no module */
+    uint32_t code_count;
+    text_list limitations;
+    source_frames scratch;
+};
+
+struct symbol_module *module_intern(struct symbols *symbols, const struct module_record *record);
+/* Adds a blank entry if there is none. */
+struct symbol_entry *module_entry(struct symbol_module *module, enum symbol_kind kind,
+                                  uint64_t address);
+void entry_set_frames(struct symbol_entry *entry, const source_frames *frames);
+/* Brings an entry up to what the files on this machine can tell. */
+void entry_resolve(struct symbols *symbols, struct symbol_module *module, enum symbol_kind kind,
+                   struct symbol_entry *entry);
+struct binary *module_binary(struct symbols *symbols, struct symbol_module *module);
+/* Than was stored: debug files may have been installed since. */
+bool module_binary_knows_more(struct symbols *symbols, struct symbol_module *module);
+void module_free(struct symbol_module *module);
+
+#endif

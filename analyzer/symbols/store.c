@@ -1,0 +1,137 @@
+#include "symbols/store.h"
+
+#include "base/id_map.h"
+#include "base/output_file.h"
+#include "symbols/symbols_file.h"
+#include "trace/pack.h"
+#include "trace/reader.h"
+
+struct collector {
+    struct symbols *symbols;
+    VEC(struct symbol_module *) modules; /* of the image being read, by id less one */
+};
+
+static void want_address(struct collector *collector, uint32_t module_id, enum symbol_kind kind,
+                         uint64_t address)
+{
+    if (module_id)
+        module_entry(collector->modules.items[module_id - 1], kind, address);
+}
+
+static void collect_record(void *context, const struct record *record)
+{
+    struct collector *collector = context;
+    if (record->tag == HL_RECORD_MODULE)
+        vec_push(&collector->modules, symbols_module(collector->symbols, &record->module));
+    else if (record->tag == HL_RECORD_FRAME)
+        want_address(collector, record->frame.module, SYMBOL_CODE, record->frame.address);
+    else if (record->lock.origin == HL_LOCK_GLOBAL)
+        want_address(collector, record->lock.place, SYMBOL_DATA, record->lock.offset);
+}
+
+static bool collect_addresses(struct symbols *symbols, struct capture *capture, struct error *error)
+{
+    const uint64_t wanted =
+        RECORD_BIT(HL_RECORD_MODULE) | RECORD_BIT(HL_RECORD_FRAME) | RECORD_BIT(HL_RECORD_LOCK);
+    struct collector collector = {.symbols = symbols};
+    bool read = true;
+    vec_each (image, &capture->images) {
+        collector.modules.count = 0;
+        read = read && image_read(capture, image, wanted, collect_record, &collector, error);
+    }
+    vec_free(&collector.modules);
+    return read;
+}
+
+struct function_lister {
+    text_list *names;
+    struct id_map listed;
+};
+
+static bool list_function(void *context, const char *name)
+{
+    struct function_lister *lister = context;
+    uint32_t id = (uint32_t)lister->names->count + 1;
+    if (id_map_intern(&lister->listed, pool_index(name), id) == id)
+        vec_push(lister->names, name);
+    return true;
+}
+
+/* Lets `check` tell an idle function from a mistyped one after the binary has gone. The system's
+ * binaries stay where they are, and a large one would cost too much. */
+static void list_functions(struct symbols *symbols, struct symbol_module *module)
+{
+    if (!module->seen || symbol_module_is_system(module) ||
+        (module->functions_stored && !module_binary_knows_more(symbols, module)))
+        return;
+    struct binary *binary = module_binary(symbols, module);
+    if (binary->detail == HL_DETAIL_NONE || !binary_is_small(binary))
+        return;
+    struct function_lister lister = {.names = &module->functions};
+    module->functions.count = 0;
+    module->functions_stored = binary_each_function(binary, list_function, &lister);
+    id_map_free(&lister.listed);
+}
+
+static int compare_addresses(const struct symbol_entry *a, const struct symbol_entry *b)
+{
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+static void resolve_module(struct symbols *symbols, struct symbol_module *module)
+{
+    /* In address order a function is demangled once, and the file comes out smaller. */
+    HASH_SORT(module->entries[SYMBOL_CODE], compare_addresses);
+    for (enum symbol_kind kind = 0; kind < SYMBOL_KINDS; kind++)
+        hash_each(entry, module->entries[kind]) entry_resolve(symbols, module, kind, entry);
+    list_functions(symbols, module);
+    if (module->binary && module->binary->detail > module->stored_detail)
+        module->stored_detail = module->binary->detail;
+    binary_close(module->binary);
+    module->binary = NULL;
+}
+
+static bool make_symbols_file(struct capture *capture, byte_buffer *file, struct error *error)
+{
+    struct symbols *symbols = symbols_open(capture, error);
+    bool collected = symbols && collect_addresses(symbols, capture, error);
+    if (collected) {
+        hash_each(module, symbols->modules) resolve_module(symbols, module);
+        *file = symbols_file_encode(symbols);
+    }
+    symbols_close(symbols);
+    return collected;
+}
+
+static bool write_symbols_file(const char *capture_path, const byte_buffer *file,
+                               struct error *error)
+{
+    char *path = xasprintf("%s/" HL_SYMBOLS_FILE, capture_path);
+    struct output_file output;
+    bool opened = output_open(&output, path, OUTPUT_REPLACE | OUTPUT_PRIVATE, error);
+    free(path);
+    if (!opened)
+        return false;
+    fwrite(file->items, 1, file->count, output.stream);
+    return output_commit(&output, error);
+}
+
+bool symbols_store(const char *capture_path, struct error *error)
+{
+    byte_buffer file = {0};
+    struct capture *capture = capture_open(capture_path, error);
+    bool stored = capture && make_symbols_file(capture, &file, error) &&
+                  write_symbols_file(capture_path, &file, error);
+    capture_close(capture);
+    vec_free(&file);
+    return stored;
+}
+
+bool capture_pack(struct capture *capture, FILE *out, struct error *error)
+{
+    byte_buffer file = {0};
+    bool packed =
+        make_symbols_file(capture, &file, error) && pack_write(capture, &file, out, error);
+    vec_free(&file);
+    return packed;
+}

@@ -1,8 +1,22 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
+test_support = static_library(
+  'test_support',
+  'builder.c',
+  dependencies: [analyzer_dep, cmocka],
+  build_by_default: false,
+)
+
 unit_tests = [
   'statistics',
 ]
 foreach name : unit_tests
-  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [analyzer_dep, cmocka], build_by_default: false))
+  program = executable(
+    'test_' + name,
+    'test_' + name + '.c',
+    dependencies: [analyzer_dep, cmocka],
+    link_with: test_support,
+    build_by_default: false,
+  )
+  test(name, program)
 endforeach

@@ -61,6 +61,7 @@ struct command {
     int (*run)(const struct arguments *arguments, struct error *error);
 };
 
+extern const struct command pack_command;
 extern const struct command *const command_table[]; /* ends with null */
 
 /* A command's own options, by name. */

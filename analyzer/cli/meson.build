@@ -3,4 +3,5 @@ analyzer_sources += files(
   'command.c',
   'commands.c',
   'help.c',
+  'pack.c',
 )

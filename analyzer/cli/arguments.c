@@ -165,7 +165,7 @@ static bool apply_format(struct arguments *arguments, struct error *error)
     arguments->json = json || option_given(arguments, "json");
     if (arguments->json && markdown)
         return error_set(error, "give either --json or --format markdown");
-    arguments->out = output_open(stdout, markdown);
+    arguments->out = output_to_stream(stdout, markdown);
     return true;
 }
 

@@ -14,7 +14,7 @@ static bool is_capable_terminal(FILE *file)
     return isatty(fileno(file)) && !(term && strcmp(term, "dumb") == 0);
 }
 
-struct output output_open(FILE *file, bool markdown)
+struct output output_to_stream(FILE *file, bool markdown)
 {
     struct output out = {.file = file, .markdown = markdown};
     if (markdown)

@@ -15,7 +15,7 @@ struct output {
 
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_WARNING, STYLE_BAD };
 
-struct output output_open(FILE *file, bool markdown);
+struct output output_to_stream(FILE *file, bool markdown);
 
 /* Part of a line. */
 void output_text(const struct output *out, enum style style, const char *format, ...)

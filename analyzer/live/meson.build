@@ -1,7 +1,7 @@
 analyzer_sources += files(
-  'process_sample.c',
   'control.c',
   'control_report.c',
   'json.c',
+  'process_sample.c',
   'runs.c',
 )

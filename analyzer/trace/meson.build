@@ -4,6 +4,7 @@ analyzer_sources += files(
   'chunk_reader.c',
   'chunk_writer.c',
   'codec.c',
+  'describe.c',
   'events.c',
   'folder.c',
   'live_tail.c',
@@ -12,7 +13,6 @@ analyzer_sources += files(
   'reader.c',
   'seal.c',
   'source.c',
-  'validator.c',
-  'describe.c',
   'usage.c',
+  'validator.c',
 )

@@ -8,6 +8,8 @@
 
 #define HL_CONTROL_FILE "control"
 #define HL_CONTROL_MAGIC "HLCTRL\r\n"
+/* Ends a HEAPLOCK_OUT that is passed down: the process joins that run and starts none. */
+#define HL_JOIN_SUFFIX "/."
 
 enum { HL_CONTROL_BYTES = 4096, HL_PHASE_BYTES = 256 };
 
@@ -25,7 +27,7 @@ struct hl_control {
     pthread_mutex_t ticker;
     uint8_t padding[24];
 
-    uint64_t origin_ns;    /* when the run began; --delay and --duration count from here */
+    uint64_t origin_ns;    /* when the capture began */
     uint64_t cycles_ratio; /* ns per TSC cycle, times 2^32; 0 to use the system clock */
 
     uint64_t switched_ns; /* time of the last start or stop command */
@@ -44,6 +46,8 @@ struct hl_control {
     uint32_t runs;     /* above 1 when HEAPLOCK_OUT named a finished capture and added to it */
     uint32_t followed; /* set by the first image; with HEAPLOCK_FOLLOW=0 the others do not record */
     uint64_t stored_bytes; /* in all images' chunks, for --max-size */
+    /* When the latest run began, or 0 for the first. --delay and --duration count from it. */
+    uint64_t run_origin_ns;
 };
 
 #endif

@@ -1,0 +1,124 @@
+/* The shape that all lock hooks share: try first, and time a wait only if the lock is busy. */
+#ifndef HOOKS_ACQUIRE_H
+#define HOOKS_ACQUIRE_H
+
+#include "record/locks.h"
+
+#include <errno.h>
+#include <time.h>
+
+/* A family's result codes. `also_acquired` is EOWNERDEAD, or the plain success again. */
+struct lock_results {
+    int also_acquired, busy, timed_out;
+};
+
+#define PTHREAD_RESULTS ((struct lock_results){EOWNERDEAD, EBUSY, ETIMEDOUT})
+
+/* A call's arguments, and the real functions behind it. 0 means success. */
+struct lock_call {
+    void *lock;
+    enum lock_side side;
+    struct lock_results results;
+    int (*try)(void *lock);
+    int (*wait)(const struct lock_call *call);
+    clockid_t clock;
+    const struct timespec *deadline;
+};
+
+/* glibc's robust, priority-inheriting and priority-ceiling kinds. Their trylock has side effects
+ * that their lock has not, so they are only looked at. */
+enum { MUTEX_HAS_CEILING = 64, MUTEX_UNFIT_FOR_TRYING = 16 | 32 | MUTEX_HAS_CEILING };
+
+HOT_INLINE const struct __pthread_mutex_s *mutex_fields(const void *mutex)
+{
+    return &((const pthread_mutex_t *)mutex)->__data;
+}
+
+HOT_INLINE bool lock_is_reentered(const void *lock, enum lock_side side)
+{
+    return side == LOCK_MUTEX && mutex_fields(lock)->__count > 1;
+}
+
+HOT_INLINE bool lock_call_succeeded(const struct lock_call *call, int result)
+{
+    return result == 0 || result == call->results.also_acquired;
+}
+
+/* Ends an attempt with the result of a call that did not wait. */
+HOT_INLINE int acquire_finish(struct attempt *attempt, const struct lock_call *call, int result)
+{
+    if (LIKELY(lock_call_succeeded(call, result)))
+        lock_acquired(attempt, lock_is_reentered(call->lock, call->side));
+    else
+        lock_not_acquired(attempt, result == call->results.busy);
+    return result;
+}
+
+/* Both take the call by value, so that the inline path never builds it in memory. */
+int acquire_by_waiting(struct attempt attempt, struct lock_call call, hook_frame frame);
+int acquire_without_trying(struct lock_call call, hook_frame frame);
+
+HOT_INLINE int acquire(struct lock_call call, hook_frame frame)
+{
+    int result = 0;
+    if (UNLIKELY(call.side == LOCK_MUTEX &&
+                 mutex_fields(call.lock)->__kind & MUTEX_UNFIT_FOR_TRYING)) {
+        result = acquire_without_trying(call, frame);
+        KEEP_FRAME();
+        return result;
+    }
+    bool skipped = lock_is_skipped();
+    if (UNLIKELY(skipped) && call.try(call.lock) == 0)
+        return 0;
+    struct attempt attempt;
+    if (UNLIKELY(!lock_prepare(&attempt, call.lock, call.side, skipped, frame))) {
+        struct lock_call copy = call;
+        return call.wait(&copy);
+    }
+    if (LIKELY(call.try(call.lock) == 0))
+        return acquire_finish(&attempt, &call, 0);
+    result = acquire_by_waiting(attempt, call, frame);
+    KEEP_FRAME();
+    return result;
+}
+
+HOT_INLINE int acquire_by_trying(struct lock_call call, hook_frame frame)
+{
+    struct attempt attempt;
+    if (lock_is_skipped() || !lock_prepare(&attempt, call.lock, call.side, false, frame))
+        return call.try(call.lock);
+    return acquire_finish(&attempt, &call, call.try(call.lock));
+}
+
+int release_unusually(struct thread *thread, void *lock, enum lock_side side, int (*unlock)(void *),
+                      hook_frame frame);
+
+HOT_INLINE int release(void *lock, enum lock_side side, int (*unlock)(void *), hook_frame frame)
+{
+    if (UNLIKELY(options.sample_bytes) && !local.has_sampled_holds && !contention_exists(lock))
+        return unlock(lock);
+    struct thread *thread = thread_enter(frame);
+    if (UNLIKELY(!thread))
+        return unlock(lock);
+    uint32_t count = thread->hold_count;
+    if (UNLIKELY(!count || thread->holds[count - 1].lock != lock || lock_is_reentered(lock, side) ||
+                 contention_exists(lock))) {
+        int result = release_unusually(thread, lock, side, unlock, frame);
+        KEEP_FRAME();
+        return result;
+    }
+    thread->hold_count = count - 1;
+    uint64_t end_cycles = clock_cycles();
+    int result = unlock(lock);
+    holds_count_time(thread, &thread->holds[count - 1], end_cycles);
+    thread_leave(thread);
+    return result;
+}
+
+/* glibc refuses other clocks even if the lock is free, which a try would not. */
+static inline bool clock_is_supported(clockid_t clock)
+{
+    return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC;
+}
+
+#endif

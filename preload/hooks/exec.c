@@ -1,0 +1,135 @@
+/* Hooks that start other programs. They run in vfork children too, so they change no state. */
+#include "hooks/inherit.h"
+#include "hooks/real.h"
+#include "record/image.h"
+#include "sys/clock.h"
+#include "sys/kernel.h"
+
+#include <stdarg.h>
+#include <sys/single_threaded.h>
+
+#define EXEC(path, environment, call)                                                              \
+    DECLARE_INHERITED(inherited, environment);                                                     \
+    note_exec(path, false, HOOK_FRAME());                                                          \
+    int result = call;                                                                             \
+    note_exec(path, true, HOOK_FRAME());                                                           \
+    return result
+
+static void note_exec(const char *path, bool failed, hook_frame frame)
+{
+    if (!real.resolved)
+        real_resolve();
+    image_end(failed ? HL_ENDING_NONE : HL_ENDING_EXEC, 0, frame);
+    image_note_launch(clock_now_ns(), SYSCALL(getpid), path, failed);
+}
+
+static int exec_path(const char *path, char *const *arguments, char *const *environment)
+{
+    EXEC(path, environment, real.execve(path, arguments, inherited));
+}
+
+static int exec_search(const char *file, char *const *arguments, char *const *environment)
+{
+    EXEC(file, environment, real.execvpe(file, arguments, inherited));
+}
+
+EXPORTED int execve(const char *path, char *const arguments[], char *const environment[])
+{
+    return exec_path(path, arguments, environment);
+}
+
+EXPORTED int execv(const char *path, char *const arguments[])
+{
+    return exec_path(path, arguments, environ);
+}
+
+EXPORTED int execvpe(const char *file, char *const arguments[], char *const environment[])
+{
+    return exec_search(file, arguments, environment);
+}
+
+EXPORTED int execvp(const char *file, char *const arguments[])
+{
+    return exec_search(file, arguments, environ);
+}
+
+EXPORTED int fexecve(int descriptor, char *const arguments[], char *const environment[])
+{
+    EXEC(arguments[0] ? arguments[0] : "", environment,
+         real.fexecve(descriptor, arguments, inherited));
+}
+
+EXPORTED int execveat(int folder, const char *path, char *const arguments[],
+                      char *const environment[], int flags)
+{
+    EXEC(path, environment, real.execveat(folder, path, arguments, inherited, flags));
+}
+
+static int exec_list(int (*exec)(const char *, char *const *, char *const *), const char *path,
+                     const char *first, va_list rest, bool ends_with_environment)
+{
+    va_list counting;
+    va_copy(counting, rest);
+    size_t count = 1;
+    for (const char *argument = first; argument; argument = va_arg(counting, char *))
+        count++;
+    va_end(counting);
+    char *arguments[count];
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i < count; i++)
+        arguments[i] = va_arg(rest, char *);
+    return exec(path, arguments, ends_with_environment ? va_arg(rest, char **) : environ);
+}
+
+#define DEFINE_LIST_FORM(name, exec, ends_with_environment)                                        \
+    EXPORTED int name(const char *path, const char *first, ...)                                    \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        int result = exec_list(exec, path, first, rest, ends_with_environment);                    \
+        va_end(rest);                                                                              \
+        return result;                                                                             \
+    }
+
+DEFINE_LIST_FORM(execl, exec_path, false)
+DEFINE_LIST_FORM(execle, exec_path, true)
+DEFINE_LIST_FORM(execlp, exec_search, false)
+
+#define DEFINE_SPAWN(name)                                                                         \
+    EXPORTED int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,     \
+                      const posix_spawnattr_t *attributes, char *const arguments[],                \
+                      char *const environment[])                                                   \
+    {                                                                                              \
+        DECLARE_INHERITED(inherited, environment);                                                 \
+        uint64_t start_ns = clock_now_ns();                                                        \
+        pid_t own_pid = 0;                                                                         \
+        pid = pid ? pid : &own_pid;                                                                \
+        int error = REAL(name)(pid, path, actions, attributes, arguments, inherited);              \
+        if (!error)                                                                                \
+            image_note_launch(start_ns, *pid, path, false);                                        \
+        return error;                                                                              \
+    }
+
+DEFINE_SPAWN(posix_spawn)
+DEFINE_SPAWN(posix_spawnp)
+
+/* These two take no environment, and `environ` can be borrowed only with no other thread about. */
+#define WITH_INHERITED_ENVIRON(call)                                                               \
+    char **given = environ;                                                                        \
+    DECLARE_INHERITED(inherited, given);                                                           \
+    if (inherited == given || !__libc_single_threaded)                                             \
+        return call;                                                                               \
+    environ = (char **)inherited;                                                                  \
+    __auto_type result = call;                                                                     \
+    environ = given;                                                                               \
+    return result
+
+EXPORTED int system(const char *command)
+{
+    WITH_INHERITED_ENVIRON(REAL(system)(command));
+}
+
+EXPORTED FILE *popen(const char *command, const char *mode)
+{
+    WITH_INHERITED_ENVIRON(REAL(popen)(command, mode));
+}

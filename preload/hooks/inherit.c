@@ -1,0 +1,150 @@
+#include "hooks/inherit.h"
+
+#include "record/image.h"
+#include "sys/lookup.h"
+#include "sys/options.h"
+#include "sys/text.h"
+#include "unwind/modules.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#define OUR_PREFIX "HEAPLOCK_"
+#define PRELOAD "LD_PRELOAD"
+/* Says what to hide. Its value has HIDE_VARIABLES, HIDE_PRELOAD, or both. */
+#define ADDED "HEAPLOCK_ADDED"
+#define HIDE_VARIABLES "v"
+#define HIDE_PRELOAD "p"
+
+enum { MAX_VARIABLES = 24, MAX_ENTRIES = 4096, MAX_PRELOAD_BYTES = 8 * KIB };
+
+static struct {
+    char library[PATH_MAX];
+    char *variables[MAX_VARIABLES];
+    size_t count;
+    char text[4 * KIB];
+} ours;
+
+static bool is_ours(const char *entry)
+{
+    return strncmp(entry, OUR_PREFIX, strlen(OUR_PREFIX)) == 0;
+}
+
+static bool is_named(const char *entry, const char *name)
+{
+    return strncmp(entry, name, strlen(name)) == 0 && entry[strlen(name)] == '=';
+}
+
+static void remember_variables(char *const *environment)
+{
+    ours.variables[ours.count++] = capture_variable();
+    for (size_t used = 0; *environment && ours.count < MAX_VARIABLES; environment++) {
+        size_t bytes = strlen(*environment) + 1;
+        if (!is_ours(*environment) || is_named(*environment, "HEAPLOCK_OUT") ||
+            is_named(*environment, ADDED) || used + bytes > sizeof ours.text)
+            continue;
+        ours.variables[ours.count++] = memcpy(ours.text + used, *environment, bytes);
+        used += bytes;
+    }
+}
+
+/* Returns false if nothing else was preloaded. Ours comes first, and a colon follows if more does.
+ */
+static bool hide_library(char *entry)
+{
+    char *value = entry + strlen(PRELOAD "="), *rest = strchr(value, ':');
+    if (rest)
+        memmove(value, rest + 1, strlen(rest));
+    return rest;
+}
+
+static void hide_additions(char **environment, const char *added)
+{
+    bool variables = strstr(added, HIDE_VARIABLES), preload = strstr(added, HIDE_PRELOAD);
+    char **kept = environment;
+    for (; *environment; environment++) {
+        char *entry = *environment;
+        *environment = NULL;
+        bool hidden = is_named(entry, ADDED) || (variables && is_ours(entry)) ||
+                      (preload && is_named(entry, PRELOAD) && !hide_library(entry));
+        if (!hidden)
+            *kept++ = entry;
+    }
+}
+
+void inherit_init(void)
+{
+    char **environment = environ ? environ : initial_environment();
+    if (image_has_capture()) {
+        struct text library = TEXT_IN(ours.library);
+        text_add(&library, module_path(module_of_preload()));
+        remember_variables(environment);
+        char **out = environment_find(environment, "HEAPLOCK_OUT");
+        if (out)
+            *out = capture_variable(); /* absolute, in case the program changes directory */
+    }
+    const char *added = environment_value(environment, ADDED);
+    if (added)
+        hide_additions(environment, added);
+}
+
+static bool lacks_library(char *const *environment)
+{
+    const char *preload = environment_value(environment, PRELOAD);
+    return !preload || !strstr(preload, path_base_name(ours.library));
+}
+
+static size_t preload_bytes(char *const *environment)
+{
+    const char *preload = environment_value(environment, PRELOAD);
+    return sizeof(PRELOAD "=:") + strlen(ours.library) + (preload ? strlen(preload) : 0);
+}
+
+static size_t count_entries(char *const *environment)
+{
+    size_t count = 0;
+    while (environment && environment[count])
+        count++;
+    return count;
+}
+
+static size_t pointer_words(char *const *environment)
+{
+    return count_entries(environment) + ours.count + 3;
+}
+
+size_t inherit_words_needed(char *const *environment)
+{
+    if (!ours.count || !options.follow ||
+        (!lacks_library(environment) && environment_find(environment, "HEAPLOCK_OUT")) ||
+        count_entries(environment) > MAX_ENTRIES || preload_bytes(environment) > MAX_PRELOAD_BYTES)
+        return 0;
+    return pointer_words(environment) + preload_bytes(environment) / sizeof(char *) + 1;
+}
+
+char **inherit_complete(char *const *environment, char **space)
+{
+    bool adds_library = lacks_library(environment);
+    bool adds_variables = !environment_find(environment, "HEAPLOCK_OUT");
+    struct text preload =
+        text_start((char *)(space + pointer_words(environment)), preload_bytes(environment));
+    const char *others = environment_value(environment, PRELOAD);
+    text_add(&preload, PRELOAD "=");
+    text_add(&preload, ours.library);
+    text_add(&preload, others ? ":" : "");
+    text_add(&preload, others ? others : "");
+
+    char **out = space;
+    for (; environment && *environment; environment++)
+        *out++ = adds_library && is_named(*environment, PRELOAD) ? preload.bytes : *environment;
+    if (adds_library && !others)
+        *out++ = preload.bytes;
+    for (size_t i = 0; adds_variables && i < ours.count; i++)
+        *out++ = ours.variables[i];
+    *out++ = !adds_library     ? ADDED "=" HIDE_VARIABLES
+             : !adds_variables ? ADDED "=" HIDE_PRELOAD
+                               : ADDED "=" HIDE_VARIABLES HIDE_PRELOAD;
+    *out = NULL;
+    return space;
+}

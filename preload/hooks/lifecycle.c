@@ -1,0 +1,117 @@
+/* Start, fork, exit, and the calls after which the capture's files may be out of reach. */
+#include "hooks/inherit.h"
+#include "hooks/real.h"
+#include "record/image.h"
+#include "record/roster.h"
+#include "stream/stream.h"
+#include "sys/recorder_lock.h"
+
+static struct thread *enter(hook_frame frame)
+{
+    if (!real.resolved)
+        real_resolve();
+    return image_is_own_process() ? thread_enter(frame) : NULL;
+}
+
+/* A child gets its files at once, while it still has its parent's rights. */
+static void start_image(void)
+{
+    struct thread *thread = enter(HOOK_FRAME());
+    if (thread)
+        thread_leave(thread);
+}
+
+/* Registered before the program's handlers and destructors, so it runs after them. */
+static void note_exit(int status, void *unused)
+{
+    (void)unused;
+    image_end(HL_ENDING_EXIT, status, HOOK_FRAME());
+    KEEP_FRAME();
+}
+
+__attribute__((constructor)) static void start_program(void)
+{
+    start_image();
+    inherit_init();
+    if (image_has_capture()) {
+        pthread_atfork(NULL, NULL, start_image);
+        on_exit(note_exit, NULL);
+    }
+}
+
+EXPORTED void _exit(int status)
+{
+    __auto_type real_exit = REAL(_exit);
+    image_end(HL_ENDING_EXIT, status, HOOK_FRAME());
+    real_exit(status);
+    __builtin_unreachable();
+}
+
+EXPORTED void _Exit(int status) __attribute__((alias("_exit")));
+
+static void reserve_ahead(void)
+{
+    struct thread *thread = enter(HOOK_FRAME());
+    if (!thread)
+        return;
+    if (recorder_lock()) {
+        stream_reserve_ahead();
+        recorder_unlock();
+    }
+    thread_leave(thread);
+}
+
+/* Only root can lose its access this way. */
+static void before_changing_user(void)
+{
+    if (geteuid() == 0)
+        reserve_ahead();
+}
+
+EXPORTED int setuid(uid_t user)
+{
+    before_changing_user();
+    return REAL(setuid)(user);
+}
+
+EXPORTED int seteuid(uid_t user)
+{
+    before_changing_user();
+    return REAL(seteuid)(user);
+}
+
+EXPORTED int setreuid(uid_t user, uid_t effective)
+{
+    before_changing_user();
+    return REAL(setreuid)(user, effective);
+}
+
+EXPORTED int setresuid(uid_t user, uid_t effective, uid_t saved)
+{
+    before_changing_user();
+    return REAL(setresuid)(user, effective, saved);
+}
+
+EXPORTED int chroot(const char *path)
+{
+    reserve_ahead();
+    return REAL(chroot)(path);
+}
+
+/* A thread that is named by another may have no later event at which to notice. */
+EXPORTED int pthread_setname_np(pthread_t handle, const char *name)
+{
+    int error = REAL(pthread_setname_np)(handle, name);
+    struct thread *thread = error ? NULL : thread_enter(HOOK_FRAME());
+    if (thread) {
+        roster_rename(handle, name);
+        thread_leave(thread);
+    }
+    return error;
+}
+
+/* AddressSanitizer refuses to run behind a preloaded library unless told that this is meant. */
+EXPORTED const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}

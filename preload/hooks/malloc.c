@@ -1,0 +1,151 @@
+#include "hooks/real.h"
+#include "hooks/serve.h"
+#include "record/lock_names.h"
+#include "sys/recorder_lock.h"
+#include "unwind/frames.h"
+#include "unwind/learn.h"
+
+#include <errno.h>
+
+/* If `call` fails only because the recorder has the address space, it gets a second chance. */
+#define SERVE(bytes, call)                                                                         \
+    do {                                                                                           \
+        if (sampler_skips(bytes))                                                                  \
+            return call;                                                                           \
+        uint64_t outer = serve_begin((bytes) + 1);                                                 \
+        void *block = call;                                                                        \
+        if (UNLIKELY(!block) && heap_yield_memory(bytes))                                          \
+            block = call;                                                                          \
+        return serve_end(block, bytes, 0, outer, HOOK_FRAME());                                    \
+    } while (0)
+
+/* Not built on SERVE, so that the recording of the commonest call is inline. */
+EXPORTED void *malloc(size_t bytes)
+{
+    if (sampler_skips(bytes))
+        return real.malloc(bytes);
+    if (UNLIKELY(unwinder_is_calling))
+        return learn_allocate(bytes);
+    uint64_t outer = serve_begin(bytes + 1);
+    void *block = real.malloc(bytes);
+    if (UNLIKELY(!block || outer)) {
+        if (!block && heap_yield_memory(bytes))
+            block = real.malloc(bytes);
+        return serve_end(block, bytes, 0, outer, HOOK_FRAME());
+    }
+    local.serving = 0;
+    heap_allocated(block, bytes, 0, HOOK_FRAME());
+    return block;
+}
+
+/* The loader frees a module's link map as it unloads it, whoever asked and however. That spares
+ * hooks on dlopen and dlclose, which would change whose RUNPATH applies. */
+static OUT_OF_LINE void notice_unload(void *block, hook_frame frame)
+{
+    struct thread *thread = thread_enter(frame);
+    if (!thread)
+        return;
+    const struct module *module = module_find(block);
+    if (module && recorder_lock()) {
+        frames_unload(module);
+        lock_names_forget(module->start, module->end);
+        module_forget(block);
+        recorder_unlock();
+    }
+    thread_leave(thread);
+}
+
+HOT_INLINE void release_with_free(void *block, size_t unused, size_t also_unused)
+{
+    (void)unused;
+    (void)also_unused;
+    real.free(block);
+}
+
+EXPORTED void free(void *block)
+{
+    if (UNLIKELY((uintptr_t)__builtin_return_address(0) - real.loader_start < real.loader_bytes) &&
+        block)
+        notice_unload(block, HOOK_FRAME());
+    if (!block || sampler_skips_free(block))
+        real.free(block);
+    else
+        serve_free(block, release_with_free, 0, 0, HOOK_FRAME());
+}
+
+EXPORTED void *calloc(size_t count, size_t size)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes))
+        return REAL(calloc)(count, size);
+    SERVE(bytes, REAL(calloc)(count, size));
+}
+
+HOT_INLINE void *resize(void *old, size_t bytes, hook_frame frame)
+{
+    struct block taken = {0};
+    if (old && !sampler_skips_free(old))
+        taken = heap_resize_begin(old, frame);
+    uint64_t outer = serve_begin(bytes + 1);
+    void *block = REAL(realloc)(old, bytes);
+    if (UNLIKELY(!block && bytes) && heap_yield_memory(bytes))
+        block = real.realloc(old, bytes);
+    /* A size of 0 frees the block, and may well return null. */
+    if (taken.entry)
+        heap_resize_end(old, taken, block || !bytes, frame);
+    if (block && sampler_skips(bytes)) {
+        local.serving = outer;
+        return block;
+    }
+    return serve_end(block, bytes, old ? HL_KEY_REALLOC : 0, outer, frame);
+}
+
+EXPORTED void *realloc(void *old, size_t bytes)
+{
+    return resize(old, bytes, HOOK_FRAME());
+}
+
+/* glibc's own is just this, and so would come back here through realloc. */
+EXPORTED void *reallocarray(void *old, size_t count, size_t size)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes)) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    /* The program may have a realloc of its own. */
+    void *(*volatile current_realloc)(void *, size_t) = realloc;
+    return current_realloc(old, bytes);
+}
+
+EXPORTED int posix_memalign(void **block, size_t alignment, size_t bytes)
+{
+    if (sampler_skips(bytes))
+        return REAL(posix_memalign)(block, alignment, bytes);
+    uint64_t outer = serve_begin(bytes + 1);
+    int error = REAL(posix_memalign)(block, alignment, bytes);
+    if (error == ENOMEM && heap_yield_memory(bytes))
+        error = real.posix_memalign(block, alignment, bytes);
+    serve_end(error ? NULL : *block, bytes, 0, outer, HOOK_FRAME());
+    return error;
+}
+
+EXPORTED void *aligned_alloc(size_t alignment, size_t bytes)
+{
+    SERVE(bytes, REAL(aligned_alloc)(alignment, bytes));
+}
+
+EXPORTED void *memalign(size_t alignment, size_t bytes)
+{
+    SERVE(bytes, REAL(memalign)(alignment, bytes));
+}
+
+EXPORTED void *valloc(size_t bytes)
+{
+    SERVE(bytes, REAL(valloc)(bytes));
+}
+
+EXPORTED void *pvalloc(size_t bytes)
+{
+    SERVE(bytes, REAL(pvalloc)(bytes));
+}

@@ -1,0 +1,92 @@
+#include "hooks/acquire.h"
+#include "hooks/real.h"
+#include "record/image.h"
+#include "unwind/learn.h"
+
+HOT_INLINE int try_mutex(void *mutex)
+{
+    return REAL(pthread_mutex_trylock)(mutex);
+}
+
+HOT_INLINE int unlock_mutex(void *mutex)
+{
+    return REAL(pthread_mutex_unlock)(mutex);
+}
+
+static int wait_forever(const struct lock_call *call)
+{
+    return REAL(pthread_mutex_lock)(call->lock);
+}
+
+static int wait_until(const struct lock_call *call)
+{
+    return REAL(pthread_mutex_timedlock)(call->lock, call->deadline);
+}
+
+static int wait_by_clock(const struct lock_call *call)
+{
+    return REAL(pthread_mutex_clocklock)(call->lock, call->clock, call->deadline);
+}
+
+#define MUTEX_CALL(mutex, ...)                                                                     \
+    ((struct lock_call){.lock = (mutex),                                                           \
+                        .side = LOCK_MUTEX,                                                        \
+                        .results = PTHREAD_RESULTS,                                                \
+                        .try = try_mutex,                                                          \
+                        __VA_ARGS__})
+
+/* libunwind's own mutex may have been held by a thread that a fork left behind. The recorder lock
+ * already keeps its callers apart. */
+HOT_INLINE bool is_needless_unwinder_lock(void)
+{
+    return UNLIKELY(unwinder_is_calling) && image_is_forked();
+}
+
+EXPORTED int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+    if (UNLIKELY(unwinder_is_calling))
+        return is_needless_unwinder_lock() ? 0 : real.pthread_mutex_lock(mutex);
+    return acquire(MUTEX_CALL(mutex, .wait = wait_forever), HOOK_FRAME());
+}
+
+EXPORTED int pthread_mutex_trylock(pthread_mutex_t *mutex)
+{
+    return acquire_by_trying(MUTEX_CALL(mutex), HOOK_FRAME());
+}
+
+EXPORTED int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)
+{
+    return acquire(MUTEX_CALL(mutex, .wait = wait_until, .deadline = deadline), HOOK_FRAME());
+}
+
+EXPORTED int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
+                                     const struct timespec *deadline)
+{
+    if (!clock_is_supported(clock))
+        return REAL(pthread_mutex_clocklock)(mutex, clock, deadline);
+    return acquire(MUTEX_CALL(mutex, .wait = wait_by_clock, .clock = clock, .deadline = deadline),
+                   HOOK_FRAME());
+}
+
+EXPORTED int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+    if (is_needless_unwinder_lock())
+        return 0;
+    return release(mutex, LOCK_MUTEX, unlock_mutex, HOOK_FRAME());
+}
+
+EXPORTED int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
+{
+    int error = REAL(pthread_mutex_init)(mutex, attributes);
+    if (!error)
+        lock_initialised(mutex, HL_LOCK_MUTEX, HOOK_FRAME());
+    return error;
+}
+
+EXPORTED int pthread_mutex_destroy(pthread_mutex_t *mutex)
+{
+    int error = REAL(pthread_mutex_destroy)(mutex);
+    if (!error)
+        lock_destroyed(mutex, HOOK_FRAME());
+    return error;
+}

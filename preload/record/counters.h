@@ -1,0 +1,44 @@
+/* A thread's counters for the current tick, in a table of the live file. */
+#ifndef RECORD_COUNTERS_H
+#define RECORD_COUNTERS_H
+
+#include "sys/base.h"
+
+#include "heaplock/format/live.h"
+
+struct counters {
+    struct hl_table *table;
+    uint16_t *index; /* open addressing: a counter's position plus one */
+    unsigned hash_shift, size_step;
+    struct counters *next_free;
+    struct hl_counter discard; /* takes what cannot be recorded */
+};
+
+/* These two need the recorder lock. */
+bool counters_start(struct counters *counters, uint32_t tick);
+/* Moves to the smallest table, for a thread that has ended. */
+void counters_shrink(struct counters *counters);
+/* Writes the counters to the stream and empties the table. False if it could not. */
+bool counters_flush(struct counters *counters);
+
+HOT_INLINE size_t counters_home(const struct counters *counters, uint64_t key, uint32_t detail)
+{
+    return hash_word(key + ((uint64_t)detail << 31) + (key >> 29)) >> counters->hash_shift;
+}
+
+/* Finds or adds a counter. The pointer lasts until the next call. `extra` is 0 except in
+ * HL_COUNTER_BLOCKED_BY. */
+struct hl_counter *counters_search(struct counters *counters, uint64_t key, uint32_t detail,
+                                   uint32_t extra);
+
+HOT_INLINE struct hl_counter *counters_find(struct counters *counters, uint64_t key,
+                                            uint32_t detail)
+{
+    size_t position = counters->index[counters_home(counters, key, detail)];
+    struct hl_counter *counter = counters->table->counters + position - 1;
+    if (LIKELY(position && counter->key == key && counter->detail == detail))
+        return counter;
+    return counters_search(counters, key, detail, 0);
+}
+
+#endif

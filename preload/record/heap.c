@@ -1,0 +1,145 @@
+#include "record/heap.h"
+
+#include "record/chores.h"
+#include "record/sampler.h"
+#include "record/tripwire.h"
+#include "stream/live_file.h"
+#include "sys/kernel.h"
+
+#include <sys/single_threaded.h>
+
+static void count_free(struct thread *thread, const void *block, struct block taken)
+{
+    struct weight weight = {1, taken.bytes};
+    if (thread->attention & ATTEND_SAMPLING) {
+        weight = sampler_weigh(taken.bytes, taken.entry & SHADOW_ROUNDED_UP);
+        if (block)
+            ADD(*sampler_filter_slot(block), (uint16_t)-1);
+    }
+    /* A sampler sees no later allocations, but each of them shortens the gap. */
+    bool temporary = block && heap_is_temporary(thread, block, taken.entry) &&
+                     local.sample_gap_bytes == thread->gap_after_last_block;
+    heap_count_free(thread, taken, temporary, weight.allocs, weight.bytes);
+}
+
+void heap_count_missed_free(struct thread *thread, struct block missed)
+{
+    recording_count_loss(HL_LOSS_UNSEEN_FREES);
+    count_free(thread, NULL, missed);
+}
+
+void heap_count_outer_locks(struct thread *thread, uint64_t key, uint64_t bytes)
+{
+    key |= hl_key(0, 0, HL_COUNTER_OUTER_LOCK);
+    for (uint32_t i = 0; i + 1 < thread->hold_count; i++) {
+        uint32_t group = thread->holds[i].group, inner = i + 1;
+        while (inner < thread->hold_count && thread->holds[inner].group != group)
+            inner++;
+        if (inner < thread->hold_count || !group)
+            continue;
+        struct hl_counter *counter = counters_find(&thread->counters, key, group);
+        counter->values[HL_HEAP_ALLOCS]++;
+        counter->values[HL_HEAP_BYTES] += bytes;
+    }
+}
+
+/* The hook has found the gap used up. Before a thread's first draw, that means nothing. */
+static bool is_sampled(struct thread *thread, uint64_t bytes)
+{
+    bool sampled = thread->has_sample_gap || bytes >= sampler_draw_gap(&thread->random);
+    thread->has_sample_gap = true;
+    local.sample_gap_bytes = sampler_draw_gap(&thread->random);
+    return sampled;
+}
+
+static void record_sample(struct thread *thread, void *block, uint64_t bytes, uint64_t owner,
+                          uint64_t key_flags)
+{
+    bool rounded_up = sampler_draw_rounding(&thread->random, bytes);
+    struct block missed =
+        shadow_put((uintptr_t)block, owner | (rounded_up ? SHADOW_ROUNDED_UP : 0), bytes);
+    if (missed.entry)
+        heap_count_missed_free(thread, missed);
+    ADD(*sampler_filter_slot(block), 1);
+    thread->last_block = block;
+    thread->last_owner = owner;
+    thread->gap_after_last_block = local.sample_gap_bytes;
+    struct weight weight = sampler_weigh(bytes, rounded_up);
+    heap_count_allocation(thread, owner | key_flags | hl_size_class(bytes), 0, weight.allocs,
+                          weight.bytes);
+}
+
+static void leave_after_chores(struct thread *thread)
+{
+    if (thread->attention & ATTEND_CHORES)
+        chores_run(thread);
+    if (thread->attention & ATTEND_COMPRESSION)
+        chores_compress(thread);
+    thread_leave(thread);
+}
+
+void heap_allocated_slowly(struct thread *thread, void *block, uint64_t bytes, uint64_t key_flags,
+                           hook_frame frame)
+{
+    if (!thread && !(thread = thread_enter_slowly(frame)))
+        return;
+    bool sampling = thread->attention & ATTEND_SAMPLING;
+    uint64_t owner = 0;
+    thread->last_block = NULL;
+    if ((!sampling || is_sampled(thread, bytes)) && thread_is_recording(thread) &&
+        thread_stack_key(thread, frame, &owner)) {
+        if (sampling)
+            record_sample(thread, block, bytes, owner, key_flags);
+        else
+            heap_record_block(thread, block, bytes, owner, key_flags);
+        if (thread->attention & ATTEND_TRIPWIRE)
+            tripwire_on_allocation(thread, owner, bytes, frame);
+    }
+    leave_after_chores(thread);
+}
+
+struct block heap_freeing_slowly(struct thread *thread, void *block, hook_frame frame)
+{
+    if (!thread && !(thread = thread_enter_slowly(frame)))
+        return (struct block){0};
+    struct block taken = shadow_take((uintptr_t)block);
+    if (taken.entry)
+        count_free(thread, block, taken);
+    leave_after_chores(thread);
+    return taken;
+}
+
+struct block heap_resize_begin(void *block, hook_frame frame)
+{
+    struct thread *thread = thread_enter(frame);
+    if (!thread)
+        return (struct block){0};
+    struct block taken = shadow_take((uintptr_t)block);
+    thread_leave(thread);
+    return taken;
+}
+
+void heap_resize_end(void *block, struct block taken, bool freed, hook_frame frame)
+{
+    struct thread *thread = taken.entry ? thread_enter(frame) : NULL;
+    if (!thread)
+        return;
+    if (freed)
+        count_free(thread, block, taken);
+    else
+        shadow_put((uintptr_t)block, taken.entry & ~(uint64_t)SHADOW_SIZE_MASK, taken.bytes);
+    thread_leave(thread);
+}
+
+bool heap_yield_memory(uint64_t bytes)
+{
+    static PER_IMAGE bool yielded;
+    uint64_t limit_bytes = resource_limit(RLIMIT_AS);
+    if (limit_bytes == RLIM_INFINITY || bytes >= limit_bytes || !__libc_single_threaded ||
+        local.busy || !LOAD(gate.generation) || !live_header || yielded)
+        return false;
+    yielded = true;
+    recording_fail_with(ENOMEM);
+    shadow_release();
+    return true;
+}

@@ -1,0 +1,77 @@
+#include "record/holds.h"
+
+#include "sys/recorder_lock.h"
+
+#include <string.h>
+
+enum { FOREIGN_UNLOCKS = 64 };
+
+static PER_IMAGE struct {
+    uint32_t count;
+    struct foreign_unlock {
+        const void *lock;
+        uint32_t owner_tid;
+        uint64_t cycles;
+    } recent[FOREIGN_UNLOCKS];
+} foreign;
+
+static void remove_hold(struct thread *thread, uint32_t index)
+{
+    thread->hold_count--;
+    memmove(&thread->holds[index], &thread->holds[index + 1],
+            (thread->hold_count - index) * sizeof *thread->holds);
+}
+
+bool holds_take_outer(struct thread *thread, const void *lock, struct hold *hold)
+{
+    for (uint32_t i = thread->hold_count; i--;) {
+        if (thread->holds[i].lock == lock) {
+            *hold = thread->holds[i];
+            remove_hold(thread, i);
+            return true;
+        }
+    }
+    return false;
+}
+
+void holds_close_all(struct thread *thread)
+{
+    while (thread->hold_count)
+        holds_count_time(thread, &thread->holds[--thread->hold_count], clock_cycles());
+}
+
+void holds_announce_foreign_unlock(const void *lock, uint32_t owner_tid)
+{
+    if (!recorder_lock())
+        return;
+    foreign.recent[foreign.count % FOREIGN_UNLOCKS] =
+        (struct foreign_unlock){lock, owner_tid, clock_cycles()};
+    STORE(foreign.count, foreign.count + 1);
+    recorder_unlock();
+    gate_announce_change();
+}
+
+static void close_if_own(struct thread *thread, struct foreign_unlock unlock)
+{
+    for (uint32_t i = 0; unlock.owner_tid == thread->tid && i < thread->hold_count; i++) {
+        if (thread->holds[i].lock == unlock.lock &&
+            thread->holds[i].start_cycles <= unlock.cycles) {
+            holds_count_time(thread, &thread->holds[i], unlock.cycles);
+            remove_hold(thread, i);
+            return;
+        }
+    }
+}
+
+void holds_drop_foreign_unlocks(struct thread *thread)
+{
+    uint32_t count = LOAD(foreign.count), unseen = count - thread->foreign_unlocks_seen;
+    thread->foreign_unlocks_seen = count;
+    if (unseen > FOREIGN_UNLOCKS) {
+        /* Any of them may have been released. */
+        for (; thread->hold_count; thread->hold_count--)
+            recording_count_loss(HL_LOSS_HOLDS);
+    }
+    for (; unseen && thread->hold_count; unseen--)
+        close_if_own(thread, foreign.recent[(count - unseen) % FOREIGN_UNLOCKS]);
+}

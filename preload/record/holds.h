@@ -1,0 +1,45 @@
+/* The locks that a thread holds, and for how long. */
+#ifndef RECORD_HOLDS_H
+#define RECORD_HOLDS_H
+
+#include "record/thread.h"
+#include "stream/live_file.h"
+#include "sys/clock.h"
+
+HOT_INLINE void holds_add(struct thread *thread, struct hold hold)
+{
+    if (UNLIKELY(thread->hold_count == MAX_HOLDS)) {
+        recording_count_loss(HL_LOSS_HOLDS);
+        return;
+    }
+    hold.start_cycles = clock_cycles();
+    thread->holds[thread->hold_count++] = hold;
+}
+
+bool holds_take_outer(struct thread *thread, const void *lock, struct hold *hold);
+
+/* Removes the innermost hold of a lock. False if there is none. */
+HOT_INLINE bool holds_take(struct thread *thread, const void *lock, struct hold *hold)
+{
+    if (UNLIKELY(!thread->hold_count || thread->holds[thread->hold_count - 1].lock != lock))
+        return holds_take_outer(thread, lock, hold);
+    *hold = thread->holds[--thread->hold_count];
+    return true;
+}
+
+HOT_INLINE void holds_count_time(struct thread *thread, const struct hold *hold,
+                                 uint64_t end_cycles)
+{
+    uint64_t held_ns = clock_cycles_to_ns(clock_cycles_between(hold->start_cycles, end_cycles));
+    counters_find(&thread->counters, hold->key, hold->group)->values[HL_LOCK_HOLD_NS] +=
+        held_ns * hold->weight;
+}
+
+/* When recording pauses. */
+void holds_close_all(struct thread *thread);
+
+/* A mutex may be unlocked by a thread other than its owner, who must then forget the hold. */
+void holds_announce_foreign_unlock(const void *lock, uint32_t owner_tid);
+void holds_drop_foreign_unlocks(struct thread *thread);
+
+#endif

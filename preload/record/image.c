@@ -1,0 +1,134 @@
+#include "record/image.h"
+
+#include "record/allocator.h"
+#include "record/lock_names.h"
+#include "record/process_facts.h"
+#include "record/roster.h"
+#include "record/sampler.h"
+#include "record/shadow.h"
+#include "record/ticks.h"
+#include "record/timeline.h"
+#include "sys/clock.h"
+#include "sys/kernel.h"
+#include "sys/lookup.h"
+#include "sys/options.h"
+#include "sys/recorder_lock.h"
+#include "unwind/frames.h"
+#include "unwind/learn.h"
+
+#include <string.h>
+
+static bool program_started, has_capture, forked;
+static long pid, parent_pid;
+
+static void start_program(void)
+{
+    clock_init();
+    options_read();
+    has_capture = capture_join();
+    if (!has_capture)
+        return;
+    learn_init();
+    roster_init();
+    process_facts_gather();
+    if (!LOAD(control->cycles_ratio))
+        COMPARE_AND_SET(control->cycles_ratio, 0, clock_measure_ratio());
+    clock_cycles_ratio = LOAD(control->cycles_ratio);
+}
+
+static void start_recording(void)
+{
+    uint64_t now_ns = clock_now_ns();
+    if (!stream_open())
+        return;
+    process_facts_write(pid, parent_pid, now_ns, forked);
+    module_define(module_of_program());
+    frames_start();
+    if (!shadow_start(!allocator.is_glibc) || !lock_names_start())
+        recording_fail_with(ENOMEM);
+    if (forked && options.sample_bytes)
+        memset(sampler_filter, 0, sizeof sampler_filter);
+    ticks_start(now_ns, forked);
+    stream_publish();
+}
+
+bool image_start(void)
+{
+    if (!gate_claim_start())
+        return false;
+    int saved_errno = errno;
+    forked = program_started;
+    /* A daemon's parent may be gone already, so a forked child remembers it. */
+    parent_pid = forked ? pid : SYSCALL(getppid);
+    pid = SYSCALL(getpid);
+    if (!forked)
+        start_program();
+    program_started = true;
+    recorder_lock_abandon();
+    if (has_capture && (!EXCHANGE(control->followed, 1) || options.follow) && recorder_lock()) {
+        start_recording();
+        recorder_unlock();
+    }
+    gate_open();
+    errno = saved_errno;
+    return true;
+}
+
+bool image_has_capture(void)
+{
+    return has_capture;
+}
+
+bool image_is_forked(void)
+{
+    return forked;
+}
+
+bool image_is_own_process(void)
+{
+    return !LOAD(gate.starting) || SYSCALL(getpid) == pid;
+}
+
+void image_end(enum hl_ending ending, int status, hook_frame frame)
+{
+    if (!image_is_own_process())
+        return;
+    struct thread *thread = thread_enter(frame);
+    if (thread && ending != HL_ENDING_NONE && recorder_lock()) {
+        roster_check_name(thread);
+        timeline_end_tick(0);
+        /* `record` does this for many processes with one compressor, and after they are gone. */
+        if (!control_is_supervised(control_word())) {
+            counters_flush(&thread->counters);
+            stream_settle();
+        }
+        recorder_unlock();
+    }
+    if (thread)
+        thread_leave(thread);
+    if (!LOAD(gate.generation) || !live_header)
+        return;
+    struct hl_summary *summary = &live_header->summary;
+    summary->end_ns = ending == HL_ENDING_NONE ? 0 : clock_now_ns();
+    summary->end_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    summary->exit_status = (uint8_t)status;
+    STORE(summary->ending, ending);
+}
+
+void image_note_launch(uint64_t time_ns, long launched_pid, const char *path, bool failed)
+{
+    if (!LOAD(gate.generation) || recording_has_failed() || !options.follow ||
+        recorder_lock_is_mine() || !address_is_readable((uintptr_t)path))
+        return;
+    uint64_t mask = signals_block();
+    if (recorder_lock()) {
+        size_t length = strnlen(path, HL_MAX_TEXT_BYTES);
+        uint8_t *out = stream_begin(HL_RECORD_LAUNCH, length + 4 * HL_VARINT_MAX_BYTES);
+        if (out) {
+            out = hl_varint_put(hl_varint_put(out, time_ns), (uint64_t)launched_pid);
+            stream_end(hl_varint_put(stream_add_text(out, path, length), failed));
+        }
+        recorder_unlock();
+    }
+    signals_restore(mask);
+}

@@ -1,0 +1,20 @@
+/* The start and end of a process image. */
+#ifndef RECORD_IMAGE_H
+#define RECORD_IMAGE_H
+
+#include "record/thread.h"
+
+/* Runs at an image's first event. False if another thread is doing so. */
+bool image_start(void);
+/* Whether the program joined a capture, so that what it starts can too. */
+bool image_has_capture(void);
+bool image_is_forked(void);
+/* False in a vfork child, which borrows its parent's memory. */
+bool image_is_own_process(void);
+
+/* Notes the ending. Events after it are still recorded, and HL_ENDING_NONE takes it back. */
+void image_end(enum hl_ending ending, int status, hook_frame frame);
+/* See HL_RECORD_LAUNCH. Safe in a vfork child. */
+void image_note_launch(uint64_t time_ns, long pid, const char *path, bool failed);
+
+#endif

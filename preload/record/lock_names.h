@@ -1,0 +1,43 @@
+/* Sorts locks into groups that keep their meaning from run to run: a global variable, else the
+ * stack that initialised the lock, else the one that allocated it, else its first user. */
+#ifndef RECORD_LOCK_NAMES_H
+#define RECORD_LOCK_NAMES_H
+
+#include "record/shadow.h"
+
+/* For each lock, low to high: its group, its type, how many words into a heap block it lies, and
+ * that block's node. If the block is gone, so is the lock, destroyed or not. */
+extern INTERNAL struct plane lock_plane;
+
+enum {
+    LOCK_TYPE_SHIFT = HL_LOCK_BITS,
+    LOCK_DISTANCE_SHIFT = LOCK_TYPE_SHIFT + 1,
+    LOCK_NODE_SHIFT = 64 - HL_NODE_BITS,
+    LOCK_DISTANCE_BITS = LOCK_NODE_SHIFT - LOCK_DISTANCE_SHIFT,
+};
+
+bool lock_names_start(void);
+/* `node` is the stack that is initialising the lock, or else using it. Returns its group, or 0. */
+uint32_t lock_names_assign(const void *lock, enum hl_lock_type type, uint32_t node,
+                           bool initialising);
+void lock_names_forget(uintptr_t start, uintptr_t end);
+
+HOT_INLINE bool lock_block_is_unchanged(uintptr_t address, uint64_t entry)
+{
+    uint64_t distance = entry >> LOCK_DISTANCE_SHIFT & ((1 << LOCK_DISTANCE_BITS) - 1);
+    const uint64_t *block =
+        plane_find(&shadow.blocks, address - distance * sizeof distance, SHADOW_GRANULE_BITS);
+    return block && hl_key_node(*block) == entry >> LOCK_NODE_SHIFT;
+}
+
+HOT_INLINE uint32_t lock_names_group(const void *lock, enum hl_lock_type type, uint32_t user)
+{
+    const uint64_t *word = plane_find(&lock_plane, (uintptr_t)lock, SHADOW_GRANULE_BITS);
+    uint64_t entry = word ? *word : 0;
+    if (LIKELY(entry && (entry >> LOCK_TYPE_SHIFT & 1) == type &&
+               (!(entry >> LOCK_NODE_SHIFT) || lock_block_is_unchanged((uintptr_t)lock, entry))))
+        return hl_detail_lock((uint32_t)entry);
+    return lock_names_assign(lock, type, user, false);
+}
+
+#endif

@@ -1,0 +1,104 @@
+/* Lock events. The stack is found before the lock is taken, and hold time is counted after it is
+ * released, so that little of the recorder's work lands in the target's critical sections. */
+#ifndef RECORD_LOCKS_H
+#define RECORD_LOCKS_H
+
+#include "record/allocator.h"
+#include "record/contention.h"
+#include "record/holds.h"
+#include "record/lock_names.h"
+#include "sys/options.h"
+
+enum lock_side { LOCK_MUTEX, LOCK_READ, LOCK_WRITE };
+
+/* One lock call. While `thread` is set, it has been entered. */
+struct attempt {
+    struct thread *thread;
+    struct hl_counter *counter;
+    struct hold hold;
+};
+
+/* What lasts while the thread is blocked, and so outside the recorder. */
+struct wait {
+    struct hold hold;
+    uint64_t image, idle_key;
+    bool has_slot, is_nested, had_hold;
+    struct contender contender;
+};
+
+enum wait_outcome { WAIT_ACQUIRED, WAIT_TIMED_OUT, WAIT_REFUSED };
+
+/* Does what the thread's attention asks for. Returns how many acquisitions this one stands for. */
+uint32_t lock_attend(struct thread *thread, bool skipped);
+
+HOT_INLINE enum hl_lock_type lock_type_of(enum lock_side side)
+{
+    return side == LOCK_MUTEX ? HL_LOCK_MUTEX : HL_LOCK_RWLOCK;
+}
+
+/* True for the calls that sampling passes over, unless they turn out to wait. */
+HOT_INLINE bool lock_is_skipped(void)
+{
+    if (LIKELY(!local.lock_sample_gap))
+        return false;
+    local.lock_sample_gap--;
+    return true;
+}
+
+/* False if the call goes unrecorded. */
+HOT_INLINE bool lock_prepare(struct attempt *attempt, const void *lock, enum lock_side side,
+                             bool skipped, hook_frame frame)
+{
+    struct thread *thread = attempt->thread = thread_enter(frame);
+    if (UNLIKELY(!thread))
+        return false;
+    struct hold *hold = &attempt->hold;
+    hold->lock = lock;
+    hold->weight = 1;
+    if (UNLIKELY(thread->attention & (ATTEND_SAMPLING | ATTEND_COMPRESSION)))
+        hold->weight = lock_attend(thread, skipped);
+    if (UNLIKELY(!thread_is_recording(thread) || !thread_stack_key(thread, frame, &hold->key))) {
+        thread_leave(thread);
+        return false;
+    }
+    hold->group = lock_names_group(lock, lock_type_of(side), hl_key_node(hold->key));
+    hold->key |= hl_key(0, 0, HL_COUNTER_LOCK) | (side == LOCK_READ ? HL_KEY_READ_SIDE : 0);
+    if (UNLIKELY(local.serving) && !allocator.is_glibc)
+        hold->key |= HL_KEY_IN_ALLOCATOR | serving_size_class(local.serving);
+    attempt->counter = counters_find(&thread->counters, hold->key, hold->group);
+    return true;
+}
+
+/* Each of the next three ends an attempt. A re-entry of a recursive mutex starts no new hold. */
+HOT_INLINE void lock_acquired(struct attempt *attempt, bool reentered)
+{
+    struct thread *thread = attempt->thread;
+    attempt->counter->values[HL_LOCK_ACQUISITIONS] += attempt->hold.weight;
+    thread->totals.acquisitions++;
+    if (LIKELY(!reentered))
+        holds_add(thread, attempt->hold);
+    thread_leave(thread);
+}
+
+HOT_INLINE void lock_not_acquired(struct attempt *attempt, bool was_busy)
+{
+    attempt->counter->values[HL_LOCK_FAILED_TRIES] += was_busy ? attempt->hold.weight : 0;
+    thread_leave(attempt->thread);
+}
+
+void lock_wait_begin(struct attempt *attempt, struct wait *wait, hook_frame frame);
+void lock_wait_end(struct wait *wait, enum wait_outcome outcome, hook_frame frame);
+
+/* For an unlock with no hold on record: one taken while paused, unsampled, or by another thread.
+ * `owner_tid` is 0 if unknown. */
+void lock_release_unknown(struct thread *thread, const void *lock, uint32_t owner_tid,
+                          hook_frame frame);
+
+/* Around a condition wait, during which the mutex is not held. False if it goes unrecorded. */
+bool lock_idle_begin(struct wait *idle, const void *mutex, hook_frame frame);
+void lock_idle_end(struct wait *idle, hook_frame frame);
+
+void lock_initialised(const void *lock, enum hl_lock_type type, hook_frame frame);
+void lock_destroyed(const void *lock, hook_frame frame);
+
+#endif

@@ -1,0 +1,93 @@
+#include "record/peak.h"
+
+#include "stream/live_file.h"
+#include "sys/gate.h"
+
+#include <sys/single_threaded.h>
+
+/* With threads, the error is at most a quantum each plus the slack: under 64 KiB a thread, or
+ * under 1% of a larger heap. */
+enum { LEAST_QUANTUM_BYTES = 32 * KIB, LEAST_SLACK_BYTES = 16 * KIB, HEAP_FRACTION = 256 };
+
+PER_IMAGE struct peak_epoch peak_epoch;
+static PER_IMAGE OWN_CACHE_LINE struct {
+    int64_t live_bytes, peak_bytes;
+    uint32_t threads;
+} heap;
+
+static int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static void show_peak(int64_t bytes, uint32_t epoch)
+{
+    live_header->summary.peak_epoch = epoch;
+    live_header->summary.peak_bytes = (uint64_t)larger(bytes, 0);
+}
+
+static int64_t add_alone(int64_t change_bytes)
+{
+    heap.live_bytes += change_bytes;
+    if (heap.live_bytes > heap.peak_bytes) {
+        heap.peak_bytes = heap.live_bytes;
+        show_peak(heap.peak_bytes, ++peak_epoch.number);
+    }
+    return heap.live_bytes;
+}
+
+static int64_t add_shared(int64_t change_bytes, bool exact)
+{
+    int64_t live_bytes = ADD(heap.live_bytes, change_bytes);
+    for (;;) {
+        int64_t peak_bytes = LOAD(heap.peak_bytes);
+        int64_t slack_bytes = exact ? 0 : larger(LEAST_SLACK_BYTES, peak_bytes / HEAP_FRACTION);
+        if (live_bytes <= peak_bytes + slack_bytes)
+            return live_bytes;
+        if (COMPARE_AND_SET(heap.peak_bytes, peak_bytes, live_bytes))
+            break;
+    }
+    ADD(peak_epoch.number, 1);
+    show_peak(LOAD(heap.peak_bytes), LOAD(peak_epoch.number));
+    return live_bytes;
+}
+
+void peak_publish(struct heap_balance *balance)
+{
+    uint32_t threads = LOAD(heap.threads);
+    int64_t live_bytes = __libc_single_threaded
+                             ? add_alone(balance->unpublished_bytes)
+                             : add_shared(balance->unpublished_bytes, threads <= 1);
+    balance->unpublished_bytes = 0;
+    int64_t quantum_bytes = LEAST_QUANTUM_BYTES;
+    if (balance->eager)
+        quantum_bytes = 0;
+    else if (threads > 1)
+        quantum_bytes = larger(quantum_bytes, live_bytes / HEAP_FRACTION / threads);
+    int64_t below_peak_bytes = LOAD(heap.peak_bytes) - live_bytes;
+    balance->floor_bytes = -quantum_bytes;
+    balance->ceiling_bytes =
+        threads <= 1 && below_peak_bytes < quantum_bytes ? below_peak_bytes : quantum_bytes;
+}
+
+void peak_count_threads(int change)
+{
+    STORE(heap.threads, heap.threads + (uint32_t)change);
+    if (heap.threads <= 2)
+        gate_announce_change();
+}
+
+uint32_t peak_threads(void)
+{
+    return heap.threads;
+}
+
+void peak_restart(uint64_t *last_bytes, uint64_t *last_epoch)
+{
+    int64_t live_bytes = LOAD(heap.live_bytes);
+    *last_bytes = (uint64_t)larger(EXCHANGE(heap.peak_bytes, live_bytes), 0);
+    *last_epoch = LOAD(peak_epoch.number);
+    /* Epochs are compared only within a tick, so here they can start over before they wrap. */
+    STORE(peak_epoch.number, *last_epoch >> 31 ? 1 : (uint32_t)*last_epoch + 1);
+    show_peak(live_bytes, peak_epoch.number);
+}

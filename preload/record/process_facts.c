@@ -1,0 +1,104 @@
+#include "record/process_facts.h"
+
+#include "record/allocator.h"
+#include "record/sampler.h"
+#include "stream/stream.h"
+#include "sys/clock.h"
+#include "sys/kernel.h"
+#include "sys/lookup.h"
+#include "sys/options.h"
+#include "sys/text.h"
+#include "unwind/modules.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+static struct {
+    uint32_t notes, cpus;
+    size_t argument_bytes;
+    char arguments[HL_MAX_TEXT_BYTES];
+} facts;
+
+static uint64_t take_number(const char **text)
+{
+    uint64_t number = 0;
+    for (; **text >= '0' && **text <= '9'; ++*text)
+        number = number * 10 + (uint64_t)(**text - '0');
+    *text += **text == ' ';
+    return number;
+}
+
+/* Those it may run on, or fewer under a container's quota. */
+static uint32_t count_cpus(void)
+{
+    uint64_t mask[16] = {0}, cpus = 0;
+    SYSCALL(sched_getaffinity, 0, sizeof mask, mask);
+    for (size_t i = 0; i < COUNT_OF(mask); i++)
+        for (uint64_t bits = mask[i]; bits; bits &= bits - 1)
+            cpus++;
+    char buffer[64];
+    const char *limit = buffer;
+    text_read_file("/sys/fs/cgroup/cpu.max", buffer, sizeof buffer);
+    uint64_t quota = take_number(&limit), period = take_number(&limit);
+    return (uint32_t)(quota && period ? min_u64(cpus, (quota + period - 1) / period) : cpus);
+}
+
+static uint32_t find_notes(void)
+{
+    const struct link_map *program = module_of_program();
+    const char *python_allocator = environment_value(initial_environment(), "PYTHONMALLOC");
+    uint32_t notes = 0;
+    if (module_containing(lookup_from(program, "malloc")) != module_of_preload())
+        notes |= HL_NOTE_OWN_ALLOCATOR;
+    if (lookup_from(program, "__sanitizer_get_allocated_size"))
+        notes |= HL_NOTE_SANITIZER;
+    if (lookup_from(program, "Py_Initialize") &&
+        (!python_allocator || strncmp(python_allocator, "malloc", strlen("malloc")) != 0))
+        notes |= HL_NOTE_PYMALLOC;
+    return notes;
+}
+
+void process_facts_gather(void)
+{
+    facts.notes = find_notes();
+    facts.cpus = count_cpus();
+    for (char **argument = initial_arguments();
+         *argument && facts.argument_bytes < sizeof facts.arguments; argument++) {
+        struct text copy = text_start(facts.arguments + facts.argument_bytes,
+                                      sizeof facts.arguments - facts.argument_bytes);
+        text_add(&copy, *argument);
+        facts.argument_bytes += copy.length + 1;
+    }
+}
+
+static uint8_t *add_string(uint8_t *out, const char *string)
+{
+    return stream_add_text(out, string, strlen(string));
+}
+
+void process_facts_write(long pid, long parent_pid, uint64_t now_ns, bool forked)
+{
+    struct utsname host = {0};
+    SYSCALL(uname, &host);
+    const char *executable = module_path(module_of_program());
+    const char *allocator_path = allocator.module ? allocator.module->l_name : "";
+    const uint64_t fields[] = {(uint64_t)pid,
+                               (uint64_t)parent_pid,
+                               now_ns,
+                               clock_read_ns(CLOCK_REALTIME),
+                               forked ? HL_ORIGIN_FORK : HL_ORIGIN_EXEC,
+                               facts.cpus,
+                               options.interval_ns,
+                               options.sample_bytes,
+                               options.sample_bytes ? SAMPLER_LOCK_PERIOD : 0,
+                               facts.notes};
+    uint8_t *out = stream_begin(
+        HL_RECORD_PROCESS, (COUNT_OF(fields) + 4) * HL_VARINT_MAX_BYTES + strlen(host.nodename) +
+                               strlen(executable) + strlen(allocator_path) + facts.argument_bytes);
+    if (!out)
+        return;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        out = hl_varint_put(out, fields[i]);
+    out = add_string(add_string(add_string(out, host.nodename), executable), allocator_path);
+    stream_end(stream_add_text(out, facts.arguments, facts.argument_bytes));
+}

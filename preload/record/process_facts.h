@@ -1,0 +1,12 @@
+/* The PROCESS record. */
+#ifndef RECORD_PROCESS_FACTS_H
+#define RECORD_PROCESS_FACTS_H
+
+#include "sys/base.h"
+
+/* As the program starts, before it can overwrite its arguments. */
+void process_facts_gather(void);
+/* Needs the recorder lock. */
+void process_facts_write(long pid, long parent_pid, uint64_t now_ns, bool forked);
+
+#endif

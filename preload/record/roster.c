@@ -1,0 +1,201 @@
+#include "record/roster.h"
+
+#include "record/ticks.h"
+#include "stream/stream.h"
+#include "sys/clock.h"
+#include "sys/kernel.h"
+#include "sys/memory.h"
+#include "sys/options.h"
+#include "sys/recorder_lock.h"
+#include "sys/text.h"
+
+#include <string.h>
+#include <sys/prctl.h>
+
+enum { ENDING_CHECKS = 8, MAX_THREAD_IDS = 1 << 26 };
+
+static PER_IMAGE struct {
+    struct thread *all, *rover;
+    struct thread *first_ending, *last_ending;
+    long pid;
+} roster;
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void queue_as_ending(struct thread *thread)
+{
+    thread->next_ending = NULL;
+    *(roster.first_ending ? &roster.last_ending->next_ending : &roster.first_ending) = thread;
+    roster.last_ending = thread;
+}
+
+/* Other destructors, and libc itself, may still allocate on this thread, so it keeps its state. */
+static void retire(struct thread *thread)
+{
+    thread->ending = thread->balance.eager = true;
+    peak_publish(&thread->balance);
+    counters_shrink(&thread->counters);
+    memo_release(&thread->unwinder.memo);
+    trail_shrink(&thread->unwinder.trail);
+    if (thread->id)
+        stream_put(HL_RECORD_THREAD_END, FIELDS(thread->id, clock_now_ns()), NULL);
+    peak_count_threads(-1);
+    queue_as_ending(thread);
+}
+
+static void on_thread_exit(void *unused)
+{
+    (void)unused;
+    struct thread *thread = thread_enter(HOOK_FRAME());
+    if (!thread)
+        return;
+    roster_check_name(thread);
+    if (thread == local.thread && !thread->ending && recorder_lock()) {
+        retire(thread);
+        recorder_unlock();
+    }
+    stream_compress();
+    thread_leave(thread);
+}
+
+void roster_init(void)
+{
+    /* Setting a later key would allocate. */
+    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0 && exit_key < 32;
+}
+
+static bool is_gone(const struct thread *thread)
+{
+    return SYSCALL(tgkill, roster.pid, thread->tid, 0) == -ESRCH;
+}
+
+static struct thread *find_vacated(void)
+{
+    /* A thread whose first event came after its destructors has never said that it was ending. */
+    roster.rover = roster.rover && roster.rover->next ? roster.rover->next : roster.all;
+    if (roster.rover && !roster.rover->ending && is_gone(roster.rover))
+        retire(roster.rover);
+    for (int i = 0; i < ENDING_CHECKS && roster.first_ending; i++) {
+        struct thread *thread = roster.first_ending;
+        roster.first_ending = thread->next_ending;
+        if (is_gone(thread) && counters_flush(&thread->counters))
+            return thread;
+        queue_as_ending(thread);
+    }
+    return NULL;
+}
+
+static struct thread *create(void)
+{
+    struct thread *thread = memory_keep(sizeof *thread);
+    if (!thread)
+        recording_fail_with(ENOMEM);
+    return thread;
+}
+
+static bool prepare(struct thread *thread)
+{
+    if (!counters_start(&thread->counters, tick.index))
+        return false;
+    thread->tick = thread->counters.table->tick;
+    thread->hold_count = thread->segment_depth = 0;
+    thread->last_block = NULL;
+    thread->gap_after_last_block = 0;
+    thread->totals = (struct heaplock_counts){0};
+    thread->balance = (struct heap_balance){0};
+    thread->armed = HEAPLOCK_TRIPWIRE_OFF;
+    thread->ending = thread->waiting = thread->doing_chores = false;
+    thread->has_sample_gap = thread->has_lock_gap = false;
+    thread->attention = options.sample_bytes ? ATTEND_SAMPLING : 0;
+    thread->tid = (uint32_t)SYSCALL(gettid);
+    thread->handle = pthread_self();
+    thread->random = hash_word(clock_cycles()) ^ thread->tid;
+    unwinder_forget(&thread->unwinder);
+    bounds_start(&thread->unwinder.trail.bounds, thread->tid == roster.pid);
+    return true;
+}
+
+static struct thread *add_locked(void)
+{
+    if (!roster.pid)
+        roster.pid = SYSCALL(getpid);
+    struct thread *thread = find_vacated();
+    bool is_new = !thread;
+    if ((is_new && !(thread = create())) || !prepare(thread))
+        return NULL;
+    if (is_new) {
+        thread->next = roster.all;
+        roster.all = thread;
+    }
+    thread->busy = &local.busy;
+    SYSCALL(prctl, PR_GET_NAME, thread->name);
+    thread->id = stream_next_id(HL_ID_THREAD) < MAX_THREAD_IDS
+                     ? stream_define(HL_ID_THREAD, HL_RECORD_THREAD,
+                                     FIELDS(thread->tid, clock_now_ns()), thread->name)
+                     : 0;
+    if (thread->for_handlers) {
+        thread->spare_for_handlers = thread->for_handlers;
+        thread->for_handlers = NULL;
+    }
+    peak_count_threads(1);
+    return thread;
+}
+
+struct thread *roster_add(void)
+{
+    if (!recorder_lock())
+        return NULL;
+    struct thread *thread = add_locked();
+    recorder_unlock();
+    if (thread && has_exit_key)
+        pthread_setspecific(exit_key, thread);
+    local.sample_gap_bytes = local.lock_sample_gap = 0;
+    local.has_sampled_holds = false;
+    return thread;
+}
+
+struct thread *roster_add_handler(struct thread *outer)
+{
+    if (!recorder_lock())
+        return NULL;
+    struct thread *thread = outer->spare_for_handlers ? outer->spare_for_handlers : create();
+    if (thread && prepare(thread)) {
+        thread->busy = &thread->handler_frame;
+        thread->handler_frame = NULL;
+        thread->balance.eager = true;
+        thread->id = outer->id;
+        memcpy(thread->name, outer->name, sizeof thread->name);
+        outer->for_handlers = thread;
+    }
+    recorder_unlock();
+    return outer->for_handlers;
+}
+
+static void set_name(struct thread *thread, const char *name)
+{
+    struct text copy = TEXT_IN(thread->name);
+    text_add(&copy, name);
+    if (thread->id)
+        stream_put(HL_RECORD_THREAD_NAME, FIELDS(thread->id), thread->name);
+}
+
+void roster_check_name(struct thread *thread)
+{
+    char name[sizeof thread->name] = "";
+    SYSCALL(prctl, PR_GET_NAME, name);
+    if (strcmp(name, thread->name) != 0 && recorder_lock()) {
+        set_name(thread, name);
+        recorder_unlock();
+    }
+}
+
+void roster_rename(pthread_t handle, const char *name)
+{
+    if (!recorder_lock())
+        return;
+    for (struct thread *thread = roster.all; thread; thread = thread->next)
+        if (!thread->ending && pthread_equal(thread->handle, handle))
+            set_name(thread, name);
+    recorder_unlock();
+}

@@ -1,0 +1,18 @@
+/* The image's threads. The state of one that has ended goes to the next new one. */
+#ifndef RECORD_ROSTER_H
+#define RECORD_ROSTER_H
+
+#include "record/thread.h"
+
+/* Once, before the program has threads. */
+void roster_init(void);
+
+/* A state for the calling thread, or for its signal handlers. Null on failure. */
+struct thread *roster_add(void);
+struct thread *roster_add_handler(struct thread *outer);
+
+/* Records the calling thread's name if it has changed. */
+void roster_check_name(struct thread *thread);
+void roster_rename(pthread_t handle, const char *name);
+
+#endif

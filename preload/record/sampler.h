@@ -1,0 +1,30 @@
+/* Sampling by bytes. Points fall on the stream of allocated bytes with exponential gaps, and a
+ * block that gets one stands for 1/p blocks, p being its chance of that. A block counts as one
+ * byte longer than it is, so that empty ones are sampled too. */
+#ifndef RECORD_SAMPLER_H
+#define RECORD_SAMPLER_H
+
+#include "sys/base.h"
+
+enum { SAMPLER_FILTER_BITS = 16, SAMPLER_LOCK_PERIOD = 128 };
+
+struct weight {
+    uint64_t allocs, bytes;
+};
+
+/* How many sampled blocks are live, by a hash of their address: most frees stop here. */
+extern INTERNAL uint16_t sampler_filter[1 << SAMPLER_FILTER_BITS];
+
+HOT_INLINE uint16_t *sampler_filter_slot(const void *block)
+{
+    return &sampler_filter[hash_word((uintptr_t)block) >> (64 - SAMPLER_FILTER_BITS)];
+}
+
+uint64_t sampler_draw_gap(uint64_t *random);
+/* Uncontended acquisitions to skip before the next sample: one less than the period, on average. */
+uint32_t sampler_draw_lock_gap(uint64_t *random);
+/* Whether a block's fractional count is rounded up. Chance decides, so that there is no bias. */
+bool sampler_draw_rounding(uint64_t *random, uint64_t bytes);
+struct weight sampler_weigh(uint64_t bytes, bool rounded_up);
+
+#endif

@@ -1,0 +1,123 @@
+#include "record/shadow.h"
+
+enum { LARGE_BITS = 16, LARGE_BYTES = 1 << LARGE_BITS };
+
+PER_IMAGE struct shadow shadow;
+
+bool shadow_start(bool allocator_packs_blocks)
+{
+    shadow.fine_below_bytes = allocator_packs_blocks ? SHADOW_GRANULE_BYTES : 0;
+    return plane_start(&shadow.blocks) && plane_start(&shadow.large) &&
+           (!allocator_packs_blocks || plane_start(&shadow.fine));
+}
+
+static uint64_t *size_word(uintptr_t address)
+{
+    return plane_find(&shadow.blocks, address + SHADOW_GRANULE_BYTES, SHADOW_GRANULE_BITS);
+}
+
+static struct block read_block(const uint64_t *word, uintptr_t address)
+{
+    uint64_t entry = word ? *word : 0, field = entry & SHADOW_SIZE_MASK;
+    if (field == SHADOW_SIZE_MASK && size_word(address))
+        return (struct block){entry, *size_word(address) >> SHADOW_SIZE_BITS};
+    return field ? (struct block){entry, field - 1} : (struct block){0};
+}
+
+static struct block take_block(uint64_t *word, uintptr_t address)
+{
+    struct block block = read_block(word, address);
+    if (block.entry && block.bytes + 1 >= SHADOW_SIZE_MASK)
+        *size_word(address) = 0;
+    if (block.entry)
+        *word = 0;
+    return block;
+}
+
+static void mark_large_block(uintptr_t address, uint64_t bytes)
+{
+    for (uintptr_t mark = round_up(address, LARGE_BYTES); mark < address + bytes;
+         mark += LARGE_BYTES) {
+        uint64_t *word = plane_place(&shadow.large, mark, LARGE_BITS);
+        if (!word)
+            return;
+        *word = address;
+    }
+}
+
+struct block shadow_put_unusual(uintptr_t address, uint64_t entry, uint64_t bytes)
+{
+    uint64_t *word = bytes < shadow.fine_below_bytes
+                         ? plane_place(&shadow.fine, address, SHADOW_FINE_BITS)
+                         : plane_place(&shadow.blocks, address, SHADOW_GRANULE_BITS);
+    if (!word)
+        return (struct block){0};
+    uint64_t before = shadow_add_to_word(word, 0);
+    struct block missed = before ? take_block(word, address) : (struct block){0};
+    if (bytes + 1 >= SHADOW_SIZE_MASK) {
+        if (!plane_place(&shadow.blocks, address + SHADOW_GRANULE_BYTES, SHADOW_GRANULE_BITS))
+            return missed;
+        *size_word(address) = bytes << SHADOW_SIZE_BITS;
+        if (bytes >= LARGE_BYTES)
+            mark_large_block(address, bytes);
+    }
+    *word = entry | min_u64(bytes + 1, SHADOW_SIZE_MASK);
+    return missed;
+}
+
+static uint64_t *word_of_block(uintptr_t address)
+{
+    uint64_t *word = plane_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
+    uint64_t entry = word ? *word : 0;
+    if (entry & SHADOW_SIZE_MASK && (entry & SHADOW_PLACE_MASK) == shadow_place_bits(address))
+        return word;
+    return shadow.fine_below_bytes ? plane_find(&shadow.fine, address, SHADOW_FINE_BITS) : NULL;
+}
+
+struct block shadow_take_unusual(uintptr_t address)
+{
+    return take_block(word_of_block(address), address);
+}
+
+uint64_t shadow_peek(uintptr_t address)
+{
+    const uint64_t *word = word_of_block(address);
+    return word ? *word : 0;
+}
+
+static bool block_covers(uintptr_t start, uintptr_t address)
+{
+    return address - start < read_block(word_of_block(start), start).bytes;
+}
+
+uintptr_t shadow_find_around(uintptr_t address)
+{
+    const uint64_t *mark = plane_find(&shadow.large, address, LARGE_BITS);
+    if (mark && *mark && block_covers(*mark, address))
+        return *mark;
+    uintptr_t granule = address & ~(uintptr_t)(SHADOW_GRANULE_BYTES - 1);
+    for (; address - granule < LARGE_BYTES + SHADOW_GRANULE_BYTES;
+         granule -= SHADOW_GRANULE_BYTES) {
+        const uint64_t *word = plane_find(&shadow.blocks, granule, SHADOW_GRANULE_BITS);
+        uint64_t entry = word ? *word : 0;
+        if (entry & SHADOW_SIZE_MASK) {
+            uintptr_t start =
+                granule + ((entry & SHADOW_PLACE_MASK) >> (SHADOW_PLACE_SHIFT - SHADOW_FINE_BITS));
+            return block_covers(start, address) ? start : 0;
+        }
+    }
+    return 0;
+}
+
+void shadow_release(void)
+{
+    plane_release(&shadow.blocks, SHADOW_GRANULE_BITS);
+    plane_release(&shadow.fine, SHADOW_FINE_BITS);
+    plane_release(&shadow.large, LARGE_BITS);
+}
+
+uint64_t shadow_resident_bytes(void)
+{
+    return plane_resident_bytes(&shadow.blocks, SHADOW_GRANULE_BITS) +
+           plane_resident_bytes(&shadow.fine, SHADOW_FINE_BITS);
+}

@@ -1,0 +1,89 @@
+/* What is known of each live block, indexed by its address. An entry is written after the real
+ * malloc and taken before the real free, so only the block's owner ever changes it. */
+#ifndef RECORD_SHADOW_H
+#define RECORD_SHADOW_H
+
+#include "record/plane.h"
+
+#include "heaplock/format/counter.h"
+
+/* An entry has a counter key's context and node. Below them, low to high: the size plus one, a bit
+ * for the sampler, and the block's place in its granule. A size too large for its field is in the
+ * next granule's word, above a size field of 0. */
+enum {
+    SHADOW_GRANULE_BITS = 5, /* glibc's blocks start at least 32 bytes apart */
+    SHADOW_GRANULE_BYTES = 1 << SHADOW_GRANULE_BITS,
+    SHADOW_FINE_BITS = 3,
+    SHADOW_SIZE_BITS = 11,
+    SHADOW_SIZE_MASK = (1 << SHADOW_SIZE_BITS) - 1,
+    SHADOW_ROUNDED_UP = 1 << SHADOW_SIZE_BITS,
+    SHADOW_PLACE_SHIFT = SHADOW_SIZE_BITS + 1,
+    SHADOW_PLACE_MASK = 3 << SHADOW_PLACE_SHIFT,
+};
+
+struct block {
+    uint64_t entry; /* 0 if the block is not recorded */
+    uint64_t bytes;
+};
+
+extern INTERNAL struct shadow {
+    struct plane blocks;
+    struct plane fine;  /* blocks smaller than a granule, if the allocator packs them */
+    struct plane large; /* at each 64 KiB mark, the start of a block that has covered it */
+    uint64_t fine_below_bytes;
+} shadow;
+
+bool shadow_start(bool allocator_packs_blocks);
+struct block shadow_put_unusual(uintptr_t address, uint64_t entry, uint64_t bytes);
+struct block shadow_take_unusual(uintptr_t address);
+
+/* The start of the recorded block around an address, or 0. */
+uintptr_t shadow_find_around(uintptr_t address);
+/* The entry of the block that starts at an address, or 0. */
+uint64_t shadow_peek(uintptr_t address);
+void shadow_release(void);
+uint64_t shadow_resident_bytes(void);
+
+HOT_INLINE uint64_t shadow_place_bits(uintptr_t address)
+{
+    return address << (SHADOW_PLACE_SHIFT - SHADOW_FINE_BITS) & SHADOW_PLACE_MASK;
+}
+
+/* One instruction, so that a fresh page faults once, and not for a read and again for a write.
+ * The word is right only if it was 0. */
+HOT_INLINE uint64_t shadow_add_to_word(uint64_t *word, uint64_t value)
+{
+    __asm__("xaddq %0, %1" : "+r"(value), "+m"(*word));
+    return value;
+}
+
+/* `owner` is the context and node, and the sampler's bit. Returns the block that was still
+ * recorded there, if its free was missed. */
+HOT_INLINE struct block shadow_put(uintptr_t address, uint64_t owner, uint64_t bytes)
+{
+    uint64_t entry = owner | shadow_place_bits(address);
+    uint64_t *word = plane_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
+    if (LIKELY(word && bytes >= shadow.fine_below_bytes && bytes + 1 < SHADOW_SIZE_MASK)) {
+        uint64_t before = shadow_add_to_word(word, entry | (bytes + 1));
+        if (LIKELY(!before))
+            return (struct block){0};
+        *word = before;
+    }
+    return shadow_put_unusual(address, entry, bytes);
+}
+
+HOT_INLINE struct block shadow_take(uintptr_t address)
+{
+    uint64_t *word = plane_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
+    if (LIKELY(word)) {
+        uint64_t entry = *word, bytes = (entry & SHADOW_SIZE_MASK) - 1;
+        if (LIKELY(bytes + 1 < SHADOW_SIZE_MASK && bytes != UINT64_MAX &&
+                   (entry & SHADOW_PLACE_MASK) == shadow_place_bits(address))) {
+            *word = 0;
+            return (struct block){entry, bytes};
+        }
+    }
+    return shadow_take_unusual(address);
+}
+
+#endif

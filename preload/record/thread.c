@@ -1,0 +1,193 @@
+#include "record/thread.h"
+
+#include "record/holds.h"
+#include "record/image.h"
+#include "record/roster.h"
+#include "record/ticks.h"
+#include "stream/stream.h"
+#include "sys/clock.h"
+#include "sys/kernel.h"
+#include "sys/options.h"
+#include "sys/recorder_lock.h"
+#include "unwind/frames.h"
+#include "unwind/learn.h"
+
+THREAD_LOCAL struct local local;
+
+bool thread_drop_event(void)
+{
+    if (!recording_has_failed())
+        recording_count_loss(HL_LOSS_EVENTS);
+    return false;
+}
+
+static uint32_t define_context(struct thread *thread, uint64_t key, uint32_t segment)
+{
+    uint32_t context = 0;
+    if (recorder_lock()) {
+        if (thread->id && stream_next_id(HL_ID_CONTEXT) >> HL_CONTEXT_BITS == 0)
+            context = stream_define(HL_ID_CONTEXT, HL_RECORD_CONTEXT,
+                                    FIELDS(thread->id, thread->phase, segment), NULL);
+        if (context)
+            map_set(&thread->contexts, key, (uint64_t)thread->id << 32 | context);
+        recorder_unlock();
+    }
+    if (!context)
+        recording_count_loss(HL_LOSS_CONTEXTS);
+    return context;
+}
+
+void thread_update_context(struct thread *thread)
+{
+    uint32_t depth = (uint32_t)min_u64(thread->segment_depth, MAX_SEGMENT_DEPTH);
+    uint32_t segment = depth ? thread->segments[depth - 1].path : 0;
+    uint64_t key = ((uint64_t)thread->phase << 32 | segment) + 1;
+    /* The map outlives the thread, so an entry also says whose it is. */
+    uint64_t known = map_find(&thread->contexts, key);
+    uint32_t context =
+        known && known >> 32 == thread->id ? (uint32_t)known : define_context(thread, key, segment);
+    thread->context_key = hl_key(context, 0, HL_COUNTER_HEAP);
+
+    thread->tripwire = thread->armed;
+    if (tick.phase_has_tripwire && options.tripwire_action > thread->tripwire)
+        thread->tripwire = options.tripwire_action;
+    thread->attention &= ~(uint32_t)ATTEND_TRIPWIRE;
+    thread->attention |= thread->tripwire ? ATTEND_TRIPWIRE : 0;
+}
+
+static void follow_tick(struct thread *thread)
+{
+    uint32_t index = LOAD(tick.index);
+    if (thread->tick != index && counters_flush(&thread->counters)) {
+        thread->counters.table->tick = thread->tick = index;
+        thread->attention |= ATTEND_CHORES | ATTEND_COMPRESSION;
+        roster_check_name(thread);
+    }
+    if (!tick.recording && thread->hold_count)
+        holds_close_all(thread);
+    thread->attention &= ~(uint32_t)ATTEND_PAUSED;
+    thread->attention |= tick.recording ? 0 : ATTEND_PAUSED;
+    thread->phase = tick.phase;
+    thread_update_context(thread);
+}
+
+static void catch_up(struct thread *thread)
+{
+    if (thread->unloads_seen != LOAD(frames_unloads)) {
+        thread->unloads_seen = LOAD(frames_unloads);
+        unwinder_forget(&thread->unwinder);
+    }
+    holds_drop_foreign_unlocks(thread);
+    follow_tick(thread);
+    peak_publish(&thread->balance);
+}
+
+/* Null in a forked child, until it has made its own. */
+static struct thread *own_thread(void)
+{
+    return ~local.generation_seen >> GATE_IMAGE_SHIFT == LOAD(gate.generation) >> GATE_IMAGE_SHIFT
+               ? local.thread
+               : NULL;
+}
+
+/* A handler runs below the frame it interrupted, or on the signal stack. Anywhere else means that
+ * a handler left by longjmp, and the interrupted event will never finish. */
+static bool is_in_handler(hook_frame interrupted, hook_frame frame)
+{
+    stack_t signal_stack = {0};
+    return frame < interrupted ||
+           (SYSCALL(sigaltstack, 0, &signal_stack) == 0 && signal_stack.ss_flags & SS_ONSTACK);
+}
+
+static struct thread *enter_from_handler(hook_frame frame)
+{
+    struct thread *outer = own_thread();
+    if (!LOAD(gate.generation) || recording_has_failed() || (outer && outer->doing_chores))
+        return NULL;
+    recorder_lock_defer_signals();
+    if (!outer || recorder_lock_is_mine()) {
+        thread_drop_event();
+        return NULL;
+    }
+    uint64_t mask = signals_block();
+    struct thread *thread = outer->for_handlers ? outer->for_handlers : roster_add_handler(outer);
+    if (thread && thread->handler_frame && is_in_handler(thread->handler_frame, frame))
+        thread = NULL;
+    if (thread) {
+        thread->handler_frame = frame;
+        catch_up(thread);
+        thread->context_key = outer->context_key;
+    } else {
+        thread_drop_event();
+    }
+    signals_restore(mask);
+    return thread;
+}
+
+static void recover_from_longjmp(void)
+{
+    recorder_lock_abandon();
+    recorder_lock_defer_signals();
+    if (own_thread()) {
+        unwinder_forget(&local.thread->unwinder);
+        thread_drop_event();
+    }
+    local.serving = 0;
+}
+
+static struct thread *bring_up_to_date(void)
+{
+    if (!(LOAD(gate.generation) >> GATE_IMAGE_SHIFT) && !image_start())
+        return NULL;
+    if (recording_has_failed())
+        return NULL;
+    struct thread *thread = own_thread();
+    if (!thread && !(thread = roster_add())) {
+        thread_drop_event();
+        return NULL;
+    }
+    uint64_t word = control_word();
+    if (!ticks_are_current(word) && recorder_lock()) {
+        peak_publish(&thread->balance);
+        ticks_catch_up();
+        recorder_unlock();
+    }
+    local.thread = thread;
+    local.generation_seen = ~LOAD(gate.generation);
+    /* With nobody to raise the word, every event must come here to look at the clock. */
+    local.control_seen = control_is_supervised(word) ? word : ~word;
+    catch_up(thread);
+    return thread;
+}
+
+static OUT_OF_LINE struct thread *enter_after_change(hook_frame frame)
+{
+    if (unwinder_is_calling)
+        return NULL;
+    if (local.busy && is_in_handler(local.busy, frame))
+        return enter_from_handler(frame);
+    if (LOAD(gate.generation) >> GATE_IMAGE_SHIFT && recording_has_failed())
+        return NULL;
+    /* A handler that came now would find the thread's state half made. */
+    uint64_t mask = signals_block();
+    if (local.busy)
+        recover_from_longjmp();
+    local.busy = frame;
+    struct thread *thread = bring_up_to_date();
+    if (!thread)
+        local.busy = NULL;
+    signals_restore(mask);
+    return thread;
+}
+
+struct thread *thread_enter_slowly(hook_frame frame)
+{
+    if (!local.busy && local.generation_seen == ~LOAD(gate.generation) &&
+        local.control_seen == ~control_word() &&
+        clock_read_ns(CLOCK_MONOTONIC_COARSE) < tick.end_ns) {
+        local.busy = frame;
+        SIGNAL_FENCE();
+        return local.thread;
+    }
+    return enter_after_change(frame);
+}

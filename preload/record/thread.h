@@ -1,0 +1,137 @@
+/* A thread's recording state, and the way in and out of the recorder. */
+#ifndef RECORD_THREAD_H
+#define RECORD_THREAD_H
+
+#include "record/peak.h"
+#include "stream/capture.h"
+#include "sys/gate.h"
+#include "sys/map.h"
+#include "unwind/stack.h"
+
+#include "heaplock/heaplock.h"
+
+#include <pthread.h>
+
+enum { MAX_HOLDS = 48, MAX_SEGMENT_DEPTH = 64, MAX_HOLDERS = 256 };
+
+/* A lock that the thread holds. */
+struct hold {
+    const void *lock;
+    uint64_t key; /* of its LOCK counter */
+    uint32_t group, weight;
+    uint64_t start_cycles;
+};
+
+struct open_segment {
+    uint32_t path;
+    uint64_t start_ns;
+};
+
+/* Reasons for an event to leave the fastest path. */
+enum {
+    ATTEND_PAUSED = 1 << 0,
+    ATTEND_SAMPLING = 1 << 1,
+    ATTEND_TRIPWIRE = 1 << 2,
+    ATTEND_CHORES = 1 << 3,
+    ATTEND_COMPRESSION = 1 << 4,
+};
+
+struct thread {
+    hook_frame *busy; /* cleared on leaving */
+    uint64_t context_key;
+    uint32_t attention, hold_count;
+    const void *last_block; /* for telling temporaries */
+    uint64_t last_owner, gap_after_last_block;
+    struct heap_balance balance;
+    struct heaplock_counts totals;
+    struct unwinder unwinder;
+    struct counters counters;
+
+    uint32_t id, tid, tick, phase, unloads_seen, foreign_unlocks_seen;
+    pthread_t handle;
+    char name[16];
+    uint64_t random;
+    enum heaplock_tripwire armed, tripwire; /* by the C API; with the phase's as well */
+    bool ending, waiting, doing_chores, has_sample_gap, has_lock_gap;
+
+    /* Signal handlers that interrupt the recorder get a state of their own. */
+    struct thread *for_handlers, *spare_for_handlers;
+    hook_frame handler_frame;
+    struct thread *next, *next_ending;
+
+    struct map contexts;
+    uint32_t segment_depth; /* may pass the limit, and the deeper ones are then ignored */
+    struct hold holds[MAX_HOLDS];
+    struct open_segment segments[MAX_SEGMENT_DEPTH];
+    uint64_t held_before_wait[MAX_HOLDERS]; /* see contention.h */
+};
+
+/* Static TLS comes out of every thread's stack, so this stays small. */
+extern INTERNAL THREAD_LOCAL struct local {
+    struct thread *thread;
+    hook_frame busy;          /* the hook that is inside the recorder */
+    uint64_t generation_seen; /* inverted, so that a new thread never looks current */
+    uint64_t control_seen;
+    uint64_t serving;          /* inside the allocator: the size, plus one */
+    uint64_t sample_gap_bytes; /* always 0 unless sampling, as is the next */
+    uint32_t lock_sample_gap;
+    bool has_sampled_holds; /* may be set with none */
+} local;
+
+/* Values of `serving` besides a size plus one. */
+#define SERVING_UNKNOWN_SIZE (UINT64_C(1) << 62)
+#define SERVING_FOR_NEW (UINT64_C(1) << 63) /* a flag: see hooks/new.c */
+
+static inline unsigned serving_size_class(uint64_t serving)
+{
+    serving &= ~SERVING_FOR_NEW;
+    return serving >= SERVING_UNKNOWN_SIZE ? HL_SIZE_CLASS_UNKNOWN : hl_size_class(serving - 1);
+}
+
+struct thread *thread_enter_slowly(hook_frame frame);
+
+HOT_INLINE struct thread *thread_enter_quickly(hook_frame frame)
+{
+    if (UNLIKELY((uintptr_t)local.busy | (local.generation_seen ^ ~LOAD(gate.generation)) |
+                 (local.control_seen ^ control_word())))
+        return NULL;
+    local.busy = frame;
+    SIGNAL_FENCE();
+    if (!local.thread)
+        __builtin_unreachable();
+    return local.thread;
+}
+
+/* The calling thread's state, up to date; or null if this event is not to be recorded. */
+HOT_INLINE struct thread *thread_enter(hook_frame frame)
+{
+    struct thread *thread = thread_enter_quickly(frame);
+    return LIKELY(thread) ? thread : thread_enter_slowly(frame);
+}
+
+HOT_INLINE void thread_leave(struct thread *thread)
+{
+    SIGNAL_FENCE();
+    *thread->busy = NULL;
+}
+
+HOT_INLINE bool thread_is_recording(const struct thread *thread)
+{
+    return !(thread->attention & ATTEND_PAUSED);
+}
+
+/* Counts the loss, and returns false. */
+bool thread_drop_event(void);
+
+/* The counter key of the caller's context and stack. False if the event has to be dropped. */
+HOT_INLINE bool thread_stack_key(struct thread *thread, hook_frame frame, uint64_t *key)
+{
+    uint32_t node = stack_capture(&thread->unwinder, frame);
+    *key = thread->context_key | (uint64_t)node << HL_KEY_NODE_SHIFT;
+    return LIKELY(node != NO_STACK) || thread_drop_event();
+}
+
+/* After the thread's segment or tripwire has changed. */
+void thread_update_context(struct thread *thread);
+
+#endif

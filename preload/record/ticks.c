@@ -1,0 +1,172 @@
+#include "record/ticks.h"
+
+#include "record/names.h"
+#include "record/peak.h"
+#include "record/timeline.h"
+#include "stream/capture.h"
+#include "sys/clock.h"
+#include "sys/gate.h"
+#include "sys/options.h"
+#include "sys/text.h"
+
+#include <string.h>
+
+PER_IMAGE struct tick tick;
+static PER_IMAGE uint64_t tick_start_ns;
+
+/* A forked child carries on from these. */
+static struct {
+    bool recording;
+    uint64_t start_at_ns, stop_at_ns; /* 0 if none is planned */
+    uint32_t switches_seen, marks_seen;
+    char phase[NAME_BYTES];
+    uint64_t marked_ns;
+} course;
+
+static void start_tick(uint64_t now_ns, uint32_t index)
+{
+    uint64_t peak_bytes = 0, peak_epoch_number = 0;
+    timeline_end_tick(now_ns - tick_start_ns);
+    stream_close_stale_stage(now_ns);
+    peak_restart(&peak_bytes, &peak_epoch_number);
+    if (!stream_put(HL_RECORD_TICK,
+                    FIELDS(index, now_ns, clock_read_ns(CLOCK_PROCESS_CPUTIME_ID), peak_threads(),
+                           peak_bytes, peak_epoch_number),
+                    NULL))
+        return;
+    tick_start_ns = now_ns;
+    tick.end_ns = now_ns + options.interval_ns;
+    uint64_t planned_ns = course.start_at_ns ? course.start_at_ns : course.stop_at_ns;
+    if (planned_ns > now_ns)
+        tick.end_ns = min_u64(tick.end_ns, planned_ns);
+    STORE(tick.index, index);
+    live_header->tick = index;
+    gate_announce_change();
+}
+
+static void set_course(bool recording, uint64_t time_ns)
+{
+    if (recording && !course.recording && options.duration_ns)
+        course.stop_at_ns = time_ns + options.duration_ns;
+    if (recording)
+        course.start_at_ns = 0;
+    else
+        course.stop_at_ns = 0;
+    course.recording = recording;
+}
+
+static void write_switch(uint64_t time_ns)
+{
+    if (tick.recording != course.recording)
+        stream_put(HL_RECORD_SWITCH, FIELDS(time_ns, course.recording), NULL);
+    tick.recording = course.recording;
+    live_header->recording = course.recording;
+}
+
+static void write_mark(void)
+{
+    uint32_t name = names_intern(course.phase);
+    if (name)
+        stream_put(HL_RECORD_MARK, FIELDS(course.marked_ns, name), NULL);
+    tick.phase = name;
+    tick.phase_has_tripwire =
+        options.tripwire_phase[0] && strcmp(options.tripwire_phase, course.phase) == 0;
+}
+
+/* Returns when the last change was due. */
+static uint64_t follow_switches(uint64_t now_ns)
+{
+    uint64_t due_ns = now_ns;
+    if (course.start_at_ns && course.start_at_ns <= now_ns)
+        set_course(true, due_ns = course.start_at_ns);
+    uint32_t switches = LOAD(control->switches);
+    if (switches != course.switches_seen)
+        set_course(control->recording, due_ns = control->switched_ns);
+    course.switches_seen = switches;
+    if (course.stop_at_ns && course.stop_at_ns <= now_ns)
+        set_course(false, due_ns = course.stop_at_ns);
+    return min_u64(due_ns, now_ns);
+}
+
+static bool follow_marks(void)
+{
+    uint32_t marks = LOAD(control->marks);
+    if (marks == course.marks_seen || marks % 2)
+        return false;
+    char phase[NAME_BYTES];
+    memcpy(phase, control->phase, sizeof phase);
+    uint64_t marked_ns = control->marked_ns;
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    if (marks != LOAD(control->marks))
+        return false; /* its writer has yet to raise the generation */
+    memcpy(course.phase, phase, sizeof phase - 1);
+    course.marked_ns = marked_ns;
+    course.marks_seen = marks;
+    return true;
+}
+
+static void note_control_word(uint64_t word)
+{
+    STORE(tick.control_word, word);
+    STORE(live_header->generation_seen, (uint32_t)word);
+}
+
+void ticks_start(uint64_t now_ns, bool forked)
+{
+    uint64_t word = control_word();
+    if (!forked) {
+        uint64_t origin_ns = control->run_origin_ns ? control->run_origin_ns : control->origin_ns;
+        if (options.delay_ns)
+            course.start_at_ns = origin_ns + options.delay_ns;
+        else if (!options.paused)
+            set_course(true, origin_ns);
+    }
+    follow_switches(now_ns);
+    follow_marks();
+    tick.recording = true;
+    write_switch(now_ns);
+    tick_start_ns = now_ns;
+    start_tick(now_ns, 0);
+    if (course.phase[0])
+        write_mark();
+    live_header->trims_done = control->trims;
+    note_control_word(word);
+}
+
+bool ticks_are_current(uint64_t word)
+{
+    return word == LOAD(tick.control_word) &&
+           (control_is_supervised(word) || clock_read_ns(CLOCK_MONOTONIC_COARSE) < tick.end_ns);
+}
+
+void ticks_catch_up(void)
+{
+    uint64_t word = control_word();
+    if (ticks_are_current(word))
+        return;
+    uint64_t now_ns = clock_now_ns();
+    write_switch(max_u64(follow_switches(now_ns), tick_start_ns));
+    if (follow_marks())
+        write_mark();
+    start_tick(now_ns, tick.index + 1);
+    note_control_word(word);
+}
+
+void ticks_mark(const char *phase)
+{
+    struct text name = TEXT_IN(course.phase);
+    text_add(&name, phase ? phase : "");
+    course.marked_ns = clock_now_ns();
+    write_mark();
+    start_tick(course.marked_ns, tick.index + 1);
+}
+
+void ticks_switch(bool recording)
+{
+    if (recording == course.recording)
+        return;
+    uint64_t now_ns = clock_now_ns();
+    set_course(recording, now_ns);
+    write_switch(now_ns);
+    start_tick(now_ns, tick.index + 1);
+}

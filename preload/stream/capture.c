@@ -1,0 +1,209 @@
+#include "stream/capture.h"
+
+#include "sys/clock.h"
+#include "sys/kernel.h"
+#include "sys/options.h"
+#include "sys/text.h"
+
+#include "heaplock/format/live.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#define VARIABLE_PREFIX "HEAPLOCK_OUT="
+
+enum { CREATION_WAIT_MS = 200, FILE_NAME_BYTES = 32 };
+
+union control_page control_page __attribute__((aligned(PAGE_BYTES)));
+
+static char folder_path[PATH_MAX - FILE_NAME_BYTES];
+static char variable[sizeof VARIABLE_PREFIX + PATH_MAX];
+
+bool control_is_supervised(uint64_t word)
+{
+    return word >> 32 & FUTEX_TID_MASK;
+}
+
+const char *capture_path(void)
+{
+    return folder_path;
+}
+
+char *capture_variable(void)
+{
+    return variable;
+}
+
+static bool ends_with(const char *text, const char *suffix)
+{
+    return strlen(text) >= strlen(suffix) &&
+           strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+}
+
+/* Absolute, since the program may change its directory. */
+static bool choose_path(void)
+{
+    struct text path = TEXT_IN(folder_path);
+    if (!options.out || options.out[0] != '/') {
+        long length = SYSCALL(getcwd, folder_path, sizeof folder_path);
+        path.length = length > 0 ? (size_t)length - 1 : 0;
+        text_add(&path, length > 0 ? "/" : "./");
+    }
+    if (options.out) {
+        text_add(&path, options.out);
+    } else {
+        const char *program = initial_arguments()[0] ? initial_arguments()[0] : "program";
+        text_add(&path, "heaplock.");
+        text_add(&path, options.name ? options.name : path_base_name(program));
+        text_add(&path, ".");
+        text_add_number(&path, (uint64_t)SYSCALL(getpid), 10);
+        text_add(&path, ".hl");
+    }
+    bool fits = !text_is_full(&path);
+    while (path.length > 1 && (ends_with(folder_path, "/") || ends_with(folder_path, "/.")))
+        folder_path[--path.length] = '\0';
+
+    struct text entry = TEXT_IN(variable);
+    text_add(&entry, VARIABLE_PREFIX);
+    text_add(&entry, folder_path);
+    text_add(&entry, HL_JOIN_SUFFIX);
+    return fits;
+}
+
+/* Counts the entries other than traces and the control file. With `clear` it deletes the traces. */
+static size_t scan_folder(long folder, bool clear)
+{
+    size_t others = 0;
+    _Alignas(struct dirent64) char buffer[2048] = "";
+    SYSCALL(lseek, folder, 0, SEEK_SET);
+    for (long length = 0; (length = SYSCALL(getdents64, folder, buffer, sizeof buffer)) > 0;) {
+        for (long at = 0; at < length; at += ((struct dirent64 *)(buffer + at))->d_reclen) {
+            const char *name = buffer + at + offsetof(struct dirent64, d_name);
+            bool is_trace = ends_with(name, HL_TRACE_SUFFIX) || ends_with(name, HL_LIVE_SUFFIX);
+            if (is_trace && clear)
+                SYSCALL(unlinkat, folder, name, 0);
+            others += !is_trace && strcmp(name, ".") && strcmp(name, "..") &&
+                      strcmp(name, HL_CONTROL_FILE);
+        }
+    }
+    return others;
+}
+
+static long write_new_control(long file)
+{
+    static union control_page fresh;
+    if (resource_limit(RLIMIT_FSIZE) < sizeof fresh)
+        return -EFBIG;
+    memcpy(fresh.fields.magic, HL_CONTROL_MAGIC, sizeof fresh.fields.magic);
+    fresh.fields.version = HL_FORMAT_VERSION;
+    fresh.fields.origin_ns = clock_now_ns();
+    fresh.fields.runs = 1;
+    long written = SYSCALL(pwrite64, file, &fresh, sizeof fresh, 0);
+    return written == sizeof fresh ? 0 : written < 0 ? written : -ENOSPC;
+}
+
+/* Another process may be creating it at this moment. */
+static long check_control(long file)
+{
+    struct hl_control found = {0};
+    for (int waited_ms = 0; SYSCALL(pread64, file, &found, sizeof found, 0) != sizeof found &&
+                            waited_ms < CREATION_WAIT_MS;
+         waited_ms++)
+        SYSCALL(nanosleep, (&(struct timespec){0, MILLISECOND_NS}));
+    bool usable = memcmp(found.magic, HL_CONTROL_MAGIC, sizeof found.magic) == 0 &&
+                  found.version == HL_FORMAT_VERSION;
+    return usable ? 0 : -ENOTEMPTY;
+}
+
+/* A finished capture was named again. Commands given to the last run must not steer this one. */
+static void begin_another_run(void)
+{
+    control->runs++;
+    control->followed = control->switches = control->marks = control->trims = 0;
+    control->phase[0] = '\0';
+    control->run_origin_ns = clock_now_ns();
+}
+
+static long map_control(long folder, long file, bool created, bool inherited)
+{
+    long result = created ? write_new_control(file) : check_control(file);
+    bool finished =
+        !created && !inherited && result == 0 && SYSCALL(flock, file, LOCK_EX | LOCK_NB) == 0;
+    if (finished && options.force) {
+        scan_folder(folder, true);
+        result = write_new_control(file);
+    }
+    if (result == 0)
+        result = SYSCALL(mmap, &control_page, sizeof control_page, PROT_READ | PROT_WRITE,
+                         MAP_SHARED | MAP_FIXED, file, 0);
+    if (result >= 0 && finished && !options.force)
+        begin_another_run();
+    SYSCALL(flock, file, LOCK_SH);
+    return result;
+}
+
+static long join_folder(long folder, bool inherited)
+{
+    const int flags = O_RDWR | O_NOFOLLOW | O_CLOEXEC;
+    bool created = false;
+    long file = SYSCALL(openat, folder, HL_CONTROL_FILE, flags);
+    if (file == -ENOENT) {
+        if (scan_folder(folder, false))
+            return -ENOTEMPTY;
+        file = SYSCALL(openat, folder, HL_CONTROL_FILE, flags | O_CREAT | O_EXCL, 0600);
+        created = file >= 0;
+        if (file == -EEXIST)
+            file = SYSCALL(openat, folder, HL_CONTROL_FILE, flags);
+    }
+    if (file < 0)
+        return file;
+    long result = map_control(folder, file, created, inherited);
+    SYSCALL(close, file);
+    return result;
+}
+
+bool capture_join(void)
+{
+    bool inherited = options.out && ends_with(options.out, HL_JOIN_SUFFIX);
+    long result = choose_path() ? 0 : -ENAMETOOLONG;
+    if (result == 0 && !inherited)
+        result = SYSCALL(mkdir, folder_path, 0700);
+    if (result == 0 || result == -EEXIST) {
+        long folder = SYSCALL(open, folder_path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        result = folder < 0 ? folder : join_folder(folder, inherited);
+        if (folder >= 0)
+            SYSCALL(close, folder);
+    }
+    /* A child's parent has warned already, or notes it as a program that was not recorded. */
+    if (result < 0 && !inherited)
+        WARN(folder_path, ": ",
+             result == -ENOTEMPTY ? "it holds something other than a capture of this version"
+                                  : strerrordesc_np((int)-result),
+             "; nothing is recorded. Set HEAPLOCK_OUT to a new folder that you can write");
+    return result >= 0;
+}
+
+void capture_note_failure(enum hl_failure failure, int error)
+{
+    static const char *const advice[] = {
+        [HL_FAILURE_DISK] = "cannot write more; free some space or record elsewhere",
+        [HL_FAILURE_FILE_LIMIT] = "the file-size limit is reached; raise it with ulimit -f",
+        [HL_FAILURE_MEMORY] = "no memory is left for the recorder; raise it with ulimit -v",
+        [HL_FAILURE_MAX_SIZE] = "the capture has reached --max-size",
+        [HL_FAILURE_CREATE] = "a process cannot create its trace; let it write to this folder",
+        [HL_FAILURE_ID_LIMIT] = "there are too many distinct stacks; record a shorter run",
+    };
+    if (!COMPARE_AND_SET(control->failure, HL_FAILURE_NONE, failure))
+        return;
+    control->failure_errno = (uint32_t)error;
+    /* `record` prints it, on a standard error that the target cannot have redirected. */
+    if (!control_is_supervised(control_word()))
+        WARN(folder_path, ": ", advice[failure],
+             ". The program runs on; the capture is incomplete");
+}

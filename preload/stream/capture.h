@@ -1,0 +1,37 @@
+/* The capture folder and its control page, which all processes of a run share. */
+#ifndef STREAM_CAPTURE_H
+#define STREAM_CAPTURE_H
+
+#include "sys/base.h"
+
+#include "heaplock/format/control.h"
+#include "heaplock/format/trace.h"
+
+/* At a fixed address, so that events read it with one load. Zeros until a capture is joined. */
+extern INTERNAL union control_page {
+    struct hl_control fields;
+    uint64_t words[HL_CONTROL_BYTES / sizeof(uint64_t)];
+} control_page;
+
+static struct hl_control *const control = &control_page.fields;
+
+/* Changes with every command, with every interval while `record` runs, and when it dies. */
+HOT_INLINE uint64_t control_word(void)
+{
+    return LOAD(control_page.words[offsetof(struct hl_control, generation) / sizeof(uint64_t)]);
+}
+
+/* Whether `record` is there to raise the generation and to seal ended images. */
+bool control_is_supervised(uint64_t word);
+
+/* Creates or joins the capture that the options name. False, after a warning, if it cannot. */
+bool capture_join(void);
+/* The folder's absolute path. */
+const char *capture_path(void);
+/* "HEAPLOCK_OUT=...", spelled so that a child joins this capture. */
+char *capture_variable(void);
+
+/* Notes why recording stops. Only a run's first failure is printed. */
+void capture_note_failure(enum hl_failure failure, int error);
+
+#endif

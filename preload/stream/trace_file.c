@@ -1,0 +1,107 @@
+#include "stream/trace_file.h"
+
+#include "stream/capture.h"
+#include "sys/memory.h"
+#include "sys/options.h"
+
+#include <errno.h>
+#include <string.h>
+#include <zlib.h>
+
+enum { WINDOW_BITS = 15, MEMORY_LEVEL = 8, COMPRESSOR_BYTES = 320 * KIB };
+
+static PER_IMAGE struct mapped_file file;
+static PER_IMAGE struct {
+    z_stream zlib;
+    uint8_t *memory;
+    size_t used_bytes;
+} compressor;
+
+static uint32_t checksum(const void *bytes, size_t count)
+{
+    return (uint32_t)crc32_z(0, bytes, count);
+}
+
+int trace_file_create(const char *path, uint32_t serial, uint32_t pid)
+{
+    int error = mapped_file_create(&file, path, PAGE_BYTES, false);
+    if (error || (error = mapping_reserve(file.window, PAGE_BYTES)))
+        return error;
+    struct hl_file_header header = {
+        .version = HL_FORMAT_VERSION, .kind = HL_FILE_IMAGE, .serial = serial, .pid = pid};
+    memcpy(header.magic, HL_TRACE_MAGIC, sizeof header.magic);
+    header.crc = checksum(&header, offsetof(struct hl_file_header, crc));
+    memcpy(file.window, &header, sizeof header);
+    return 0;
+}
+
+static void *compressor_allocate(void *unused, unsigned count, unsigned size)
+{
+    (void)unused;
+    size_t start = compressor.used_bytes;
+    compressor.used_bytes += round_up((size_t)count * size, 64);
+    return compressor.used_bytes <= COMPRESSOR_BYTES ? compressor.memory + start : NULL;
+}
+
+static void compressor_release(void *unused, void *block)
+{
+    (void)unused;
+    (void)block;
+}
+
+static bool compressor_reset(void)
+{
+    if (compressor.memory)
+        return deflateReset(&compressor.zlib) == Z_OK;
+    compressor.memory = memory_map(COMPRESSOR_BYTES);
+    compressor.zlib = (z_stream){.zalloc = compressor_allocate, .zfree = compressor_release};
+    memory_note_resident(COMPRESSOR_BYTES);
+    return compressor.memory && deflateInit2(&compressor.zlib, Z_BEST_SPEED, Z_DEFLATED,
+                                             WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
+}
+
+static int write_chunk(const struct hl_stage *stage)
+{
+    if (!compressor_reset())
+        return ENOMEM;
+    z_stream *zlib = &compressor.zlib;
+    uint64_t start = live_header->trace_end, bound = deflateBound(zlib, stage->used);
+    struct hl_chunk_header header = {.magic = HL_CHUNK_MAGIC,
+                                     .type = HL_CHUNK_RECORDS,
+                                     .raw_bytes = (uint32_t)stage->used,
+                                     .position = stage->position};
+    int error = mapped_file_move_window(&file, start, start + sizeof header + bound, false);
+    if (error || (error = mapping_reserve(mapped_file_at(&file, start), sizeof header + bound)))
+        return error;
+
+    uint8_t *payload = mapped_file_at(&file, start + sizeof header);
+    zlib->next_in = (uint8_t *)stage->records;
+    zlib->avail_in = header.raw_bytes;
+    zlib->next_out = payload;
+    zlib->avail_out = (unsigned)bound;
+    if (deflate(zlib, Z_FINISH) != Z_STREAM_END)
+        return EIO;
+    header.stored_bytes = (uint32_t)zlib->total_out;
+    header.payload_crc = checksum(payload, header.stored_bytes);
+    header.crc = checksum(&header, offsetof(struct hl_chunk_header, crc));
+    memcpy(mapped_file_at(&file, start), &header, sizeof header);
+    STORE(live_header->trace_end, start + sizeof header + header.stored_bytes);
+
+    uint64_t stored_bytes = ADD(control->stored_bytes, sizeof header + header.stored_bytes);
+    if (options.max_bytes && stored_bytes >= options.max_bytes)
+        recording_fail(HL_FAILURE_MAX_SIZE, 0);
+    return 0;
+}
+
+bool trace_file_append(const struct hl_stage *stage)
+{
+    int error = write_chunk(stage);
+    if (error)
+        recording_fail_with(error);
+    return !error;
+}
+
+void trace_file_set_spare(uint64_t spare_bytes)
+{
+    mapped_file_resize(&file, live_header->trace_end + spare_bytes);
+}

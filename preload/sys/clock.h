@@ -1,0 +1,40 @@
+/* Time. The clocks come straight from the vDSO, past any library that fakes them. */
+#ifndef SYS_CLOCK_H
+#define SYS_CLOCK_H
+
+#include "sys/base.h"
+
+#include <time.h>
+
+/* Nanoseconds per cycle, times 2^32. While it is 0, a "cycle" is a nanosecond of clock_now_ns. */
+extern INTERNAL uint64_t clock_cycles_ratio;
+
+void clock_init(void);
+uint64_t clock_read_ns(clockid_t clock);
+/* Compares the CPU's cycle counter with the system clock. 0 if the counter is unfit. */
+uint64_t clock_measure_ratio(void);
+
+static inline uint64_t clock_now_ns(void)
+{
+    return clock_read_ns(CLOCK_MONOTONIC);
+}
+
+/* For timing holds and waits, at less than half the cost of the system clock. */
+HOT_INLINE uint64_t clock_cycles(void)
+{
+    return LIKELY(clock_cycles_ratio) ? __builtin_ia32_rdtsc() : clock_now_ns();
+}
+
+HOT_INLINE uint64_t clock_cycles_between(uint64_t start, uint64_t end)
+{
+    return end > start ? end - start : 0;
+}
+
+HOT_INLINE uint64_t clock_cycles_to_ns(uint64_t cycles)
+{
+    return LIKELY(clock_cycles_ratio)
+               ? (uint64_t)((unsigned __int128)cycles * clock_cycles_ratio >> 32)
+               : cycles;
+}
+
+#endif

@@ -1,0 +1,28 @@
+/* The word that tells every thread, at its next event, that something has changed. The kernel
+ * zeroes its page in a forked child, however the fork was made. */
+#ifndef SYS_GATE_H
+#define SYS_GATE_H
+
+#include "sys/base.h"
+
+extern INTERNAL union gate {
+    struct {
+        uint64_t generation; /* the image's number, above a count of changes; 0 until it starts */
+        uint32_t starting;   /* set by the thread that starts the image */
+    };
+    char page[PAGE_BYTES];
+} gate;
+
+enum { GATE_IMAGE_SHIFT = 48 };
+
+static inline void gate_announce_change(void)
+{
+    ADD(gate.generation, 1);
+}
+
+/* Claims the start of a new image and zeroes its PER_IMAGE state. False if it is claimed already.
+ */
+bool gate_claim_start(void);
+void gate_open(void);
+
+#endif

@@ -1,0 +1,105 @@
+#include "sys/recorder_lock.h"
+
+#include "sys/kernel.h"
+
+#include <linux/futex.h>
+#include <sys/single_threaded.h>
+#include <time.h>
+
+enum { FREE, HELD, AWAITED };
+enum { SPINS = 100, PATIENCE_STEPS = 40, PATIENCE_STEP_NS = 50000000 };
+
+static PER_IMAGE OWN_CACHE_LINE struct {
+    uint32_t state;
+    uint32_t releases;
+    uint32_t stuck_at; /* one more than `releases`, once a waiter has given up */
+    bool signals_blocked;
+    uint64_t signal_mask;
+} lock;
+
+static bool defers_signals;
+static THREAD_LOCAL unsigned depth;
+
+static bool wait_for_lock(void)
+{
+    for (int i = 0; i < SPINS; i++) {
+        __builtin_ia32_pause();
+        if (LOAD(lock.state) == FREE && COMPARE_AND_SET(lock.state, FREE, HELD))
+            return true;
+    }
+    uint32_t releases = LOAD(lock.releases);
+    for (int timeouts = 0; EXCHANGE(lock.state, AWAITED) != FREE;) {
+        if (releases != LOAD(lock.releases)) {
+            releases = LOAD(lock.releases);
+            timeouts = 0;
+        }
+        if (timeouts == PATIENCE_STEPS || LOAD(lock.stuck_at) == releases + 1) {
+            STORE(lock.stuck_at, releases + 1);
+            return false;
+        }
+        struct timespec step = {0, PATIENCE_STEP_NS};
+        timeouts += SYSCALL(futex, &lock.state, FUTEX_WAIT_PRIVATE, AWAITED, &step) == -ETIMEDOUT;
+    }
+    return true;
+}
+
+bool recorder_lock(void)
+{
+    if (depth) {
+        depth++;
+        return true;
+    }
+    bool defers = LOAD(defers_signals);
+    uint64_t mask = defers ? signals_block() : 0;
+    depth = 1;
+    SIGNAL_FENCE();
+    if (__libc_single_threaded && lock.state == FREE) {
+        lock.state = HELD;
+    } else if (!COMPARE_AND_SET(lock.state, FREE, HELD) && !wait_for_lock()) {
+        depth = 0;
+        if (defers)
+            signals_restore(mask);
+        return false;
+    }
+    lock.signals_blocked = defers;
+    lock.signal_mask = mask;
+    return true;
+}
+
+void recorder_unlock(void)
+{
+    if (depth > 1) {
+        depth--;
+        return;
+    }
+    bool blocked = lock.signals_blocked;
+    uint64_t mask = lock.signal_mask;
+    STORE(lock.releases, lock.releases + 1);
+    if (__libc_single_threaded)
+        STORE(lock.state, FREE);
+    else if (EXCHANGE(lock.state, FREE) == AWAITED)
+        SYSCALL(futex, &lock.state, FUTEX_WAKE_PRIVATE, 1);
+    SIGNAL_FENCE();
+    depth = 0;
+    if (blocked)
+        signals_restore(mask);
+}
+
+bool recorder_lock_is_mine(void)
+{
+    return depth > 0;
+}
+
+void recorder_lock_defer_signals(void)
+{
+    if (!defers_signals)
+        STORE(defers_signals, true);
+}
+
+void recorder_lock_abandon(void)
+{
+    if (depth) {
+        depth = 1;
+        recorder_unlock();
+    }
+}

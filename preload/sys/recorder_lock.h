@@ -1,0 +1,20 @@
+/* The one lock over the recorder's shared tables and its stream. Events that see nothing new never
+ * take it. A thread may take it again while holding it, but not from a signal handler. */
+#ifndef SYS_RECORDER_LOCK_H
+#define SYS_RECORDER_LOCK_H
+
+#include "sys/base.h"
+
+/* False if its holder makes no progress, as when a garbage collector has stopped that thread. The
+ * caller then drops its event rather than hang the target. */
+bool recorder_lock(void);
+void recorder_unlock(void);
+bool recorder_lock_is_mine(void);
+
+/* From now on, signals wait while the lock is held. That costs two system calls, so it starts only
+ * once a handler has been seen to allocate or lock. */
+void recorder_lock_defer_signals(void);
+/* For a thread that left the recorder by longjmp, and for a forked child. */
+void recorder_lock_abandon(void);
+
+#endif

@@ -1,0 +1,85 @@
+#include "unwind/frames.h"
+
+#include "stream/stream.h"
+#include "sys/gate.h"
+#include "sys/lookup.h"
+#include "sys/recorder_lock.h"
+#include "sys/side_stack.h"
+#include "unwind/learn.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+struct lesson {
+    uintptr_t address;
+    struct dl_find_object found;
+    uint64_t rule;
+};
+
+PER_IMAGE struct map frame_rules;
+PER_IMAGE uint32_t frames_unloads;
+/* By module and offset, so that a reloaded module gets its old frames back. */
+static PER_IMAGE struct map unloaded_rules;
+
+void frames_start(void)
+{
+    for (uint64_t frame = HL_FRAME_GENERATED; frame <= HL_FRAME_UNKNOWN; frame++)
+        stream_define(HL_ID_FRAME, HL_RECORD_FRAME, FIELDS(0, frame), NULL);
+}
+
+static uint64_t place_key(const struct module *module, uintptr_t address)
+{
+    return (uint64_t)module->id << 44 | (address - module->bias);
+}
+
+static uint64_t define_frame(const struct lesson *lesson)
+{
+    if (lesson->found.dlfo_link_map == module_of_preload())
+        return learn_rule(lesson->address, lesson->found.dlfo_eh_frame);
+    const struct module *module = module_define(lesson->found.dlfo_link_map);
+    if (!module)
+        return 0;
+    uint64_t rule = map_find(&unloaded_rules, place_key(module, lesson->address));
+    if (rule)
+        return rule;
+    if (stream_next_id(HL_ID_FRAME) >> RULE_FRAME_BITS)
+        recording_fail(HL_FAILURE_ID_LIMIT, 0);
+    uint32_t frame = stream_define(HL_ID_FRAME, HL_RECORD_FRAME,
+                                   FIELDS(module->id, lesson->address - module->bias), NULL);
+    return frame ? learn_rule(lesson->address, lesson->found.dlfo_eh_frame) | frame : 0;
+}
+
+static void learn(void *argument)
+{
+    struct lesson *lesson = argument;
+    lesson->rule = define_frame(lesson);
+    if (lesson->rule && !map_set(&frame_rules, lesson->address, lesson->rule))
+        recording_fail_with(ENOMEM);
+}
+
+uint64_t frames_learn(uintptr_t address)
+{
+    struct lesson lesson = {.address = address};
+    /* Not remembered: a JIT compiler never runs out of new addresses. */
+    if (_dl_find_object((void *)address, &lesson.found) != 0)
+        return rule_make(RULE_NO_TABLE, 0, 0) | HL_FRAME_GENERATED;
+    if (!recorder_lock())
+        return 0;
+    lesson.rule = map_find(&frame_rules, address);
+    if (!lesson.rule && !side_stack_run(learn, &lesson))
+        recording_fail_with(ENOMEM);
+    recorder_unlock();
+    return lesson.rule;
+}
+
+static void keep_for_reload(const void *module, struct map_entry entry)
+{
+    map_set(&unloaded_rules, place_key(module, entry.key), entry.value);
+}
+
+void frames_unload(const struct module *module)
+{
+    map_forget_range(&frame_rules, module->start, module->end, keep_for_reload, module);
+    ADD(frames_unloads, 1);
+    gate_announce_change();
+}

@@ -1,0 +1,188 @@
+/* libunwind steps once through a made-up process, in which each register holds a tag and each word
+ * of stack holds its own address, tagged again. The caller's registers then spell out the rule.
+ * A private address space also keeps libunwind from its pipe, its cache and dl_iterate_phdr. */
+#include "unwind/learn.h"
+
+#include "sys/kernel.h"
+
+#include <libunwind.h>
+
+/* Exported for libunwind's own remote unwinders, but in no public header. */
+extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
+                                              unw_proc_info_t *, int, void *);
+
+enum tag { TAG_NONE, TAG_SP, TAG_BP, TAG_OTHER, TAG_LOADED };
+enum { TAG_SHIFT = 56 };
+
+/* The only layout of .eh_frame_hdr that linkers write. */
+struct frame_index {
+    uint8_t version, frames_encoding, count_encoding, table_encoding;
+    int32_t frames;
+    uint32_t count;
+    struct {
+        int32_t start, description;
+    } table[];
+};
+
+struct question {
+    uintptr_t address;
+    const struct frame_index *index;
+    bool has_table;
+};
+
+THREAD_LOCAL bool unwinder_is_calling;
+static unw_addr_space_t space;
+
+void *learn_allocate(size_t bytes)
+{
+    static _Alignas(16) uint8_t memory[32 * KIB];
+    static size_t used_bytes;
+    if (bytes > sizeof memory - used_bytes)
+        return NULL;
+    used_bytes += round_up(bytes, 16);
+    return memory + used_bytes - round_up(bytes, 16);
+}
+
+static unw_word_t tagged(unsigned tag)
+{
+    return (unw_word_t)tag << TAG_SHIFT | UINT64_C(1) << (TAG_SHIFT - 1);
+}
+
+static unw_word_t loaded_from(unw_word_t address)
+{
+    return address + ((unw_word_t)TAG_LOADED << TAG_SHIFT);
+}
+
+static int read_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *value, int write,
+                       void *question)
+{
+    (void)unused;
+    (void)question;
+    if (write || address < PAGE_BYTES)
+        return -UNW_EINVAL;
+    *value = address >> TAG_SHIFT ? loaded_from(address) : *(const unw_word_t *)address;
+    return 0;
+}
+
+static int read_register(unw_addr_space_t unused, unw_regnum_t number, unw_word_t *value, int write,
+                         void *question)
+{
+    (void)unused;
+    *value = number == UNW_X86_64_RIP   ? ((struct question *)question)->address
+             : number == UNW_X86_64_RSP ? tagged(TAG_SP)
+             : number == UNW_X86_64_RBP ? tagged(TAG_BP)
+                                        : tagged(TAG_OTHER);
+    return write ? -UNW_EREADONLYREG : 0;
+}
+
+/* libunwind reads a table a byte at a time, so it is given only the entry that matters. */
+static int find_procedure(unw_addr_space_t from, unw_word_t address, unw_proc_info_t *info,
+                          int needs_rules, void *argument)
+{
+    struct question *question = argument;
+    const struct frame_index *index = question->index;
+    size_t first = 0;
+    for (size_t count = index->count; count > 1; count -= count / 2)
+        if (index->table[first + count / 2].start <= (intptr_t)(address - (uintptr_t)index))
+            first += count / 2;
+    unw_dyn_info_t table = {.end_ip = UINTPTR_MAX,
+                            .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+                            .u.rti = {.segbase = (uintptr_t)index,
+                                      .table_len = 1,
+                                      .table_data = (uintptr_t)&index->table[first]}};
+    int result =
+        UNW_OBJ(dwarf_search_unwind_table)(from, address, &table, info, needs_rules, question);
+    question->has_table = result >= 0;
+    return result >= 0 ? result : -UNW_EINVAL; /* UNW_ENOINFO would set it guessing */
+}
+
+static void release_procedure(unw_addr_space_t unused, unw_proc_info_t *info, void *question)
+{
+    (void)unused;
+    (void)info;
+    (void)question;
+}
+
+static int find_dynamic_list(unw_addr_space_t unused, unw_word_t *list, void *question)
+{
+    (void)unused;
+    (void)question;
+    *list = 0;
+    return -UNW_ENOINFO;
+}
+
+void learn_init(void)
+{
+    static unw_accessors_t accessors = {.find_proc_info = find_procedure,
+                                        .put_unwind_info = release_procedure,
+                                        .get_dyn_info_list_addr = find_dynamic_list,
+                                        .access_mem = read_memory,
+                                        .access_reg = read_register};
+    /* As it starts, libunwind opens a pipe and keeps it. It does without if it cannot. */
+    struct rlimit files = {0};
+    SYSCALL(prlimit64, 0, RLIMIT_NOFILE, 0, &files);
+    SYSCALL(prlimit64, 0, RLIMIT_NOFILE, (&(struct rlimit){0, files.rlim_max}), 0);
+    unwinder_is_calling = true;
+    space = unw_create_addr_space(&accessors, 0);
+    if (space)
+        unw_set_caching_policy(space, UNW_CACHE_NONE);
+    unwinder_is_calling = false;
+    SYSCALL(prlimit64, 0, RLIMIT_NOFILE, &files, 0);
+}
+
+static bool is_words(unw_word_t bytes, unsigned bits)
+{
+    return bytes % sizeof(unw_word_t) == 0 && bytes / sizeof(unw_word_t) >> bits == 0;
+}
+
+static uint64_t rule_from_registers(unw_word_t ip, unw_word_t sp, unw_word_t bp)
+{
+    const size_t word = sizeof(unw_word_t);
+    const unw_word_t saved_registers = tagged(TAG_SP) + offsetof(ucontext_t, uc_mcontext.gregs);
+    if (sp == loaded_from(saved_registers + REG_RSP * word) &&
+        ip == loaded_from(saved_registers + REG_RIP * word))
+        return rule_make(RULE_SIGNAL, 0, 0);
+    if (ip != loaded_from(sp - word))
+        return rule_make(RULE_UNSUPPORTED, 0, 0);
+
+    unw_word_t below_bp = loaded_from(tagged(TAG_BP)) - sp;
+    if (is_words(below_bp, RULE_OFFSET_BITS) && bp == loaded_from(tagged(TAG_BP)))
+        return rule_make(RULE_REALIGNED, below_bp / word, 0);
+
+    bool from_sp = sp >> TAG_SHIFT == TAG_SP;
+    unw_word_t offset = sp - tagged(from_sp ? TAG_SP : TAG_BP);
+    unw_word_t saved_bp = bp == tagged(TAG_BP) ? 0 : loaded_from(sp) - bp;
+    if (!offset || !is_words(offset, RULE_OFFSET_BITS) || !is_words(saved_bp, RULE_SAVED_BP_BITS))
+        return rule_make(RULE_UNSUPPORTED, 0, 0);
+    return rule_make(from_sp ? RULE_FROM_SP : RULE_FROM_BP, offset / word, saved_bp / word);
+}
+
+static uint64_t step_once(struct question *question)
+{
+    unw_cursor_t cursor;
+    unw_word_t ip = 0, sp = 0, bp = 0;
+    int result = unw_init_remote(&cursor, space, question);
+    if (result == 0)
+        result = unw_step(&cursor);
+    if (!question->has_table)
+        return rule_make(RULE_NO_TABLE, 0, 0);
+    if (result == 0)
+        return rule_make(RULE_OUTERMOST, 0, 0);
+    if (result < 0 || unw_get_reg(&cursor, UNW_X86_64_RIP, &ip) ||
+        unw_get_reg(&cursor, UNW_X86_64_RSP, &sp) || unw_get_reg(&cursor, UNW_X86_64_RBP, &bp))
+        return rule_make(RULE_UNSUPPORTED, 0, 0);
+    return rule_from_registers(ip, sp, bp);
+}
+
+uint64_t learn_rule(uintptr_t address, const void *index)
+{
+    struct question question = {address, index, false};
+    const struct frame_index *header = index;
+    if (!space || !header || header->version != 1 || header->frames_encoding != 0x1b ||
+        header->count_encoding != 0x03 || header->table_encoding != 0x3b || !header->count)
+        return rule_make(RULE_NO_TABLE, 0, 0);
+    unwinder_is_calling = true;
+    uint64_t rule = step_once(&question);
+    unwinder_is_calling = false;
+    return rule;
+}

@@ -1,0 +1,137 @@
+#include "unwind/memo.h"
+
+#include "sys/memory.h"
+
+#include <string.h>
+
+enum {
+    FIRST_BYTES = 16 * KIB,
+    MOST_BYTES = 4 * MIB,
+    ALL_THREADS_BYTES = 12 * MIB, /* past this, no memo grows beyond its first size */
+    BYTES_PER_SLOT = 64,
+    MOST_WORDS = 250,
+    FIRST_ENTRY = 64,
+};
+
+static PER_IMAGE int64_t total_bytes;
+
+static struct memo_entry *entry_at(const struct memo *memo, uint32_t offset)
+{
+    return (struct memo_entry *)(memo->memory + offset);
+}
+
+static uint32_t slot_bytes(uint32_t capacity_bytes)
+{
+    return capacity_bytes / BYTES_PER_SLOT * sizeof(uint32_t);
+}
+
+void memo_clear(struct memo *memo)
+{
+    static const uint64_t nothing[sizeof(struct memo_entry) / sizeof(uint64_t)];
+    if (!memo->capacity_bytes) {
+        *memo = (struct memo){
+            .memory = (uint8_t *)nothing, .slots = (uint32_t *)nothing, .hash_shift = 63};
+        return;
+    }
+    memset(memo->slots, 0, slot_bytes(memo->capacity_bytes));
+    memo->used_bytes = FIRST_ENTRY + slot_bytes(memo->capacity_bytes);
+}
+
+void memo_release(struct memo *memo)
+{
+    if (memo->capacity_bytes > FIRST_BYTES) {
+        memory_unmap(memo->memory, memo->capacity_bytes);
+        memory_note_resident(-(int64_t)memo->capacity_bytes);
+        ADD(total_bytes, -(int64_t)memo->capacity_bytes);
+        memo->capacity_bytes = 0;
+    }
+    memo_clear(memo);
+}
+
+/* Starts afresh, in more memory if that is allowed. What is still in use soon comes back. */
+static void renew(struct memo *memo)
+{
+    uint32_t bytes = memo->capacity_bytes ? memo->capacity_bytes * 4 : FIRST_BYTES;
+    bool may_grow = bytes == FIRST_BYTES ||
+                    (bytes <= MOST_BYTES && LOAD(total_bytes) + bytes <= ALL_THREADS_BYTES);
+    uint8_t *memory = may_grow ? memory_map(bytes) : NULL;
+    if (!memory) {
+        memo_clear(memo);
+        return;
+    }
+    if (memo->capacity_bytes)
+        memory_unmap(memo->memory, memo->capacity_bytes);
+    ADD(total_bytes, bytes - memo->capacity_bytes);
+    memory_note_resident(bytes - memo->capacity_bytes);
+    *memo = (struct memo){.memory = memory,
+                          .slots = (uint32_t *)(memory + FIRST_ENTRY),
+                          .hash_shift = 64 - (unsigned)__builtin_ctz(bytes / BYTES_PER_SLOT),
+                          .used_bytes = FIRST_ENTRY + slot_bytes(bytes),
+                          .capacity_bytes = bytes};
+}
+
+/* Returns the new entry's offset, or 0. */
+static uint32_t remember(struct memo *memo, const struct trail *trail, hook_frame frame,
+                         uint32_t node)
+{
+    struct memo_entry *entry = entry_at(memo, memo->used_bytes);
+    for (size_t i = 0; i < trail->count; i++) {
+        const struct step *step = &trail->steps[trail->count - 1 - i];
+        uint64_t distance = (uint64_t)(step->slot - frame);
+        if (distance >> 16 || step->value >> 48)
+            return 0;
+        entry->words[i] = step->value << 16 | distance;
+    }
+    entry->frame = frame;
+    entry->node = node;
+    entry->count = (uint32_t)trail->count;
+    uint32_t offset = memo->used_bytes;
+    memo->used_bytes += sizeof *entry + trail->count * sizeof *entry->words;
+    return offset;
+}
+
+static uint32_t *branch_slot(const struct memo *memo, uint64_t prefix, uintptr_t value)
+{
+    return &memo->slots[hash_word(prefix + (value << 7)) >> memo->hash_shift];
+}
+
+uint32_t memo_search(struct memo *memo, struct trail *trail, hook_frame frame, uint32_t agreed)
+{
+    uint32_t *family = memo_family_slot(memo, frame), *branch = NULL, nearest = *family;
+    uint64_t prefix = (uintptr_t)frame;
+    for (uint32_t hashed = 0; agreed;) {
+        const struct memo_entry *entry = entry_at(memo, nearest);
+        for (; hashed < agreed; hashed++)
+            prefix = (prefix << 5 | prefix >> 59) + entry->words[hashed];
+        branch = branch_slot(memo, prefix, frame[(uint16_t)entry->words[agreed]]);
+        const struct memo_entry *other = entry_at(memo, *branch);
+        uint32_t further = other->frame == frame ? memo_agreement(other, frame) : 0;
+        if (further <= agreed)
+            break;
+        if (further == other->count) {
+            *family = *branch;
+            return other->node;
+        }
+        nearest = *branch;
+        agreed = further;
+    }
+
+    uint32_t node = walk_stack(trail, frame);
+    /* Many stacks occur once, so only one that the tree already has is worth the space. */
+    if (trail->made_nodes || !trail->count || trail->count > MOST_WORDS)
+        return node;
+    if (memo->used_bytes + sizeof(struct memo_entry) + trail->count * sizeof(uint64_t) >
+        memo->capacity_bytes) {
+        renew(memo);
+        return node;
+    }
+    uint32_t offset = remember(memo, trail, frame, node);
+    if (!offset)
+        return node;
+    if (branch) {
+        *branch_slot(memo, prefix, entry_at(memo, nearest)->words[agreed] >> 16) = nearest;
+        *branch = offset;
+    }
+    *family = offset;
+    return node;
+}

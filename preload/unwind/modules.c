@@ -1,0 +1,167 @@
+#include "unwind/modules.h"
+
+#include "stream/stream.h"
+#include "sys/kernel.h"
+#include "sys/lookup.h"
+#include "sys/map.h"
+#include "sys/memory.h"
+#include "sys/options.h"
+#include "sys/text.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+struct segments {
+    const Elf64_Phdr *headers;
+    size_t count;
+};
+
+struct identity {
+    const char *path;
+    const uint8_t *build_id;
+    size_t build_id_bytes;
+    uint64_t file_bytes, mtime_ns;
+};
+
+static PER_IMAGE struct map modules_by_link_map, modules_by_identity;
+
+const char *module_path(const struct link_map *link_map)
+{
+    static char buffer[PATH_MAX];
+    const char *name = link_map->l_name;
+    if (link_map == module_of_program()) {
+        /* With no loader base, the loader itself was run and given the program's path. */
+        long length = getauxval(AT_BASE)
+                          ? SYSCALL(readlink, "/proc/self/exe", buffer, sizeof buffer - 1)
+                          : -1;
+        buffer[length > 0 ? length : 0] = '\0';
+        if (length > 0)
+            return buffer;
+        name = getauxval(AT_EXECFN) ? (const char *)getauxval(AT_EXECFN) : "";
+    }
+    if (name[0] == '/' || strncmp(name, "linux-vdso", strlen("linux-vdso")) == 0)
+        return name;
+    struct text path = TEXT_IN(buffer);
+    long length = SYSCALL(getcwd, buffer, sizeof buffer);
+    path.length = length > 0 ? (size_t)length - 1 : 0;
+    text_add(&path, length > 0 ? "/" : "");
+    text_add(&path, name);
+    return buffer;
+}
+
+static struct segments segments_of(const struct link_map *link_map)
+{
+    if (link_map == module_of_program())
+        return (struct segments){(void *)getauxval(AT_PHDR), getauxval(AT_PHNUM)};
+    struct dl_find_object found;
+    if (_dl_find_object(link_map->l_ld, &found) != 0)
+        return (struct segments){0};
+    const Elf64_Ehdr *header = found.dlfo_map_start;
+    if (!address_is_readable((uintptr_t)header) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+        header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > PAGE_BYTES)
+        return (struct segments){0};
+    return (struct segments){(const void *)((const char *)header + header->e_phoff),
+                             header->e_phnum};
+}
+
+static void find_build_id(const Elf64_Phdr *segment, uintptr_t bias, struct identity *identity)
+{
+    uint64_t alignment = segment->p_align == 8 ? 8 : 4;
+    const uint8_t *notes = (const uint8_t *)(bias + segment->p_vaddr);
+    if (!address_is_readable((uintptr_t)notes))
+        return;
+    for (uint64_t at = 0; at + sizeof(Elf64_Nhdr) <= segment->p_memsz;) {
+        const Elf64_Nhdr *note = (const void *)(notes + at);
+        uint64_t contents = round_up(at + sizeof *note + note->n_namesz, alignment);
+        at = round_up(contents + note->n_descsz, alignment);
+        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof "GNU" &&
+            contents + note->n_descsz <= segment->p_memsz && note->n_descsz <= 64 &&
+            memcmp(note + 1, "GNU", sizeof "GNU") == 0) {
+            identity->build_id = notes + contents;
+            identity->build_id_bytes = note->n_descsz;
+        }
+    }
+}
+
+static struct identity identify(const struct link_map *link_map, struct module *module)
+{
+    struct identity identity = {.path = module_path(link_map), .build_id = (const uint8_t *)""};
+    struct segments segments = segments_of(link_map);
+    *module = (struct module){.bias = link_map->l_addr, .start = UINTPTR_MAX};
+    for (size_t i = 0; i < segments.count; i++) {
+        const Elf64_Phdr *segment = &segments.headers[i];
+        if (segment->p_type == PT_NOTE)
+            find_build_id(segment, module->bias, &identity);
+        if (segment->p_type == PT_LOAD) {
+            module->start = min_u64(module->start, module->bias + segment->p_vaddr);
+            module->end = max_u64(module->end, module->bias + segment->p_vaddr + segment->p_memsz);
+        }
+    }
+    struct dl_find_object found;
+    if (!segments.count && _dl_find_object(link_map->l_ld, &found) == 0) {
+        module->start = (uintptr_t)found.dlfo_map_start;
+        module->end = (uintptr_t)found.dlfo_map_end;
+    }
+    struct stat status = {0};
+    if (!identity.build_id_bytes && SYSCALL(stat, identity.path, &status) == 0) {
+        identity.file_bytes = (uint64_t)status.st_size;
+        identity.mtime_ns =
+            (uint64_t)status.st_mtim.tv_sec * SECOND_NS + (uint64_t)status.st_mtim.tv_nsec;
+    }
+    return identity;
+}
+
+static uint32_t write_module(const struct identity *identity)
+{
+    size_t path_bytes = strlen(identity->path);
+    uint8_t *out = stream_begin(HL_RECORD_MODULE,
+                                path_bytes + identity->build_id_bytes + 4 * HL_VARINT_MAX_BYTES);
+    if (!out)
+        return 0;
+    out = stream_add_text(out, identity->path, path_bytes);
+    out = stream_add_text(out, identity->build_id, identity->build_id_bytes);
+    stream_end(hl_varint_put(hl_varint_put(out, identity->file_bytes), identity->mtime_ns));
+    return stream_take_ids(HL_ID_MODULE, 1);
+}
+
+const struct module *module_define(const struct link_map *link_map)
+{
+    const struct module *known = module_find(link_map);
+    if (known)
+        return known;
+    struct module loaded;
+    struct identity identity = identify(link_map, &loaded);
+    uint64_t key = hash_bytes(identity.mtime_ns, identity.path, strlen(identity.path));
+    key = hash_bytes(key, identity.build_id, identity.build_id_bytes);
+
+    /* A binary that is loaded and unloaded for hours reuses one entry. */
+    struct module *module = (struct module *)map_find(&modules_by_identity, key);
+    loaded.id = module ? module->id : write_module(&identity);
+    if (!loaded.id)
+        return NULL;
+    if (!module || module->end)
+        module = memory_keep(sizeof *module);
+    if (module)
+        *module = loaded;
+    if (module && map_set(&modules_by_identity, key, (uintptr_t)module) &&
+        map_set(&modules_by_link_map, (uintptr_t)link_map, (uintptr_t)module))
+        return module;
+    recording_fail_with(ENOMEM);
+    return NULL;
+}
+
+const struct module *module_find(const void *block)
+{
+    return (const struct module *)map_find(&modules_by_link_map, (uintptr_t)block);
+}
+
+void module_forget(const struct link_map *link_map)
+{
+    struct module *module = (struct module *)module_find(link_map);
+    if (module) {
+        module->end = 0;
+        map_set(&modules_by_link_map, (uintptr_t)link_map, 0);
+    }
+}

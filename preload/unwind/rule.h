@@ -1,0 +1,47 @@
+/* How to step from one x86-64 frame to its caller, packed in a word. 0 is no rule. */
+#ifndef UNWIND_RULE_H
+#define UNWIND_RULE_H
+
+#include "sys/base.h"
+
+/* The frame base is the caller's stack pointer, and the return address lies just below it. */
+enum rule_kind {
+    RULE_FROM_SP = 1, /* base is rsp + offset */
+    RULE_FROM_BP,     /* base is rbp + offset */
+    RULE_REALIGNED,   /* base is stored at rbp - offset, and the caller's rbp at rbp */
+    RULE_SIGNAL,      /* rsp points at the interrupted context */
+    RULE_OUTERMOST,
+    RULE_NO_TABLE,    /* no unwind information: try the frame pointer */
+    RULE_UNSUPPORTED, /* the base is in some other register */
+};
+
+enum { RULE_FRAME_BITS = 24, RULE_SAVED_BP_BITS = 13, RULE_OFFSET_BITS = 24 };
+
+/* Offsets are in words. `saved_bp` counts down from the base; 0 means rbp is unchanged. */
+static inline uint64_t rule_make(enum rule_kind kind, uint64_t offset, uint64_t saved_bp)
+{
+    return offset << 40 | saved_bp << 27 | (uint64_t)kind << RULE_FRAME_BITS;
+}
+
+/* The id of the frame that the rule belongs to; 0 for the recorder's own, which stacks omit. */
+static inline uint32_t rule_frame(uint64_t rule)
+{
+    return rule & ((1U << RULE_FRAME_BITS) - 1);
+}
+
+static inline enum rule_kind rule_kind(uint64_t rule)
+{
+    return rule >> RULE_FRAME_BITS & 7;
+}
+
+static inline size_t rule_saved_bp(uint64_t rule)
+{
+    return rule >> 27 & ((1U << RULE_SAVED_BP_BITS) - 1);
+}
+
+static inline size_t rule_offset(uint64_t rule)
+{
+    return rule >> 40;
+}
+
+#endif

@@ -8,7 +8,17 @@ project(
 )
 
 cc = meson.get_compiler('c')
+
+# The analyzer finds the library relative to itself, so an installed tree can be moved.
+bindir = get_option('prefix') / get_option('bindir')
+libdir = get_option('prefix') / get_option('libdir')
+libdir_from_bindir = run_command(
+  'realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to', bindir, libdir,
+  check: true,
+).stdout().strip()
+
 add_project_arguments(
+  '-DHEAPLOCK_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir),
   '-D_GNU_SOURCE',
   '-DHEAPLOCK_VERSION="@0@"'.format(meson.project_version()),
   language: 'c',

@@ -3,5 +3,8 @@ analyzer_sources += files(
   'control_report.c',
   'json.c',
   'process_sample.c',
+  'recording.c',
   'runs.c',
+  'supervisor.c',
+  'target.c',
 )

@@ -166,6 +166,7 @@ struct profile {
     uint64_t duration_ns;  /* of those, summed over captures */
     uint64_t recorded_ns;  /* the same less pauses: the divisor of rates */
     uint64_t segment_runs; /* runs of the segments that --segment selects */
+    uint32_t peak_process; /* the one whose peak is in the totals, if that is above 0 */
     uint32_t unmeasured;   /* a bit for each enum metric */
     uint64_t sample_bytes, lock_sample_period; /* the largest of any process; 0 if exact */
 
@@ -199,7 +200,8 @@ static inline uint32_t node_parent(const struct profile *profile, uint32_t node)
     return profile->nodes.items[node].parent;
 }
 
-/* The innermost node of a stack that is not a wrapper's; the node itself if all are. */
+/* The innermost node of a stack that is not a wrapper's. In a stack of nothing but the runtime's
+ * code, the innermost that is not an allocator or a lock. */
 uint32_t node_site(const struct profile *profile, uint32_t node);
 
 /* By exact name; null if there is none. */

@@ -3,10 +3,9 @@
 #include <heaplock/format/wait_bucket.h>
 #include <math.h>
 
-/* Wraps rather than overflows: a hostile capture may hold any values. */
 static void add(struct tally *tally, enum tally_sum sum, uint64_t amount)
 {
-    tally->sums[sum] = (int64_t)((uint64_t)tally->sums[sum] + amount);
+    sum_add(&tally->sums[sum], (int64_t)amount);
 }
 
 static void add_wait_count(struct tally *tally, struct wait_count added, uint64_t max_ns)
@@ -52,14 +51,14 @@ void tally_add(struct tally *tally, const struct tally *other)
     tally_add_waits(tally, other);
 }
 
-/* A block of s bytes is sampled with probability p = 1 - exp(-s/R) and stands for 1/p blocks, so
- * each real block adds 1/p - 1 to the variance of the count. */
+/* A block of s bytes is sampled with probability p = 1 - exp(-(s+1)/R) and stands for 1/p blocks,
+ * so each real block adds 1/p - 1 to the variance of the count. */
 static void add_sampling_variance(struct tally *tally, const uint64_t *values,
                                   uint64_t sample_bytes)
 {
     double allocs = (double)values[HL_HEAP_ALLOCS];
-    double size = fmax((double)values[HL_HEAP_BYTES] / allocs, 1);
-    double variance = allocs / expm1(size / (double)sample_bytes);
+    double size = (double)values[HL_HEAP_BYTES] / allocs;
+    double variance = allocs / expm1((size + 1) / (double)sample_bytes);
     tally->allocs_variance += variance;
     tally->bytes_variance += variance * size * size;
 }

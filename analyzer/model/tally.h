@@ -49,6 +49,12 @@ struct tally {
 /* Under 1 µs, then under each power of ten up to 100 ms, then the rest. */
 enum { WAIT_DECADES = 7 };
 
+/* Wraps rather than overflows: a hostile capture may hold any values. */
+static inline void sum_add(int64_t *sum, int64_t amount)
+{
+    *sum = (int64_t)((uint64_t)*sum + (uint64_t)amount);
+}
+
 void tally_add(struct tally *tally, const struct tally *other);
 /* Adds what a counter says, apart from its share of the peak. `sample_bytes` is its process's.
  * OUTER_LOCK, BLOCKED_BY, SEGMENT and TRIPWIRE counters add nothing: they repeat other events. */

@@ -8,5 +8,8 @@
 const char *command_name(uint32_t command);
 /* Recorded arguments joined with spaces. Allocated. */
 char *command_line(struct text arguments);
+/* One hl_process_note bit, as a word and as what follows the program's name in a sentence. */
+const char *process_note_id(uint32_t note);
+const char *process_note_text(uint32_t note);
 
 #endif

@@ -5,9 +5,9 @@
 
 #include <sys/single_threaded.h>
 
-/* With threads, the error is at most a quantum each plus the slack: under 64 KiB a thread, or
+/* With threads, the error is at most two quanta each plus the slack: under 64 KiB a thread, or
  * under 1% of a larger heap. */
-enum { LEAST_QUANTUM_BYTES = 32 * KIB, LEAST_SLACK_BYTES = 16 * KIB, HEAP_FRACTION = 256 };
+enum { LEAST_QUANTUM_BYTES = 24 * KIB, LEAST_SLACK_BYTES = 16 * KIB, HEAP_FRACTION = 256 };
 
 PER_IMAGE struct peak_epoch peak_epoch;
 static PER_IMAGE OWN_CACHE_LINE struct {

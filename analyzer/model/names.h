@@ -1,0 +1,36 @@
+/* A profile's own storage, private to the model: its strings, and what each one names. */
+#ifndef MODEL_NAMES_H
+#define MODEL_NAMES_H
+
+#include "model/profile.h"
+#include "model/wrappers.h"
+
+#include <uthash.h>
+
+struct name {
+    UT_hash_handle hh;
+    uint32_t id;             /* from 1 */
+    uint32_t function, lock; /* ids, or 0 */
+    uint32_t phase, segment; /* indexes plus one, or 0 */
+    char text[];
+};
+
+struct profile_index {
+    struct name *names;
+    VEC(enum role) roles; /* by function */
+    VEC(uint32_t) sites;  /* by node; empty until the load ends */
+};
+
+/* The profile's one copy of a text. */
+struct name *name_intern(struct profile *profile, const char *text);
+/* The same for an allocated text, which it frees. */
+const char *name_adopt(struct profile *profile, char *text);
+
+/* These return the index plus one, and add the phase or segment if it is new. */
+uint32_t phase_intern(struct profile *profile, const char *text);
+uint32_t segment_intern(struct profile *profile, const char *text);
+
+/* With only the root and the unknown lock. */
+struct profile *profile_create(void);
+
+#endif

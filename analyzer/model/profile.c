@@ -1,0 +1,149 @@
+#include "model/names.h"
+
+static struct name *name_find(const struct profile *profile, const char *text)
+{
+    struct name *name = NULL;
+    HASH_FIND_STR(profile->index->names, text, name);
+    return name;
+}
+
+struct name *name_intern(struct profile *profile, const char *text)
+{
+    struct name *name = name_find(profile, text);
+    if (name)
+        return name;
+    size_t length = strlen(text);
+    name = xcalloc(1, sizeof *name + length + 1);
+    memcpy(name->text, text, length + 1);
+    name->id = HASH_COUNT(profile->index->names) + 1;
+    HASH_ADD_KEYPTR(hh, profile->index->names, name->text, length, name);
+    return name;
+}
+
+const char *name_adopt(struct profile *profile, char *text)
+{
+    const char *kept = name_intern(profile, text)->text;
+    free(text);
+    return kept;
+}
+
+uint32_t phase_intern(struct profile *profile, const char *text)
+{
+    struct name *name = name_intern(profile, text);
+    if (!name->phase) {
+        vec_push(&profile->phases, (struct phase){.name = name->text});
+        name->phase = (uint32_t)profile->phases.count;
+    }
+    return name->phase;
+}
+
+uint32_t segment_intern(struct profile *profile, const char *text)
+{
+    struct name *name = name_intern(profile, text);
+    if (!name->segment) {
+        vec_push(&profile->segments, (struct segment){.name = name->text});
+        name->segment = (uint32_t)profile->segments.count;
+    }
+    return name->segment;
+}
+
+struct profile *profile_create(void)
+{
+    struct profile *profile = xcalloc(1, sizeof *profile);
+    profile->index = xcalloc(1, sizeof *profile->index);
+    profile->complete = true;
+    vec_push(&profile->functions,
+             (struct function){.name = "(no stack)", .module = "", .unnamed = true});
+    vec_push(&profile->index->roles, ROLE_CODE);
+    vec_extend_to(&profile->locations, 1);
+    vec_extend_to(&profile->nodes, 1);
+    vec_push(&profile->locks, (struct lock){.name = "(other locks)", .origin = "unknown"});
+    return profile;
+}
+
+#define free_with_tallies(vec)                                                                     \
+    do {                                                                                           \
+        vec_each (item_, vec)                                                                      \
+            if (item_->tally.waits)                                                                \
+                tally_clear(&item_->tally);                                                        \
+        vec_free(vec);                                                                             \
+    } while (0)
+
+static void free_index(struct profile_index *index)
+{
+    struct name *name = index->names;
+    HASH_CLEAR(hh, index->names);
+    for (struct name *next = NULL; name; name = next) {
+        next = name->hh.next;
+        free(name);
+    }
+    vec_free(&index->roles);
+    vec_free(&index->sites);
+    free(index);
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    vec_each (function, &profile->functions) {
+        tally_clear(&function->total);
+        tally_clear(&function->self);
+    }
+    vec_each (lock, &profile->locks)
+        tally_clear(&lock->read_side);
+    for (int size_class = 0; size_class < HL_SIZE_CLASSES; size_class++)
+        tally_clear(&profile->size_classes[size_class]);
+    tally_clear(&profile->totals);
+    free_with_tallies(&profile->processes);
+    free_with_tallies(&profile->threads);
+    free_with_tallies(&profile->phases);
+    free_with_tallies(&profile->segments);
+    free_with_tallies(&profile->stacks);
+    free_with_tallies(&profile->locks);
+    free_with_tallies(&profile->lock_uses);
+    free_with_tallies(&profile->class_locks);
+    vec_free(&profile->captures);
+    vec_free(&profile->functions);
+    vec_free(&profile->locations);
+    vec_free(&profile->nodes);
+    vec_free(&profile->lock_pairs);
+    vec_free(&profile->tripwire_hits);
+    vec_free(&profile->limitations);
+    vec_free(&profile->unmatched);
+    free_index(profile->index);
+    free(profile);
+}
+
+uint32_t node_site(const struct profile *profile, uint32_t node)
+{
+    return node < profile->index->sites.count ? profile->index->sites.items[node] : node;
+}
+
+const struct function *profile_find_function(const struct profile *profile, const char *name)
+{
+    const struct name *found = name_find(profile, name);
+    return found && found->function ? &profile->functions.items[found->function] : NULL;
+}
+
+const struct lock *profile_find_lock(const struct profile *profile, const char *name)
+{
+    const struct name *found = name_find(profile, name);
+    return found && found->lock ? &profile->locks.items[found->lock] : NULL;
+}
+
+const char *process_ending_name(enum process_ending ending)
+{
+    static const char *const names[] = {"exit", "exec", "killed", "running", "unknown"};
+    return names[ending];
+}
+
+uint64_t size_class_min(unsigned size_class)
+{
+    return size_class ? UINT64_C(8) << size_class : 0;
+}
+
+uint64_t size_class_max(unsigned size_class)
+{
+    return (UINT64_C(16) << size_class) - 1;
+}

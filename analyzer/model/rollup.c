@@ -1,0 +1,94 @@
+/* Sums stacks into functions, and lock uses into locks. */
+#include "model/loader.h"
+
+#include <math.h>
+
+struct links {
+    uint32_t first_child, next_sibling, stack; /* stack is an index plus one */
+};
+
+static void add_signed(struct tally *tally, const struct tally *other, int sign)
+{
+    for (int sum = 0; sum < TALLY_SUMS; sum++)
+        sum_add(&tally->sums[sum], (int64_t)((uint64_t)other->sums[sum] * (uint64_t)sign));
+    tally->allocs_variance += other->allocs_variance * sign;
+    tally->bytes_variance += other->bytes_variance * sign;
+}
+
+static struct links *link_nodes(const struct profile *profile)
+{
+    struct links *links = xcalloc(profile->nodes.count, sizeof *links);
+    for (uint32_t node = (uint32_t)profile->nodes.count; --node;) {
+        struct links *parent = &links[node_parent(profile, node)];
+        links[node].next_sibling = parent->first_child;
+        parent->first_child = node;
+    }
+    for (size_t i = 0; i < profile->stacks.count; i++)
+        links[profile->stacks.items[i].node].stack = (uint32_t)i + 1;
+    return links;
+}
+
+/* One walk of the tree with a running sum. A function gets what the sum gains between entering and
+ * leaving each of its outermost calls, so recursion counts once and no node needs a tally. */
+static void sum_inclusive(struct profile *profile)
+{
+    struct links *links = link_nodes(profile);
+    uint32_t *open_calls = xcalloc(profile->functions.count, sizeof *open_calls);
+    struct function *functions = profile->functions.items;
+    struct tally running = {0};
+    for (uint32_t node = links[0].first_child; node;) {
+        uint32_t function = node_function_id(profile, node);
+        if (!open_calls[function]++)
+            add_signed(&functions[function].total, &running, -1);
+        if (links[node].stack)
+            add_signed(&running, &profile->stacks.items[links[node].stack - 1].tally, 1);
+        uint32_t next = links[node].first_child;
+        for (; !next && node; node = node_parent(profile, node)) {
+            function = node_function_id(profile, node);
+            if (!--open_calls[function])
+                add_signed(&functions[function].total, &running, 1);
+            next = links[node].next_sibling;
+        }
+        node = next;
+    }
+    if (links[0].stack)
+        add_signed(&functions[0].total, &profile->stacks.items[links[0].stack - 1].tally, 1);
+    vec_each (function, &profile->functions) {
+        function->total.allocs_variance = fmax(function->total.allocs_variance, 0);
+        function->total.bytes_variance = fmax(function->total.bytes_variance, 0);
+    }
+    free(open_calls);
+    free(links);
+}
+
+/* Histograms cannot be subtracted, but few stacks have one. */
+static void sum_inclusive_waits(struct profile *profile)
+{
+    const struct stack **last_added = xcalloc(profile->functions.count, sizeof *last_added);
+    vec_each (stack, &profile->stacks) {
+        if (!stack->tally.waits)
+            continue;
+        uint32_t node = stack->node;
+        do {
+            uint32_t function = node_function_id(profile, node);
+            if (last_added[function] != stack)
+                tally_add_waits(&profile->functions.items[function].total, &stack->tally);
+            last_added[function] = stack;
+        } while ((node = node_parent(profile, node)));
+    }
+    free(last_added);
+}
+
+void rollup_profile(struct profile *profile)
+{
+    wrappers_find_sites(profile);
+    vec_each (stack, &profile->stacks) {
+        stack->site = node_site(profile, stack->node);
+        tally_add(&profile->functions.items[node_function_id(profile, stack->site)].self,
+                  &stack->tally);
+    }
+    sum_inclusive(profile);
+    sum_inclusive_waits(profile);
+    vec_each (use, &profile->lock_uses)
+        tally_add(&profile->locks.items[use->lock].tally, &use->tally);
+}

@@ -1,0 +1,171 @@
+#include "model/wrappers.h"
+
+#include "model/names.h"
+
+#include <ctype.h>
+
+/* A wrapper may call this many unnamed helpers before it reaches malloc. */
+enum { HELPER_DEPTH = 3, LONGEST_WORD = 63 };
+
+/* The lists below are words with a space after each. */
+static bool any_word(const char *words, const char *text,
+                     bool (*matches)(const char *text, const char *word))
+{
+    char word[LONGEST_WORD + 1];
+    for (const char *end = NULL; (end = strchr(words, ' ')); words = end + 1) {
+        *(char *)mempcpy(word, words, (size_t)(end - words)) = '\0';
+        if (matches(text, word))
+            return true;
+    }
+    return false;
+}
+
+static bool equals(const char *text, const char *word)
+{
+    return strcmp(text, word) == 0;
+}
+
+static bool contains(const char *text, const char *word)
+{
+    return strstr(text, word) != NULL;
+}
+
+static bool is_runtime(const char *name, const char *module, const char *file)
+{
+    static const char *const scopes =
+        "std:: __gnu_cxx:: __gthread_ __glibcxx_ __libcpp_ __cxa_ boost::container:: "
+        "absl::container_internal:: alloc:: core:: hashbrown:: __rust_ __rdl_ __rg_ __rustc:: ";
+    static const char *const libraries =
+        "libc.so libc-2. ld-linux ld-2. libpthread libdl.so libm.so librt.so libstdc++ libc++ "
+        "libgcc_s libjemalloc libtcmalloc libmimalloc ";
+    return any_word(scopes, name + (*name == '<'), text_starts_with) ||
+           any_word(libraries, path_base_name(module), text_starts_with) ||
+           (file && (strstr(file, "/include/c++/") || text_starts_with(file, "/rustc/")));
+}
+
+/* A function's own name and its class's, in lower case and with only letters left. */
+struct plain_name {
+    char scope[LONGEST_WORD + 1], own[LONGEST_WORD + 1];
+};
+
+static struct plain_name plain_name(const char *name)
+{
+    struct plain_name plain = {"", ""};
+    char *bare = name_without_templates(name);
+    size_t length = 0;
+    for (const char *in = bare; *in; in++) {
+        if (*in == ':' && length) {
+            memcpy(plain.scope, plain.own, sizeof plain.scope);
+            length = 0;
+        } else if (isalpha((unsigned char)*in) && length < LONGEST_WORD) {
+            plain.own[length++] = (char)tolower((unsigned char)*in);
+        }
+        plain.own[length] = '\0';
+    }
+    free(bare);
+    return plain;
+}
+
+static bool is_lock_wrapper(const struct plain_name *name)
+{
+    static const char *const classes =
+        "mutex mutexlock mutexlocker mutexguard lockguard scopedlock autolock rwlock readlock "
+        "writelock readlocker writelocker spinlock condvar conditionvariable ";
+    static const char *const methods =
+        "lock trylock unlock readlock writelock lockshared acquire init wait timedwait waitfor ";
+    static const char *const functions =
+        "mutexlock mutextrylock mutextimedlock mutexenter mutexacquire mutexinit mutexnew "
+        "mutexcreate mutexalloc lockmutex rwlockrdlock rwlockwrlock rwlockinit condwait "
+        "condtimedwait ";
+    if (any_word(classes, name->scope, text_ends_with))
+        return equals(name->own, name->scope) || any_word(methods, name->own, equals);
+    return any_word(functions, name->own, text_ends_with) &&
+           !any_word("test use do via bench ", name->own, text_starts_with);
+}
+
+static const char *const allocator_words =
+    "malloc calloc realloc reallocarray zalloc memalign alignedalloc strdup strndup memdup ";
+
+/* xmalloc, g_realloc, safe_strdup, malloc_or_die: but not grow_by_realloc. */
+static bool is_allocator_around(const char *own, const char *word)
+{
+    static const char *const prefixes =
+        " x xn xi xz z ztry e g gtry s ck my try safe checked must wrap sqlite av crypto ";
+    static const char *const suffixes = " n array usable ordie checked wrapper ";
+    const char *found = strstr(own, word);
+    if (!found)
+        return false;
+    char prefix[LONGEST_WORD + 1];
+    *(char *)mempcpy(prefix, own, (size_t)(found - own)) = '\0';
+    return any_word(prefixes, prefix, equals) && any_word(suffixes, found + strlen(word), equals);
+}
+
+enum role function_role(const char *name, const char *module_path, const char *file)
+{
+    if (strstr(name, "operator new") || strstr(name, "operator delete"))
+        return ROLE_PRIMITIVE;
+    if (is_runtime(name, module_path, file))
+        return ROLE_RUNTIME;
+    if (strstr(name, "+0x"))
+        return ROLE_CODE;
+    struct plain_name plain = plain_name(name);
+    if (is_lock_wrapper(&plain) || any_word(allocator_words, plain.own, is_allocator_around))
+        return ROLE_PRIMITIVE;
+    if (any_word(allocator_words, plain.own, contains) ||
+        any_word("alloc allocate allocatealigned ", plain.own, text_ends_with))
+        return ROLE_CANDIDATE;
+    return ROLE_CODE;
+}
+
+static void confirm_candidates(struct profile *profile)
+{
+    enum role *roles = profile->index->roles.items;
+    uint32_t *first_callers = xcalloc(profile->functions.count, sizeof *first_callers);
+    for (uint32_t node = 1; node < profile->nodes.count; node++) {
+        uint32_t function = node_function_id(profile, node);
+        if (roles[function] != ROLE_CANDIDATE)
+            continue;
+        uint32_t caller = node_function_id(profile, node_parent(profile, node));
+        if (!first_callers[function] && caller != function)
+            first_callers[function] = caller;
+        else if (caller != first_callers[function] && caller != function)
+            roles[function] = ROLE_PRIMITIVE;
+    }
+    free(first_callers);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        profile->functions.items[i].wrapper = roles[i] != ROLE_CODE && roles[i] != ROLE_CANDIDATE;
+}
+
+struct descent {
+    uint8_t helpers_left; /* how many more unnamed frames count as part of a primitive above */
+    bool declared;        /* at or below an --alloc-fn */
+    bool has_code;        /* at or below a frame of the user's */
+};
+
+void wrappers_find_sites(struct profile *profile)
+{
+    confirm_candidates(profile);
+    vec_extend_to(&profile->index->sites, profile->nodes.count);
+    uint32_t *sites = profile->index->sites.items;
+    struct descent *descents = xcalloc(profile->nodes.count, sizeof *descents);
+    for (uint32_t node = 1; node < profile->nodes.count; node++) {
+        uint32_t parent = node_parent(profile, node), function = node_function_id(profile, node);
+        enum role role = profile->index->roles.items[function];
+        struct descent descent = descents[parent];
+        bool helper = descent.helpers_left &&
+                      (role == ROLE_CANDIDATE || profile->functions.items[function].unnamed);
+        descent.declared |= role == ROLE_DECLARED;
+        descent.helpers_left = helper ? descent.helpers_left - (role != ROLE_CANDIDATE) : 0;
+        if (role == ROLE_PRIMITIVE)
+            descent.helpers_left = HELPER_DEPTH;
+
+        bool inside_wrapper = helper || descent.declared || role == ROLE_PRIMITIVE;
+        bool is_code = !inside_wrapper && role != ROLE_RUNTIME;
+        /* Where the runtime acts alone, as before main, its own function is the best name. */
+        bool is_site = is_code || !parent || (!descent.has_code && !inside_wrapper);
+        descent.has_code |= is_code;
+        sites[node] = is_site ? node : sites[parent];
+        descents[node] = descent;
+    }
+    free(descents);
+}

@@ -1,0 +1,21 @@
+/* Tells the code that a user can change from the wrappers between it and malloc or a lock. */
+#ifndef MODEL_WRAPPERS_H
+#define MODEL_WRAPPERS_H
+
+#include "model/profile.h"
+
+enum role {
+    ROLE_CODE,
+    ROLE_RUNTIME,   /* a language's library, which may call back into the user's code */
+    ROLE_PRIMITIVE, /* hands out memory or takes a lock for its caller: xmalloc, Mutex::Lock */
+    ROLE_CANDIDATE, /* named like an allocator; a primitive if several functions call it */
+    ROLE_DECLARED,  /* by --alloc-fn: a wrapper, with everything that it calls */
+};
+
+/* From names alone, so the same in every run. `file` may be null. */
+enum role function_role(const char *name, const char *module_path, const char *file);
+
+/* Sets every function's `wrapper` and every node's site, once the tree is whole. */
+void wrappers_find_sites(struct profile *profile);
+
+#endif

@@ -61,7 +61,9 @@ struct command {
     int (*run)(const struct arguments *arguments, struct error *error);
 };
 
-extern const struct command pack_command;
+extern const struct command record_command, report_command, site_command, tree_command,
+    locks_command, diff_command, ab_command, check_command, timeline_command, evaluate_command,
+    export_command, ctl_command, serve_command, runs_command, pack_command;
 extern const struct command *const command_table[]; /* ends with null */
 
 /* A command's own options, by name. */
@@ -83,6 +85,12 @@ size_t option_top(const struct arguments *arguments, size_t text_default);
 struct profile *command_load(const struct arguments *arguments, const char *const *paths,
                              size_t path_count, const struct observer *observer,
                              struct error *error);
+/* The same for the operands from `first` on. */
+struct profile *command_load_operands(const struct arguments *arguments, size_t first,
+                                      struct error *error);
+/* The same for --baseline, which leaves *baseline null if it was not given. */
+bool command_load_baseline(const struct arguments *arguments, struct profile **baseline,
+                           struct error *error);
 /* Prints "heaplock: TEXT" on standard error, made printable. */
 void command_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -1,8 +1,7 @@
 #include "cli/command.h"
 
-/* In the order of the help: record, report, site, tree, locks, diff, ab, check, timeline,
- * evaluate, export, ctl, serve, runs, pack. Declare each in command.h. */
+/* In the order of the help. */
 const struct command *const command_table[] = {
-    &pack_command,
-    NULL,
+    &record_command, &report_command, &site_command, &tree_command,
+    &locks_command,  &diff_command,   &pack_command, NULL,
 };

@@ -102,8 +102,10 @@ static void add_lock_event(struct loader *loader, const struct hl_counter *count
     struct lock_use *use = lock_use_of(loader, counter);
     add_to_stack_and_context(loader, counter);
     tally_add_counter(&use->tally, counter, 0);
-    if (counter->key & HL_KEY_READ_SIDE)
-        tally_add_counter(&profile->locks.items[use->lock].read_side, counter, 0);
+    struct lock *lock = &profile->locks.items[use->lock];
+    if (lock->rwlock)
+        tally_add_counter(counter->key & HL_KEY_READ_SIDE ? &lock->read_side : &lock->write_side,
+                          counter, 0);
     unsigned size_class = size_class_of(counter);
     if (counter->key & HL_KEY_IN_ALLOCATOR && size_class < HL_SIZE_CLASSES) {
         struct class_lock *inside =

@@ -6,6 +6,7 @@ analyzer_sources += files(
   'limitations.c',
   'load.c',
   'lock_names.c',
+  'lookup.c',
   'metric.c',
   'metric_table.c',
   'peak.c',

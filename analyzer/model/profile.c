@@ -90,8 +90,10 @@ void profile_free(struct profile *profile)
         tally_clear(&function->total);
         tally_clear(&function->self);
     }
-    vec_each (lock, &profile->locks)
+    vec_each (lock, &profile->locks) {
         tally_clear(&lock->read_side);
+        tally_clear(&lock->write_side);
+    }
     for (int size_class = 0; size_class < HL_SIZE_CLASSES; size_class++)
         tally_clear(&profile->size_classes[size_class]);
     tally_clear(&profile->totals);

@@ -59,9 +59,9 @@ struct lock {
     const char *origin;   /* "global", "initialised", "allocated", "first used" or "unknown" */
     uint32_t origin_node; /* the stack that the name comes from; 0 for a global */
     bool rwlock;
-    struct tally tally;      /* its allocations are those made while it was held. May be empty. */
-    struct tally read_side;  /* the part of `tally` that is shared acquisitions */
-    int64_t blocked_threads; /* still waiting at the end */
+    struct tally tally; /* its allocations are those made while it was held. May be empty. */
+    struct tally read_side, write_side; /* an rwlock's acquisitions, waits and holds */
+    int64_t blocked_threads;            /* still waiting at the end */
 };
 
 /* Lock events inside the allocator while it served one size class. */

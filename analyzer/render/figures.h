@@ -18,6 +18,8 @@ void table_metric_column(struct table *table, enum metric metric);
 
 /* "file.c:12", else the module's name, else "". Allocated. */
 char *location_text(const struct profile *profile, const struct location *location);
+/* The same for a node, as a cell. */
+void table_location(struct table *table, const struct profile *profile, uint32_t node);
 /* A stack on one line from its site outwards, less wrappers: "a ← b ← main". Allocated. */
 char *stack_text(const struct profile *profile, uint32_t node, size_t max_frames);
 /* A stack from its site outwards, a frame to a line with file and line, indented. */
@@ -29,5 +31,12 @@ void render_profile_header(const struct output *out, const struct profile *profi
 /* Prints nothing if there are none. */
 void render_limitations(const struct output *out, const struct profile *profile);
 void render_wait_histogram(const struct output *out, const struct tally *tally);
+/* A few lines of heap and lock figures, with rates. */
+void render_totals(const struct output *out, const struct profile *profile,
+                   const struct tally *tally);
+/* A table of the main metrics in two profiles. */
+void render_against_baseline(const struct output *out, const struct profile *base,
+                             const struct tally *base_tally, const struct profile *profile,
+                             const struct tally *tally);
 
 #endif

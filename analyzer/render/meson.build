@@ -1,5 +1,15 @@
 analyzer_sources += files(
+  'diff.c',
+  'diff_json.c',
+  'figures.c',
   'json.c',
+  'locks.c',
+  'locks_json.c',
   'output.c',
+  'report.c',
+  'report_json.c',
+  'report_splits.c',
+  'site.c',
   'table.c',
+  'tree.c',
 )

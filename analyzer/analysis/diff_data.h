@@ -1,0 +1,74 @@
+/* What a diff keeps of its runs. Private to diff*.c. A "slot" is an index in diff.metrics. */
+#ifndef ANALYSIS_DIFF_DATA_H
+#define ANALYSIS_DIFF_DATA_H
+
+#include "analysis/diff.h"
+#include "base/id_map.h"
+
+#include <uthash.h>
+
+enum { DIFF_SLOTS = 9, TOTAL_SUBJECT = 0 };
+
+/* For each slot, the mean over each side's runs of the sum that the slot's metric splits by. */
+struct side_means {
+    double of[DIFF_SLOTS][SIDES];
+};
+
+/* A function, a lock or the whole run, matched between runs by name. */
+struct subject {
+    uint32_t id;
+    enum subject_kind kind;
+    char *name;
+    bool active[SIDES];
+    double *values; /* for each slot, the base runs and then the new runs; never rates */
+    struct side_means total, self;
+    struct side_means variance; /* of the metric itself, from sampling */
+    uint32_t first_caller;      /* an index in `calls`, or 0 */
+    UT_hash_handle hh;
+};
+
+/* The events under one function's calls to another, wrappers between them aside. */
+struct call {
+    uint32_t caller, callee;
+    uint32_t next_caller; /* of the same callee */
+    size_t last_stack;
+    struct side_means means;
+};
+
+struct pattern_miss {
+    char *text;
+    size_t runs;
+};
+
+struct diff_data {
+    VEC(struct subject *) subjects;
+    struct subject *by_name[SUBJECT_TOTAL];
+    VEC(struct call) calls; /* item 0 is unused */
+    struct id_map call_ids;
+    size_t stacks_seen;
+
+    size_t added[SIDES];
+    double *run_seconds;
+    uint32_t unmeasured[SIDES]; /* a bit for each metric */
+    size_t most_threads;        /* that allocated in any one run */
+    VEC(struct pattern_miss) misses;
+};
+
+static inline size_t diff_run_count(const struct diff *diff)
+{
+    return diff->runs[SIDE_BASE] + diff->runs[SIDE_NEW];
+}
+
+static inline double mean_change(const struct side_means *means, uint32_t slot)
+{
+    return means->of[slot][SIDE_NEW] - means->of[slot][SIDE_BASE];
+}
+
+/* Takes the text, and adds it unless it is already listed. */
+void diff_add_limitation(struct diff *diff, char *text);
+/* Fills `rows`, with their verdicts, in the order of subjects and slots. */
+void diff_judge_rows(struct diff *diff);
+/* Finds the causes and their callers, and sorts the rows. */
+void diff_rank_rows(struct diff *diff);
+
+#endif

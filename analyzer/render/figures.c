@@ -1,0 +1,264 @@
+#include "render/figures.h"
+
+#include "base/id_map.h"
+#include "render/diff.h"
+
+#include <math.h>
+
+enum { BAR_WIDTH = 30, COMMAND_WIDTH = 70 };
+
+struct short_text format_metric(const struct profile *profile, const struct tally *tally,
+                                enum metric metric)
+{
+    double value = metric_value(profile, tally, metric);
+    struct short_text plain = format_value(metric_table[metric].unit, value), marked;
+    if (isnan(value) || !metric_is_estimate(profile, metric))
+        return plain;
+    snprintf(marked.text, sizeof marked.text, "~%.40s", plain.text);
+    return marked;
+}
+
+struct short_text format_metric_with_error(const struct profile *profile, const struct tally *tally,
+                                           enum metric metric)
+{
+    struct short_text text = format_metric(profile, tally, metric);
+    double error_pct =
+        100 * metric_error(profile, tally, metric) / fabs(metric_value(profile, tally, metric));
+    size_t length = strlen(text.text);
+    if (error_pct > 0 && isfinite(error_pct))
+        snprintf(text.text + length, sizeof text.text - length, " ±%.0f%%", ceil(error_pct));
+    return text;
+}
+
+void table_metric(struct table *table, const struct profile *profile, const struct tally *tally,
+                  enum metric metric)
+{
+    table_cell(table, "%s", format_metric(profile, tally, metric).text);
+}
+
+void table_metric_column(struct table *table, enum metric metric)
+{
+    table_column(table, COLUMN_NUMBER, metric_table[metric].label);
+}
+
+char *location_text(const struct profile *profile, const struct location *location)
+{
+    const struct function *function = &profile->functions.items[location->function];
+    if (location->file && location->line)
+        return xasprintf("%s:%u", path_base_name(location->file), location->line);
+    return xstrdup(function->unnamed ? "" : path_base_name(function->module));
+}
+
+void table_location(struct table *table, const struct profile *profile, uint32_t node)
+{
+    char *place = location_text(profile, node_location(profile, node));
+    table_cell(table, "%s", place);
+    table_style(table, STYLE_DIM);
+    free(place);
+}
+
+char *stack_text(const struct profile *profile, uint32_t node, size_t max_frames)
+{
+    node = node_site(profile, node);
+    char *text = name_without_templates(node_function(profile, node)->name);
+    for (size_t frames = 1; (node = node_parent(profile, node)) && frames < max_frames;) {
+        if (node_function(profile, node)->wrapper ||
+            strcmp(node_function(profile, node)->name, "_start") == 0)
+            continue;
+        char *name = name_without_templates(node_function(profile, node)->name);
+        text_append(&text, " ← %s", name);
+        free(name);
+        frames++;
+    }
+    return text;
+}
+
+/* What every thread starts with says nothing about it. */
+static bool is_start_up(const struct profile *profile, uint32_t node)
+{
+    for (; node; node = node_parent(profile, node))
+        if (!node_function(profile, node)->wrapper && node_parent(profile, node))
+            return false;
+    return true;
+}
+
+void render_stack(const struct output *out, const struct profile *profile, uint32_t node,
+                  size_t max_frames)
+{
+    node = node_site(profile, node);
+    for (size_t frames = 0; !frames || !is_start_up(profile, node); frames++) {
+        const struct location *location = node_location(profile, node);
+        char *place = location_text(profile, location);
+        fputs(out->markdown ? "  - " : "      ", out->file);
+        if (frames < max_frames) {
+            output_code(out, STYLE_PLAIN, node_function(profile, node)->name);
+            output_text(out, STYLE_DIM, "  %s%s", place, location->inlined ? " (inlined)" : "");
+        } else {
+            output_text(out, STYLE_DIM, "…");
+        }
+        output_newline(out);
+        free(place);
+        node = frames < max_frames ? node_parent(profile, node) : 0;
+    }
+}
+
+void render_profile_header(const struct output *out, const struct profile *profile)
+{
+    size_t processes = 0;
+    struct id_map pids = {0};
+    vec_each (process, &profile->processes)
+        if (process->selected)
+            id_map_intern(&pids, id_pair(process->capture, process->pid), 1);
+    processes = pids.count;
+    id_map_free(&pids);
+
+    char *printable = text_printable(profile->captures.items[0].command);
+    char *command = text_shorten(printable, COMMAND_WIDTH);
+    output_code(out, STYLE_BOLD, command);
+    if (profile->captures.count > 1)
+        output_text(out, STYLE_PLAIN, " · %zu captures", profile->captures.count);
+    output_text(out, STYLE_PLAIN, " · %s", format_ns((double)profile->duration_ns).text);
+    if (processes > 1)
+        output_text(out, STYLE_PLAIN, " · %zu processes", processes);
+    else if (profile->threads.count > 1)
+        output_text(out, STYLE_PLAIN, " · %zu threads", profile->threads.count);
+    if (*profile->selection)
+        output_text(out, STYLE_PLAIN, " · %s", profile->selection);
+    if (!profile->complete)
+        output_text(out, STYLE_BAD, " · INCOMPLETE");
+    output_newline(out);
+    if (out->markdown)
+        output_newline(out);
+    render_limitations(out, profile);
+    free(command);
+    free(printable);
+}
+
+void render_limitations(const struct output *out, const struct profile *profile)
+{
+    vec_each (limitation, &profile->limitations)
+        if (strcmp(limitation->id, "unmatched") != 0 || out->markdown)
+            output_item(out, limitation->loss ? STYLE_BAD : STYLE_WARNING, "%s", limitation->text);
+}
+
+static void add_histogram_row(struct table *table, const char *label, double count, double most)
+{
+    char bar[BAR_WIDTH * sizeof "█"] = "", *end = bar;
+    for (int i = 0; most > 0 && i < fmin(ceil(BAR_WIDTH * count / most), BAR_WIDTH); i++)
+        end = stpcpy(end, "█");
+    table_cell(table, "%s", label);
+    table_value(table, UNIT_COUNT, count);
+    table_cell(table, "%s", bar);
+}
+
+void render_wait_histogram(const struct output *out, const struct tally *tally)
+{
+    static const char *const labels[WAIT_DECADES] = {"< 1 µs",  "< 10 µs",  "< 100 µs", "< 1 ms",
+                                                     "< 10 ms", "< 100 ms", "≥ 100 ms"};
+    uint64_t counts[WAIT_DECADES];
+    tally_wait_decades(tally, counts);
+    double most = 0;
+    for (int i = 0; i < WAIT_DECADES; i++)
+        most = fmax(most, (double)counts[i]);
+    struct table table = {0};
+    table_column(&table, COLUMN_NUMBER, "wait");
+    table_column(&table, COLUMN_NUMBER, "acquisitions");
+    table_column(&table, COLUMN_TEXT, "");
+    add_histogram_row(
+        &table, "none",
+        fmax((double)tally->sums[SUM_ACQUISITIONS] - (double)tally->sums[SUM_CONTENDED], 0), 0);
+    for (int i = 0; i < WAIT_DECADES; i++)
+        add_histogram_row(&table, labels[i], (double)counts[i], most);
+    table_print(&table, out);
+}
+
+static void print_with_rate(const struct output *out, const struct profile *profile,
+                            const struct tally *tally, enum metric metric, const char *noun)
+{
+    output_text(out, STYLE_BOLD, "%s", format_metric_with_error(profile, tally, metric).text);
+    output_text(out, STYLE_PLAIN, "%s", noun);
+    double rate = metric_rate(profile, tally, metric);
+    if (rate > 0)
+        output_text(out, STYLE_DIM, " (%s/s)", format_value(metric_table[metric].unit, rate).text);
+}
+
+static void print_labelled(const struct output *out, const struct profile *profile,
+                           const struct tally *tally, const char *label, enum metric metric)
+{
+    output_text(out, STYLE_PLAIN, "%s %s", label,
+                format_metric_with_error(profile, tally, metric).text);
+}
+
+static void start_line(const struct output *out, const char *title)
+{
+    if (!*title && out->markdown) {
+        fputs("; ", out->file);
+        return;
+    }
+    output_newline(out);
+    fputs(out->markdown ? "- " : "", out->file);
+    output_text(out, STYLE_BOLD, out->markdown ? "%s" : "%-7s", title);
+    fputs(out->markdown ? ": " : "", out->file);
+}
+
+void render_totals(const struct output *out, const struct profile *profile,
+                   const struct tally *tally)
+{
+    start_line(out, "Heap");
+    print_with_rate(out, profile, tally, METRIC_ALLOCS, " allocations");
+    output_text(out, STYLE_PLAIN, ", ");
+    print_with_rate(out, profile, tally, METRIC_BYTES, "");
+    if (tally != &profile->totals || tally->sums[SUM_BYTES] != (int64_t)profile->all_bytes)
+        print_labelled(out, profile, tally, ", alloc share", METRIC_ALLOC_SHARE_PCT);
+    start_line(out, "");
+    print_labelled(out, profile, tally, "peak", METRIC_PEAK_BYTES);
+    if (isnan(metric_value(profile, tally, METRIC_LEAKED_BYTES)))
+        print_labelled(out, profile, tally, ", growth", METRIC_GROWTH_BYTES);
+    print_labelled(out, profile, tally, ", leaked", METRIC_LEAKED_BYTES);
+    print_labelled(out, profile, tally, ", temporary", METRIC_TEMPORARY_ALLOCS);
+    if (tally->sums[SUM_LOCKED_ALLOCS])
+        print_labelled(out, profile, tally, ", made under a lock", METRIC_LOCKED_ALLOCS);
+
+    start_line(out, "Locks");
+    print_with_rate(out, profile, tally, METRIC_ACQUISITIONS, " acquisitions");
+    if (tally->sums[SUM_ACQUISITIONS]) {
+        output_text(out, STYLE_PLAIN, ", %s contended",
+                    format_metric(profile, tally, METRIC_CONTENDED).text);
+        print_labelled(out, profile, tally, ", held", METRIC_HOLD_NS);
+    }
+    if (tally->sums[SUM_WAIT_NS] || tally->sums[SUM_CAUSED_WAIT_NS]) {
+        start_line(out, "");
+        print_labelled(out, profile, tally, "wait", METRIC_WAIT_NS);
+        print_labelled(out, profile, tally, ": p50", METRIC_WAIT_P50_NS);
+        print_labelled(out, profile, tally, ", p95", METRIC_WAIT_P95_NS);
+        print_labelled(out, profile, tally, ", p99", METRIC_WAIT_P99_NS);
+        print_labelled(out, profile, tally, ", max", METRIC_WAIT_MAX_NS);
+        if (tally != &profile->totals)
+            print_labelled(out, profile, tally, "; made others wait", METRIC_CAUSED_WAIT_NS);
+    }
+    output_newline(out);
+}
+
+void render_against_baseline(const struct output *out, const struct profile *base,
+                             const struct tally *base_tally, const struct profile *profile,
+                             const struct tally *tally)
+{
+    static const enum metric metrics[] = {
+        METRIC_ALLOCS,       METRIC_BYTES,         METRIC_ALLOC_SHARE_PCT, METRIC_PEAK_BYTES,
+        METRIC_LEAKED_BYTES, METRIC_LOCKED_ALLOCS, METRIC_ACQUISITIONS,    METRIC_CONTENDED,
+        METRIC_WAIT_NS,      METRIC_WAIT_P95_NS};
+    output_heading(out, "Against %s", base->captures.items[0].path);
+    render_limitations(out, base);
+    if (out->markdown && base->limitations.count)
+        output_newline(out);
+    struct table table = {0};
+    table_column(&table, COLUMN_TEXT, "metric");
+    table_change_columns(&table);
+    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
+        table_cell(&table, "%s", metric_table[metrics[i]].label);
+        table_change(&table, metric_table[metrics[i]].unit,
+                     metric_value(base, base_tally, metrics[i]),
+                     metric_value(profile, tally, metrics[i]), "");
+    }
+    table_print(&table, out);
+}

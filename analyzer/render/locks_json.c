@@ -1,0 +1,95 @@
+#include "render/locks.h"
+
+/* Frees are not told apart by lock, so a lock has none of the figures that need them. */
+static json_t *lock_metrics_json(json_t *object, const struct profile *profile,
+                                 const struct tally *tally)
+{
+    static const enum metric unknown[] = {METRIC_LEAKED_BYTES, METRIC_LEAKED_ALLOCS,
+                                          METRIC_PEAK_BYTES,   METRIC_TEMPORARY_ALLOCS,
+                                          METRIC_GROWTH_BYTES, METRIC_REALLOCS};
+    json_add_metrics(object, profile, tally);
+    for (size_t i = 0; i < COUNT_OF(unknown); i++)
+        json_object_set_new(object, metric_table[unknown[i]].key, json_null());
+    return object;
+}
+
+static json_t *parts_json(const struct profile *profile, const struct breakdown *parts,
+                          const enum metric *metrics, size_t metric_count, size_t top)
+{
+    ranking rows = breakdown_rank(parts, profile, metrics[0], top);
+    json_t *list = json_array();
+    vec_each (row, &rows) {
+        json_t *object = json_pack("{so}", "name", json_text(row->name));
+        for (size_t i = 0; i < metric_count; i++)
+            json_object_set_new(object, metric_table[metrics[i]].key,
+                                json_figure(metric_value(profile, row->tally, metrics[i])));
+        json_object_set_new(object, "stack", json_stack(profile, parts->parts.items[row->id].node));
+        json_array_append_new(list, object);
+    }
+    vec_free(&rows);
+    return list;
+}
+
+#define PARTS_JSON(parts, ...)                                                                     \
+    parts_json(profile, parts, (enum metric[]){__VA_ARGS__},                                       \
+               COUNT_OF(((enum metric[]){__VA_ARGS__})), top)
+
+static json_t *pairs_json(const struct profile *profile, const struct lock_story *story, size_t top)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < story->pairs.count && i < top; i++) {
+        const struct blame *pair = &story->pairs.items[i];
+        json_array_append_new(
+            list, json_pack("{so so so}", "waiter",
+                            json_text(profile->functions.items[pair->waiter].name), "holder",
+                            json_text(profile->functions.items[pair->holder].name), "wait_ns",
+                            json_figure((double)pair->wait_ns)));
+    }
+    return list;
+}
+
+static json_t *side_json(const struct profile *profile, const struct tally *tally)
+{
+    static const enum metric metrics[] = {
+        METRIC_ACQUISITIONS, METRIC_CONTENDED,   METRIC_WAIT_NS,     METRIC_WAIT_P50_NS,
+        METRIC_WAIT_P95_NS,  METRIC_WAIT_P99_NS, METRIC_WAIT_MAX_NS, METRIC_HOLD_NS,
+        METRIC_FAILED_TRIES, METRIC_TIMEOUTS};
+    json_t *object = json_object();
+    for (size_t i = 0; i < COUNT_OF(metrics); i++)
+        json_object_set_new(object, metric_table[metrics[i]].key,
+                            json_figure(metric_value(profile, tally, metrics[i])));
+    return object;
+}
+
+json_t *locks_json(const struct profile *profile, enum metric by, size_t top)
+{
+    ranking locks = rank_locks(profile, by);
+    struct lock_story *stories = lock_stories(profile);
+    json_t *list = json_array();
+    for (size_t i = 0; i < locks.count && i < top; i++) {
+        const struct lock *lock = &profile->locks.items[locks.items[i].id];
+        const struct lock_story *story = &stories[locks.items[i].id];
+        json_t *row = json_pack("{so ss ss}", "name", json_text(lock->name), "type",
+                                lock->rwlock ? "rwlock" : "mutex", "origin", lock->origin);
+        lock_metrics_json(row, profile, &lock->tally);
+        json_object_update_new(
+            row,
+            json_pack("{so so so so so so so so}", "wait_histogram",
+                      json_wait_histogram(&lock->tally), "waiters",
+                      PARTS_JSON(&story->waiters, METRIC_WAIT_NS, METRIC_CONTENDED), "holders",
+                      PARTS_JSON(&story->holders, METRIC_CAUSED_WAIT_NS), "uncharged_wait_ns",
+                      json_figure((double)story->uncharged_ns), "pairs",
+                      pairs_json(profile, story, top), "users",
+                      PARTS_JSON(&story->users, METRIC_ACQUISITIONS, METRIC_HOLD_NS), "allocators",
+                      PARTS_JSON(&story->allocators, METRIC_LOCKED_ALLOCS, METRIC_LOCKED_BYTES),
+                      "origin_stack", json_stack(profile, lock->origin_node)));
+        if (lock->rwlock) {
+            json_object_set_new(row, "read", side_json(profile, &lock->read_side));
+            json_object_set_new(row, "write", side_json(profile, &lock->write_side));
+        }
+        json_array_append_new(list, row);
+    }
+    lock_stories_free(stories, profile);
+    vec_free(&locks);
+    return list;
+}

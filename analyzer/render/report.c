@@ -1,0 +1,191 @@
+#include "render/report.h"
+
+#include "analysis/hints.h"
+#include "analysis/rank.h"
+#include "render/diff.h"
+
+enum {
+    HEAP_ROWS = 8,
+    WAIT_ROWS = 5,
+    CHOSEN_ROWS = 15,
+    STACKS = 3,
+    STACK_FRAMES = 8,
+    HINTED_ROWS = 3
+};
+
+struct columns {
+    enum metric metrics[8];
+    size_t count;
+};
+
+static struct columns columns_beside(enum metric by, const struct profile *profile)
+{
+    static const struct columns heap = {
+        {METRIC_BYTES, METRIC_ALLOCS, METRIC_PEAK_BYTES, METRIC_LEAKED_BYTES}, 4};
+    static const struct columns waits = {{METRIC_ACQUISITIONS, METRIC_CONTENDED, METRIC_WAIT_P50_NS,
+                                          METRIC_WAIT_P95_NS, METRIC_WAIT_P99_NS,
+                                          METRIC_WAIT_MAX_NS},
+                                         6};
+    static const struct columns locks = {
+        {METRIC_ACQUISITIONS, METRIC_CONTENDED, METRIC_WAIT_NS, METRIC_HOLD_NS}, 4};
+    const struct columns *usual = by == METRIC_WAIT_NS           ? &waits
+                                  : metric_table[by].about_locks ? &locks
+                                                                 : &heap;
+    struct columns columns = {0};
+    for (size_t i = 0; i < usual->count; i++)
+        if (usual->metrics[i] != by && !(profile->unmeasured >> usual->metrics[i] & 1))
+            columns.metrics[columns.count++] = usual->metrics[i];
+    return columns;
+}
+
+static void add_share(struct table *table, const struct profile *profile, const struct tally *tally,
+                      enum metric by)
+{
+    if (by == METRIC_BYTES)
+        table_metric(table, profile, tally, METRIC_ALLOC_SHARE_PCT);
+    else if (metric_table[by].base == by && by != METRIC_GROWTH_BYTES)
+        table_value(table, UNIT_PERCENT, metric_share_pct(profile, tally, &profile->totals, by));
+    else
+        table_cell(table, "%s", "");
+}
+
+static void add_baseline(struct table *table, const struct report_options *options,
+                         const struct ranked *row, enum metric by)
+{
+    static const struct function absent;
+    const struct function *function = profile_find_function(options->baseline, row->name);
+    function = function ? function : &absent;
+    double base = metric_value(options->baseline,
+                               options->inclusive ? &function->total : &function->self, by);
+    table_value(table, metric_table[by].unit, base);
+    table_cell(table, "%s", format_change_pct(row->value - base, base).text);
+}
+
+static void add_hints(struct table *table, const findings *hints)
+{
+    char *text = NULL;
+    vec_each (hint, hints)
+        text_append(&text, "%s%s", text ? "; " : "", hint->text);
+    if (text)
+        table_note(table, "%s", text);
+    free(text);
+}
+
+static void render_sites(const struct output *out, const struct profile *profile,
+                         const struct report_options *options, enum metric by, size_t rows)
+{
+    ranking sites = rank_functions(profile, by, options->inclusive);
+    size_t all = ranking_finish(&sites, options->top ? options->top : rows);
+    if (!all) {
+        if (options->by_given)
+            output_heading(out,
+                           profile->unmeasured >> by & 1 ? "This selection does not measure %s"
+                                                         : "No site has any %s",
+                           metric_table[by].label);
+        return;
+    }
+    output_heading(out, "Top %s by %s (%zu of %zu)",
+                   options->inclusive ? "functions, with their callees," : "sites",
+                   metric_table[by].label, sites.count, all);
+    struct columns columns = options->baseline ? (struct columns){0} : columns_beside(by, profile);
+    struct table table = {0};
+    table_metric_column(&table, by);
+    table_column(&table, COLUMN_NUMBER, "share");
+    for (size_t i = 0; i < columns.count; i++)
+        table_metric_column(&table, columns.metrics[i]);
+    if (options->baseline) {
+        table_column(&table, COLUMN_NUMBER, "base");
+        table_column(&table, COLUMN_NUMBER, "change");
+    }
+    table_column(&table, COLUMN_NAME, options->inclusive ? "function" : "site");
+    table_column(&table, COLUMN_TEXT, "where");
+
+    uint32_t *heaviest = heaviest_stacks(profile, by);
+    findings *hints = hints_find(profile);
+    vec_each (site, &sites) {
+        table_cell(&table, "%s", format_metric_with_error(profile, site->tally, by).text);
+        add_share(&table, profile, site->tally, by);
+        for (size_t i = 0; i < columns.count; i++)
+            table_metric(&table, profile, site->tally, columns.metrics[i]);
+        if (options->baseline)
+            add_baseline(&table, options, site, by);
+        table_cell(&table, "%s", site->name);
+        table_location(&table, profile, node_site(profile, heaviest[site->id]));
+        if (!metric_table[by].about_locks && !options->inclusive &&
+            (options->top || site - sites.items < HINTED_ROWS))
+            add_hints(&table, &hints[site->id]);
+    }
+    table_print(&table, out);
+    hints_free(hints, profile);
+    free(heaviest);
+    vec_free(&sites);
+}
+
+static void render_stacks(const struct output *out, const struct profile *profile, enum metric by,
+                          size_t top)
+{
+    ranking stacks = rank_stacks(profile, by);
+    size_t all = ranking_finish(&stacks, top ? top : STACKS);
+    if (all)
+        output_heading(out, "Top stacks by %s (%zu of %zu)", metric_table[by].label, stacks.count,
+                       all);
+    vec_each (stack, &stacks) {
+        output_item(out, STYLE_BOLD, "%s (%s)",
+                    format_metric_with_error(profile, stack->tally, by).text,
+                    format_percent(metric_share_pct(profile, stack->tally, &profile->totals,
+                                                    metric_table[by].base))
+                        .text);
+        render_stack(out, profile, profile->stacks.items[stack->id].node,
+                     top ? SIZE_MAX : STACK_FRAMES);
+    }
+    vec_free(&stacks);
+}
+
+static void render_tripwires(const struct output *out, const struct profile *profile, size_t top)
+{
+    size_t count = profile->tripwire_hits.count;
+    if (count)
+        output_heading(out, "Tripwire crossed by %zu stack%s", count, count == 1 ? "" : "s");
+    for (size_t i = 0; i < count && i < (top ? top : STACKS); i++) {
+        const struct tripwire_hit *hit = &profile->tripwire_hits.items[i];
+        output_item(out, STYLE_BAD, "%s allocations, %s, %s contended locks",
+                    format_count((double)hit->allocs).text, format_bytes((double)hit->bytes).text,
+                    format_count((double)hit->contended).text);
+        render_stack(out, profile, hit->node, STACK_FRAMES);
+    }
+}
+
+void render_report(const struct output *out, const struct profile *profile,
+                   const struct report_options *options)
+{
+    enum metric by = options->by;
+    size_t top = options->top ? options->top : CHOSEN_ROWS;
+    render_profile_header(out, profile);
+    if (options->baseline)
+        render_against_baseline(out, options->baseline, &options->baseline->totals, profile,
+                                &profile->totals);
+    else
+        render_totals(out, profile, &profile->totals);
+    render_tripwires(out, profile, options->top);
+
+    bool has_view =
+        options->stacks || options->threads || options->processes || options->size_classes;
+    /* What is live at one moment is a question of whose it is, which takes a stack to answer. */
+    bool is_level =
+        by == METRIC_PEAK_BYTES || by == METRIC_LEAKED_BYTES || by == METRIC_LEAKED_ALLOCS;
+    if (!has_view)
+        render_sites(out, profile, options, by,
+                     options->by_given && !is_level ? CHOSEN_ROWS : HEAP_ROWS);
+    if (options->stacks || (is_level && !has_view))
+        render_stacks(out, profile, by, options->top);
+    if (!has_view && !options->by_given) {
+        render_sites(out, profile, options, METRIC_WAIT_NS, WAIT_ROWS);
+        render_phases_and_segments(out, profile, options->top ? options->top : WAIT_ROWS);
+    }
+    if (options->size_classes || (!has_view && !options->by_given))
+        render_size_classes(out, profile, options->size_classes || options->top);
+    if (options->threads)
+        render_threads(out, profile, by, top);
+    if (options->processes)
+        render_processes(out, profile, by, top);
+}

@@ -3,7 +3,7 @@ if not cc.has_header('uthash.h')
 endif
 
 analyzer_include = include_directories('.')
-analyzer_deps = [dependency('zlib'), dependency('jansson'), cc.find_library('m')]
+analyzer_deps = [dependency('zlib'), dependency('jansson'), dependency('inih'), cc.find_library('m')]
 
 # Each folder adds its files to analyzer_sources, and its libraries to analyzer_deps.
 analyzer_sources = []

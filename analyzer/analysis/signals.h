@@ -3,6 +3,7 @@
 #define ANALYSIS_SIGNALS_H
 
 #include "analysis/timeline.h"
+#include "model/load.h"
 
 enum signal_rule {
     RULE_CPU_SUSTAINED,
@@ -22,16 +23,16 @@ enum signal_rule {
 enum signal_label { LABEL_NOTABLE, LABEL_INVESTIGATE };
 enum signal_confidence { CONFIDENCE_LOW, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH };
 
-enum { SIGNAL_MAX_NUMBERS = 6 };
+enum { SIGNAL_MAX_NUMBERS = 6, SIGNAL_LEAST_SECONDS = 5 };
 
 struct signal_number {
     const char *key; /* null past the last */
     double value;
 };
 
-struct signal_site {
-    char *name;
-    char *location; /* FILE:LINE, or null */
+/* A call site that is responsible for a signal. */
+struct culprit {
+    char *name, *location;
     double value, share_pct;
 };
 
@@ -40,13 +41,13 @@ struct signal {
     const char *id, *action;
     enum signal_label label;
     enum signal_confidence confidence;
-    uint32_t pid;
+    uint32_t pid; /* 0 for all processes together */
     char *command;
-    char *summary; /* the numbers, as a sentence */
+    uint64_t from_ns, to_ns; /* the time its numbers and sites come from */
+    char *summary;           /* the numbers, as a sentence */
     struct signal_number numbers[SIGNAL_MAX_NUMBERS];
-    const char *site_metric; /* what the sites' values measure, as a JSON key */
-    enum series_unit site_unit;
-    VEC(struct signal_site) sites; /* largest first */
+    enum metric site_metric;   /* what the sites' values measure */
+    VEC(struct culprit) sites; /* largest first */
 };
 
 struct evaluation {
@@ -60,9 +61,17 @@ const char *signal_confidence_name(enum signal_confidence confidence);
 /* Applies every rule to each process of a timeline. Leaves the sites empty. */
 void signals_find(struct evaluation *evaluation, const struct timeline *timeline);
 
-/* Reads the capture at `path`, finds its signals and the call sites responsible.
- * Call evaluation_free afterwards, also on failure. */
-bool evaluation_load(struct evaluation *evaluation, const char *path, const struct filter *filter,
+/* Applies the growth rules to the first and last figures alone, with low confidence. */
+void signals_find_between_ends(struct evaluation *evaluation, const struct timeline *timeline);
+
+/* Fills each signal's sites, by reading the capture at `path` again. */
+bool signals_find_sites(struct evaluation *evaluation, const char *path,
+                        const struct filter *filter, struct error *error);
+
+/* Finds a timeline's signals and their sites. Between two named points that are too close for the
+ * rules, or with `two_point`, it compares the ends. Call evaluation_free also on failure. */
+bool evaluation_make(struct evaluation *evaluation, const struct timeline *timeline,
+                     const char *path, const struct filter *filter, bool two_point,
                      struct error *error);
 void evaluation_free(struct evaluation *evaluation);
 

@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_TIMELINE_H
 #define ANALYSIS_TIMELINE_H
 
-#include "base/error.h"
+#include "base/units.h"
 #include "base/vec.h"
 
 #include <stdint.h>
@@ -24,20 +24,13 @@ enum series {
     SERIES_COUNT,
 };
 
-enum series_unit {
-    SERIES_IN_PERCENT,
-    SERIES_IN_BYTES,
-    SERIES_IN_BYTES_PER_S,
-    SERIES_IN_COUNT,
-    SERIES_IN_COUNT_PER_S,
-    SERIES_IN_NS,
-};
-
 struct series_info {
     const char *key; /* in JSON and CSV */
     const char *title;
-    enum series_unit unit;
+    enum unit unit;
     const char *meaning;
+    bool per_second;
+    bool level; /* as at an interval's end, not over its length */
 };
 
 extern const struct series_info series_table[SERIES_COUNT];
@@ -46,7 +39,9 @@ struct timeline_interval {
     uint64_t start_ns, end_ns; /* cut to the process's life and the selected range */
     uint64_t recorded_ns;      /* the part not paused */
     uint64_t allocs, bytes, acquisitions, contended;
-    uint32_t snapshots; /* ticks or samples that fell in it */
+    uint64_t rss_read_ns; /* when its RSS was read */
+    uint64_t held_bytes;  /* by the allocator, where fragmentation is known */
+    uint32_t snapshots;   /* ticks or samples that fell in it */
     double values[SERIES_COUNT];
 };
 
@@ -62,6 +57,9 @@ struct timeline_track {
     double *values;
 };
 
+typedef VEC(struct timeline_span) timeline_spans;
+typedef VEC(struct timeline_track) timeline_tracks;
+
 struct timeline_trim {
     uint64_t time_ns;
     bool supported;
@@ -72,11 +70,12 @@ struct timeline_process {
     char *command;
     uint32_t cpus; /* available to it */
     uint64_t start_ns, end_ns;
-    bool running, killed, debugged, sampled;
+    bool running, debugged, sampled;
+    bool resumed; /* after a pause, in which it allocated blocks that are not in its heap */
     double initial[SERIES_COUNT]; /* heap, large blocks and RSS as the first interval began */
     VEC(struct timeline_interval) intervals;
-    VEC(struct timeline_span) phases, pauses;
-    VEC(struct timeline_track) metrics, segments;
+    timeline_spans phases, pauses;
+    timeline_tracks metrics, segments;
     VEC(struct timeline_trim) trims;
 };
 
@@ -93,17 +92,23 @@ struct timeline {
     struct timeline_process total; /* all processes together; has only intervals */
     VEC(struct timeline_command) commands;
     bool complete;
+    char *selection; /* the filter, as options */
     VEC(char *) limitations;
 };
 
 struct timeline_options {
-    uint64_t interval_ns; /* 0 for the capture's own */
-    size_t max_intervals; /* intervals widen to stay within this; 0 for 1,000 */
+    uint64_t interval_ns;              /* 0 for the capture's own */
+    void (*progress)(double fraction); /* may be null */
+    size_t max_intervals;              /* intervals widen to stay within this; 0 for 1,000 */
 };
 
 /* Reads the capture at `path`. Call timeline_free afterwards, also on failure. */
 bool timeline_load(struct timeline *timeline, const char *path, const struct filter *filter,
                    struct timeline_options options, struct error *error);
 void timeline_free(struct timeline *timeline);
+
+/* The phase in force as an interval ends, or null. */
+const char *timeline_phase_of(const struct timeline_process *process,
+                              const struct timeline_interval *interval);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include <signal.h>
 
-#define DEFAULT_INTERVAL_NS 100e6
 #define LEAST_INTERVAL_NS 1e6
 
 /* Options that reach the recorder as variables. Each may also be set as one. */
@@ -58,7 +57,7 @@ static bool read_options(const struct arguments *arguments, struct recording_opt
                          owned_texts *variables, struct error *error)
 {
     struct setting settings[] = {
-        [INTERVAL] = {"interval", "HEAPLOCK_INTERVAL", UNIT_NS, "ns", DEFAULT_INTERVAL_NS},
+        [INTERVAL] = {"interval", "HEAPLOCK_INTERVAL", UNIT_NS, "ns", RECORDING_INTERVAL_NS},
         [DELAY] = {"delay", "HEAPLOCK_DELAY", UNIT_NS, "ns", 0},
         [DURATION] = {"duration", "HEAPLOCK_DURATION", UNIT_NS, "ns", 0},
         {"max-size", "HEAPLOCK_MAX_SIZE", UNIT_BYTES, "", 0},

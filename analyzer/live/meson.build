@@ -7,4 +7,5 @@ analyzer_sources += files(
   'runs.c',
   'supervisor.c',
   'target.c',
+  'trial.c',
 )

@@ -7,6 +7,8 @@
 
 #include <stdint.h>
 
+enum { RECORDING_INTERVAL_NS = 100000000 }; /* unless HEAPLOCK_INTERVAL says otherwise */
+
 struct recording_options {
     const char *path; /* null for heaplock.NAME.PID.hl */
     const char *name; /* null for the program's */

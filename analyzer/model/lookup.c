@@ -25,6 +25,13 @@ static bool consider(void *context, const char *name)
     return !search->found;
 }
 
+static void search_free(struct search *search)
+{
+    vec_each (name, &search->kept_names)
+        free(*name);
+    vec_free(&search->kept_names);
+}
+
 static void add_module(void *symbols, const struct record *record)
 {
     symbols_module(symbols, &record->module);
@@ -44,11 +51,32 @@ static void search_binaries(struct search *search, const char *path)
     capture_close(capture);
 }
 
+/* These exist in libc, but a stack ends at their caller, so they would always seem to do nothing.
+ */
+static bool is_hooked(const char *name)
+{
+    static const char *const heap_calls[] = {
+        "malloc",         "calloc",        "realloc",  "reallocarray", "free",
+        "posix_memalign", "aligned_alloc", "memalign", "valloc",       "pvalloc"};
+    for (size_t i = 0; i < COUNT_OF(heap_calls); i++)
+        if (strcmp(name, heap_calls[i]) == 0)
+            return true;
+    return text_starts_with(name, "pthread_mutex_") || text_starts_with(name, "pthread_rwlock_") ||
+           text_starts_with(name, "mtx_");
+}
+
 bool profile_has_function(const struct profile *profile, const char *pattern, struct error *error)
 {
     struct search search = {.pattern = pattern, .listed_all = true, .suggestions.wanted = pattern};
     for (size_t i = 1; !search.found && i < profile->functions.count; i++)
         consider(&search, profile->functions.items[i].name);
+    if (!search.found && is_hooked(pattern)) {
+        search_free(&search);
+        return error_set(error,
+                         "%s is on no stack, because stacks end at its caller; use a metric such "
+                         "as allocs or acquisitions instead",
+                         pattern);
+    }
     /* Names from the stacks are the likelier ones, so they go first if there are any. */
     char *advice = suggestions_text(&search.suggestions);
     for (size_t i = 0; !search.found && i < profile->captures.count; i++)
@@ -62,8 +90,6 @@ bool profile_has_function(const struct profile *profile, const char *pattern, st
                   search.listed_all ? "" : " (some binaries are no longer here to search)",
                   *advice ? advice : "; `heaplock report --inclusive` lists the busiest");
     free(advice);
-    vec_each (name, &search.kept_names)
-        free(*name);
-    vec_free(&search.kept_names);
+    search_free(&search);
     return search.found;
 }

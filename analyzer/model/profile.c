@@ -134,6 +134,14 @@ const struct lock *profile_find_lock(const struct profile *profile, const char *
     return found && found->lock ? &profile->locks.items[found->lock] : NULL;
 }
 
+char *location_text(const struct profile *profile, const struct location *location)
+{
+    const struct function *function = &profile->functions.items[location->function];
+    if (location->file && location->line)
+        return xasprintf("%s:%u", path_base_name(location->file), location->line);
+    return xstrdup(function->unnamed ? "" : path_base_name(function->module));
+}
+
 const char *process_ending_name(enum process_ending ending)
 {
     static const char *const names[] = {"exit", "exec", "killed", "running", "unknown"};

@@ -41,14 +41,6 @@ void table_metric_column(struct table *table, enum metric metric)
     table_column(table, COLUMN_NUMBER, metric_table[metric].label);
 }
 
-char *location_text(const struct profile *profile, const struct location *location)
-{
-    const struct function *function = &profile->functions.items[location->function];
-    if (location->file && location->line)
-        return xasprintf("%s:%u", path_base_name(location->file), location->line);
-    return xstrdup(function->unnamed ? "" : path_base_name(function->module));
-}
-
 void table_location(struct table *table, const struct profile *profile, uint32_t node)
 {
     char *place = location_text(profile, node_location(profile, node));

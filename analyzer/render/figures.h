@@ -16,9 +16,7 @@ void table_metric(struct table *table, const struct profile *profile, const stru
 /* A number column under the metric's label. */
 void table_metric_column(struct table *table, enum metric metric);
 
-/* "file.c:12", else the module's name, else "". Allocated. */
-char *location_text(const struct profile *profile, const struct location *location);
-/* The same for a node, as a cell. */
+/* A node's location_text, as a cell. */
 void table_location(struct table *table, const struct profile *profile, uint32_t node);
 /* A stack on one line from its site outwards, less wrappers: "a ← b ← main". Allocated. */
 char *stack_text(const struct profile *profile, uint32_t node, size_t max_frames);

@@ -92,3 +92,11 @@ void json_print(json_t *value, FILE *file)
     fputc('\n', file);
     json_decref(value);
 }
+
+json_t *json_texts(char *const *texts, size_t count)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, json_text(texts[i]));
+    return list;
+}

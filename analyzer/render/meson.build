@@ -1,7 +1,9 @@
 analyzer_sources += files(
+  'check.c',
   'diff.c',
   'diff_json.c',
   'figures.c',
+  'first_budget.c',
   'json.c',
   'locks.c',
   'locks_json.c',
@@ -9,7 +11,10 @@ analyzer_sources += files(
   'report.c',
   'report_json.c',
   'report_splits.c',
+  'signals.c',
   'site.c',
   'table.c',
+  'timeline.c',
+  'timeline_data.c',
   'tree.c',
 )

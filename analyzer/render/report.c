@@ -121,8 +121,8 @@ static void render_sites(const struct output *out, const struct profile *profile
     vec_free(&sites);
 }
 
-static void render_stacks(const struct output *out, const struct profile *profile, enum metric by,
-                          size_t top)
+void render_stacks(const struct output *out, const struct profile *profile, enum metric by,
+                   size_t top)
 {
     ranking stacks = rank_stacks(profile, by);
     size_t all = ranking_finish(&stacks, top ? top : STACKS);

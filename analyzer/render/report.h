@@ -17,6 +17,11 @@ void render_report(const struct output *out, const struct profile *profile,
                    const struct report_options *options);
 json_t *report_json(const struct profile *profile, const struct report_options *options);
 
+/* The stacks with most of a metric. A `top` of 0 shows a few, shortened. */
+void render_stacks(const struct output *out, const struct profile *profile, enum metric by,
+                   size_t top);
+json_t *stacks_json(const struct profile *profile, enum metric by, size_t top);
+
 /* The tables of render_report that split the run by something other than code. */
 void render_size_classes(const struct output *out, const struct profile *profile, bool all);
 void render_phases_and_segments(const struct output *out, const struct profile *profile,

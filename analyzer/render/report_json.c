@@ -70,7 +70,7 @@ static json_t *functions_json(const struct profile *profile, enum metric by, siz
     return list;
 }
 
-static json_t *stacks_json(const struct profile *profile, enum metric by, size_t top)
+json_t *stacks_json(const struct profile *profile, enum metric by, size_t top)
 {
     ranking stacks = rank_stacks(profile, by);
     ranking_finish(&stacks, top);

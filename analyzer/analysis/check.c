@@ -1,0 +1,147 @@
+#include "analysis/check.h"
+
+#include "model/lookup.h"
+
+#include <math.h>
+
+static bool refuse_selector(const struct unmatched_pattern *unmatched, struct error *error)
+{
+    /* The text starts with the option's name and the pattern, as the command line has them. */
+    return error_set(error, "%s", unmatched->text + strlen("--"));
+}
+
+static bool check_selectors(const struct rule *rule, const struct profile *profile,
+                            const char *path, struct error *error)
+{
+    vec_each (unmatched, &profile->unmatched) {
+        bool names_function = unmatched->selector <= SELECT_ALLOC_FN;
+        if (names_function ? profile_has_function(profile, unmatched->pattern, error)
+                           : refuse_selector(unmatched, error))
+            continue;
+        vec_each (selector, &rule->selectors)
+            if (selector->selector == unmatched->selector &&
+                !strcmp(selector->pattern, unmatched->pattern))
+                return error_wrap(error, "%s: line %d", path, selector->line);
+        return false;
+    }
+    return true;
+}
+
+static bool is_selected_function(const struct rule *rule, const char *name, bool *any_selector)
+{
+    bool selected = false;
+    vec_each (selector, &rule->selectors) {
+        *any_selector |= selector->selector == SELECT_FOCUS;
+        selected |= selector->selector == SELECT_FOCUS && pattern_matches(selector->pattern, name);
+    }
+    return selected;
+}
+
+static void judge_forbidden(struct limit_result *result, const struct rule *rule,
+                            const struct profile *profile)
+{
+    enum { SELECTED = 1, FORBIDDEN = 2 };
+    uint8_t *functions = xcalloc(profile->functions.count, 1),
+            *nodes = xcalloc(profile->nodes.count, 1);
+    bool any_selector = false;
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const char *name = profile->functions.items[i].name;
+        functions[i] = (is_selected_function(rule, name, &any_selector) ? SELECTED : 0) |
+                       (pattern_matches(result->limit->pattern, name) ? FORBIDDEN : 0);
+    }
+    nodes[0] = any_selector ? 0 : SELECTED;
+    for (uint32_t node = 1; node < profile->nodes.count; node++) {
+        uint8_t marks =
+            nodes[node_parent(profile, node)] | functions[node_function_id(profile, node)];
+        nodes[node] = marks & SELECTED ? marks : 0;
+    }
+    for (uint32_t id = 0; id < profile->stacks.count; id++) {
+        const struct stack *stack = &profile->stacks.items[id];
+        double events =
+            (double)stack->tally.sums[SUM_ALLOCS] + (double)stack->tally.sums[SUM_ACQUISITIONS];
+        if (nodes[stack->node] & FORBIDDEN && events > 0) {
+            vec_push(&result->stacks, (struct ranked){id, node_function(profile, stack->site)->name,
+                                                      &stack->tally, events});
+            result->value += events;
+        }
+    }
+    result->passed = !result->stacks.count;
+    free(functions);
+    free(nodes);
+}
+
+static void judge_amount(struct limit_result *result, const struct profile *profile)
+{
+    const struct limit *limit = result->limit;
+    double amount = metric_value(profile, &profile->totals, limit->metric);
+    result->value = amount;
+    if (limit->kind == LIMIT_PER_SECOND)
+        result->value = metric_rate(profile, &profile->totals, limit->metric);
+    else if (limit->kind == LIMIT_PER_OPERATION && amount != 0)
+        result->value = amount / (double)profile->segment_runs;
+    result->passed = result->value <= limit->most;
+    result->stack_metric = metric_table[limit->metric].base;
+    if (!result->passed)
+        result->stacks = rank_stacks(profile, result->stack_metric);
+}
+
+static bool may_judge(const struct limit *limit, const struct profile *profile, struct error *error)
+{
+    bool forbids = limit->kind == LIMIT_FORBID;
+    if (profile->sample_bytes && (forbids || metric_is_estimate(profile, limit->metric) ||
+                                  profile->unmeasured >> limit->metric & 1))
+        return error_set(
+            error, "%s needs exact counts, and the capture is sampled; record it without --sample",
+            limit->key);
+    if (profile->complete && profile->unmeasured >> limit->metric & 1)
+        return error_set(error,
+                         "%s was not measured for what this rule selects; `heaplock report` lists "
+                         "the limitations",
+                         metric_table[limit->metric].key);
+    if (profile->complete && profile->duration_ns && !profile->recorded_ns)
+        return error_set(error,
+                         "recording was paused all through what this rule selects; start it first");
+    return !forbids || profile_has_function(profile, limit->pattern, error);
+}
+
+bool rule_check(struct rule_result *result, const struct rule *rule,
+                const struct check_request *request, struct error *error)
+{
+    struct filter filter = filter_copy(request->filter);
+    vec_each (selector, &rule->selectors)
+        if (selector->selector != SELECT_EXCLUDE)
+            filter.patterns[selector->selector].count = 0;
+    vec_each (selector, &rule->selectors)
+        vec_push(&filter.patterns[selector->selector], selector->pattern);
+    *result = (struct rule_result){.rule = rule};
+    result->profile = profile_load(request->captures->items, request->captures->count,
+                                   &(struct load_options){.filter = &filter}, error);
+    filter_free(&filter);
+    const struct profile *profile = result->profile;
+    /* In an incomplete capture, what a selector names may be among the losses. It fails anyway. */
+    if (!profile ||
+        (profile->complete && !check_selectors(rule, profile, request->budget->path, error)))
+        return false;
+    result->passed = profile->complete;
+    vec_each (limit, &rule->limits) {
+        if (!may_judge(limit, profile, error))
+            return error_wrap(error, "%s: line %d", request->budget->path, limit->line);
+        struct limit_result judged = {.limit = limit};
+        if (limit->kind == LIMIT_FORBID)
+            judge_forbidden(&judged, rule, profile);
+        else
+            judge_amount(&judged, profile);
+        ranking_finish(&judged.stacks, SIZE_MAX);
+        result->passed &= judged.passed;
+        vec_push(&result->limits, judged);
+    }
+    return true;
+}
+
+void rule_result_free(struct rule_result *result)
+{
+    vec_each (limit, &result->limits)
+        vec_free(&limit->stacks);
+    vec_free(&result->limits);
+    profile_free(result->profile);
+}

@@ -1,0 +1,353 @@
+/* The rules. docs/long-running.md lists them, with these thresholds. */
+#include "analysis/signals.h"
+
+#include "analysis/series.h"
+
+#include <math.h>
+#include <stdarg.h>
+
+#define MIB 1048576.0
+#define SECOND_NS 1e9
+#define GOOD_COVERAGE 0.9
+
+enum { LEAST_SNAPSHOTS = 5, SURE_SNAPSHOTS = 10, SURE_SECONDS = 10 };
+
+static const struct rule_info {
+    const char *id, *action;
+    enum metric site_metric;
+} rules[RULE_COUNT] = {
+    {"cpu_sustained", "Take a CPU profile with perf; these sites allocate most often meanwhile.",
+     METRIC_ALLOCS},
+    {"cpu_rising",
+     "See what grows with the load; these sites allocate most often in the second half.",
+     METRIC_ALLOCS},
+    {"heap_growth",
+     "Find what keeps these sites' blocks alive, and free them or bound their number.",
+     METRIC_GROWTH_BYTES},
+    {"large_block_growth", "Bound or reuse the large buffers that these sites keep.",
+     METRIC_GROWTH_BYTES},
+    {"rss_growth",
+     "Run `heaplock ctl trim`, to tell memory in use from memory the allocator keeps.",
+     METRIC_GROWTH_BYTES},
+    {"retention",
+     "The memory is in use or pinned: check these sites first, then mmap and thread stacks.",
+     METRIC_GROWTH_BYTES},
+    {"fragmentation",
+     "Keep long-lived blocks apart from these sites' short-lived ones, in a pool or arena.",
+     METRIC_BYTES},
+    {"alloc_sustained", "Reuse buffers at these sites.", METRIC_BYTES},
+    {"alloc_rising", "Check whether these sites' work grows with the data, as in repeated copying.",
+     METRIC_BYTES},
+    {"alloc_churn", "These blocks are freed again soon: reuse them, or take them from the stack.",
+     METRIC_BYTES},
+    {"lock_burden",
+     "Shorten the holds at these sites, or split the lock; `heaplock locks` shows both sides.",
+     METRIC_CAUSED_WAIT_NS},
+};
+
+struct judge {
+    struct evaluation *evaluation;
+    const struct timeline_process *process;
+    bool two_point;
+};
+
+const char *signal_label_name(enum signal_label label)
+{
+    return label == LABEL_INVESTIGATE ? "investigate" : "notable";
+}
+
+const char *signal_confidence_name(enum signal_confidence confidence)
+{
+    return (const char *[]){"low", "medium", "high"}[confidence];
+}
+
+static __attribute__((format(printf, 2, 3))) void add_limitation(struct evaluation *evaluation,
+                                                                 const char *format, ...)
+{
+    char *text = NULL;
+    FORMAT_ARGUMENTS(text, format);
+    vec_each (known, &evaluation->limitations) {
+        if (strcmp(*known, text) == 0) {
+            free(text);
+            return;
+        }
+    }
+    vec_push(&evaluation->limitations, text);
+}
+
+static bool spans(struct series_view view, uint64_t snapshots, double seconds)
+{
+    return view.snapshots >= snapshots &&
+           (double)(view.to_ns - view.from_ns) >= seconds * SECOND_NS;
+}
+
+/* False, with the reason listed, if the rules that need this series must stay silent. */
+static bool is_usable(const struct judge *judge, struct series_view view, const char *rule_ids)
+{
+    const char *title = series_table[view.series].title;
+    if (!view.measured ||
+        (!judge->two_point && !spans(view, LEAST_SNAPSHOTS, SIGNAL_LEAST_SECONDS))) {
+        add_limitation(judge->evaluation, "Not applied, because %s is %s: %s.", title,
+                       view.measured ? "known for under five snapshots or five seconds"
+                                     : "unavailable",
+                       rule_ids);
+        return false;
+    }
+    if (view.coverage < GOOD_COVERAGE && !judge->two_point && view.series != SERIES_FRAGMENTATION)
+        add_limitation(judge->evaluation, "There are gaps: %s covers only %.0f%% of the time.",
+                       title, floor(100 * view.coverage));
+    return true;
+}
+
+/* Takes the summary. Returns the signal, for its numbers to be set. */
+static struct signal *raise_signal(const struct judge *judge, enum signal_rule rule,
+                                   struct series_view view, bool investigate, char *summary)
+{
+    const struct timeline_process *process = judge->process;
+    bool sure = spans(view, SURE_SNAPSHOTS, SURE_SECONDS) && view.coverage >= GOOD_COVERAGE &&
+                !process->debugged;
+    vec_push(&judge->evaluation->signals,
+             (struct signal){.rule = rule,
+                             .id = rules[rule].id,
+                             .action = rules[rule].action,
+                             .label = investigate ? LABEL_INVESTIGATE : LABEL_NOTABLE,
+                             .confidence = judge->two_point ? CONFIDENCE_LOW
+                                           : sure           ? CONFIDENCE_HIGH
+                                                            : CONFIDENCE_MEDIUM,
+                             .pid = process->pid,
+                             .command = xstrdup(process->command),
+                             .from_ns = view.from_ns,
+                             .to_ns = view.to_ns,
+                             .summary = summary,
+                             .site_metric = rules[rule].site_metric});
+    return &judge->evaluation->signals.items[judge->evaluation->signals.count - 1];
+}
+
+#define SET_NUMBERS(signal, ...)                                                                   \
+    memcpy((signal)->numbers, (struct signal_number[SIGNAL_MAX_NUMBERS]){__VA_ARGS__},             \
+           sizeof(signal)->numbers)
+
+static void judge_cpu(const struct judge *judge)
+{
+    struct series_view view = series_view(judge->process, SERIES_CPU);
+    if (!is_usable(judge, view, "cpu_sustained, cpu_rising"))
+        return;
+    double cpus = fmax(judge->process->cpus, 1), mean = series_mean(view) / cpus;
+    double busy_pct = series_pct_at_least(view, 70 * cpus);
+    if (mean >= 70 && busy_pct >= 60)
+        SET_NUMBERS(raise_signal(judge, RULE_CPU_SUSTAINED, view,
+                                 mean >= 85 && series_pct_at_least(view, 80 * cpus) >= 80,
+                                 xasprintf("CPU averaged %.0f%% of the %.0f available, and was at "
+                                           "70%% or more in %.0f%% of intervals",
+                                           mean, cpus, busy_pct)),
+                    {"mean_pct", mean}, {"busy_intervals_pct", busy_pct}, {"cpus", cpus});
+    double first = series_mean(series_half(view, false)) / cpus,
+           second = series_mean(series_half(view, true)) / cpus;
+    double last = series_closing(view).value / cpus;
+    if (second - first >= 20 && last >= 70) {
+        struct signal *signal =
+            raise_signal(judge, RULE_CPU_RISING, view, last >= 85,
+                         xasprintf("CPU rose from %.0f%% of those available in the first half to "
+                                   "%.0f%% in the second, ending at %.0f%%",
+                                   first, second, last));
+        SET_NUMBERS(signal, {"first_half_pct", first}, {"second_half_pct", second},
+                    {"end_pct", last});
+        signal->from_ns = series_half(view, true).from_ns;
+    }
+}
+
+static bool has_grown(double start, double end, double least_bytes)
+{
+    return end - start >= least_bytes && end - start >= start / 5;
+}
+
+static double opening_value(const struct judge *judge, struct series_view view)
+{
+    double initial = judge->process->initial[view.series];
+    if (!judge->two_point)
+        return series_opening(view).value;
+    for (size_t i = 0; isnan(initial) && i < judge->process->intervals.count; i++)
+        initial = judge->process->intervals.items[i].values[view.series];
+    return initial;
+}
+
+static bool judge_growth(const struct judge *judge, enum signal_rule rule, enum series series,
+                         double least_bytes)
+{
+    struct series_view view = series_view(judge->process, series);
+    if (!is_usable(judge, view, series == SERIES_RSS ? "rss_growth, retention" : rules[rule].id))
+        return false;
+    struct series_level closing = judge->two_point ? series_last(view) : series_closing(view);
+    double start = opening_value(judge, view), end = closing.value;
+    if (!has_grown(start, end, least_bytes))
+        return false;
+    struct signal *signal = raise_signal(
+        judge, rule, view, has_grown(start * 1.25, end, 2 * least_bytes),
+        xasprintf("%s grew by %s, from %s to %s, in %s", series_table[series].title,
+                  format_bytes(end - start).text, format_bytes(start).text, format_bytes(end).text,
+                  format_ns((double)(view.to_ns - view.from_ns)).text));
+    SET_NUMBERS(signal, {"start_bytes", start}, {"end_bytes", end}, {"growth_bytes", end - start},
+                {"growth_pct", start > 0 ? 100 * (end - start) / start : NAN});
+    if (!judge->two_point) {
+        signal->from_ns = series_opening(view).interval->end_ns;
+        signal->to_ns = closing.interval->end_ns;
+    }
+    return true;
+}
+
+static void judge_retention(const struct judge *judge, bool rss_grew)
+{
+    const struct timeline_trim *trim = NULL;
+    vec_each (candidate, &judge->process->trims)
+        trim = candidate->supported ? candidate : trim;
+    const struct timeline_interval *after = NULL;
+    vec_each (interval, &judge->process->intervals)
+        if (trim && !after && interval->rss_read_ns > trim->time_ns &&
+            !isnan(interval->values[SERIES_RSS]))
+            after = interval;
+    if (!after && rss_grew)
+        add_limitation(judge->evaluation, "No trim was observed, so retention is not judged.");
+    struct series_view view = series_view(judge->process, SERIES_RSS);
+    if (!after || (!judge->two_point && !spans(view, LEAST_SNAPSHOTS, SIGNAL_LEAST_SECONDS)))
+        return;
+    double start = opening_value(judge, view), end = after->values[SERIES_RSS];
+    if (!has_grown(start, end, 64 * MIB))
+        return;
+    struct signal *signal =
+        raise_signal(judge, RULE_RETENTION, view, true,
+                     xasprintf("after the trim at %s, RSS was still %s above its first %s",
+                               format_ns((double)trim->time_ns).text,
+                               format_bytes(end - start).text, format_bytes(start).text));
+    SET_NUMBERS(signal, {"start_bytes", start}, {"after_trim_bytes", end},
+                {"retained_bytes", end - start}, {"trim_ns", (double)trim->time_ns});
+    signal->to_ns = after->end_ns;
+}
+
+/* A heap of a few pages is mostly padding, whatever the program does. */
+static void judge_fragmentation(const struct judge *judge)
+{
+    struct series_view view = series_view(judge->process, SERIES_FRAGMENTATION);
+    if (!is_usable(judge, view, "fragmentation"))
+        return;
+    struct series_level closing = judge->two_point ? series_last(view) : series_closing(view);
+    double start = opening_value(judge, view), end = closing.value;
+    double free_bytes = (double)closing.interval->held_bytes * end / 100;
+    if (end >= 20 && end - start >= 10 && free_bytes >= MIB)
+        SET_NUMBERS(
+            raise_signal(
+                judge, RULE_FRAGMENTATION, view, end >= 40,
+                xasprintf("the free part of the allocator's memory rose from %.0f%% to %.0f%% (%s)",
+                          start, end, format_bytes(free_bytes).text)),
+            {"start_pct", start}, {"end_pct", end}, {"free_bytes", free_bytes});
+}
+
+static void judge_allocation(const struct judge *judge, bool heap_grew)
+{
+    struct series_view view = series_view(judge->process, SERIES_BYTE_RATE);
+    if (!is_usable(judge, view, "alloc_sustained, alloc_rising, alloc_churn"))
+        return;
+    double mean = series_mean(view);
+    if (mean >= 50 * MIB)
+        SET_NUMBERS(raise_signal(judge, RULE_ALLOC_SUSTAINED, view, mean >= 500 * MIB,
+                                 xasprintf("allocation averaged %s/s", format_bytes(mean).text)),
+                    {"mean_bytes_per_s", mean});
+    if (mean >= 50 * MIB && !heap_grew)
+        SET_NUMBERS(raise_signal(judge, RULE_ALLOC_CHURN, view, false,
+                                 xasprintf("%s/s was allocated while the heap did not grow",
+                                           format_bytes(mean).text)),
+                    {"mean_bytes_per_s", mean});
+    double first = series_mean(series_half(view, false)),
+           second = series_mean(series_half(view, true));
+    if (second >= 2 * first && second - first >= 10 * MIB) {
+        struct signal *signal = raise_signal(
+            judge, RULE_ALLOC_RISING, view, second >= 500 * MIB,
+            xasprintf("allocation rose from %s/s in the first half to %s/s in the second",
+                      format_bytes(first).text, format_bytes(second).text));
+        SET_NUMBERS(signal, {"first_half_bytes_per_s", first}, {"second_half_bytes_per_s", second});
+        signal->from_ns = series_half(view, true).from_ns;
+    }
+}
+
+static void judge_locks(const struct judge *judge)
+{
+    struct series_view view = series_view(judge->process, SERIES_WAIT);
+    if (!is_usable(judge, view, "lock_burden"))
+        return;
+    double wait_ns = 0, thread_ns = 0;
+    vec_each (interval, &judge->process->intervals) {
+        if (isnan(interval->values[SERIES_WAIT]))
+            continue;
+        wait_ns += interval->values[SERIES_WAIT];
+        thread_ns += fmax(interval->values[SERIES_THREADS], 1) * (double)interval->recorded_ns;
+    }
+    double pct = 100 * wait_ns / thread_ns;
+    if (pct >= 5)
+        SET_NUMBERS(raise_signal(
+                        judge, RULE_LOCK_BURDEN, view, pct >= 10,
+                        xasprintf("threads spent %.1f%% of their time waiting for locks (%s of %s)",
+                                  pct, format_ns(wait_ns).text, format_ns(thread_ns).text)),
+                    {"wait_pct", pct}, {"wait_ns", wait_ns}, {"thread_ns", thread_ns});
+}
+
+static void judge_process(const struct judge *judge)
+{
+    if (judge->process->debugged)
+        add_limitation(judge->evaluation,
+                       "A debugger was attached, which distorts times and rates.");
+    if (judge->process->resumed)
+        add_limitation(judge->evaluation, "The live heap leaves out blocks from before recording "
+                                          "started, so replacing those looks like growth.");
+    bool heap_grew = judge_growth(judge, RULE_HEAP_GROWTH, SERIES_HEAP, 32 * MIB);
+    judge_growth(judge, RULE_LARGE_BLOCK_GROWTH, SERIES_LARGE, 32 * MIB);
+    judge_retention(judge, judge_growth(judge, RULE_RSS_GROWTH, SERIES_RSS, 64 * MIB));
+    judge_fragmentation(judge);
+    if (judge->two_point)
+        return;
+    judge_cpu(judge);
+    judge_allocation(judge, heap_grew);
+    judge_locks(judge);
+}
+
+static int compare_signals(const void *left, const void *right)
+{
+    const struct signal *a = left, *b = right;
+    if (a->label != b->label)
+        return (int)b->label - (int)a->label;
+    return a->rule != b->rule ? (int)a->rule - (int)b->rule : (a->pid > b->pid) - (a->pid < b->pid);
+}
+
+static void find(struct evaluation *evaluation, const struct timeline *timeline, bool two_point)
+{
+    vec_each (limitation, &timeline->limitations)
+        add_limitation(evaluation, "%s", *limitation);
+    size_t too_short = 0;
+    vec_each (process, &timeline->processes) {
+        if (two_point ||
+            (double)(process->end_ns - process->start_ns) >= SIGNAL_LEAST_SECONDS * SECOND_NS)
+            judge_process(&(struct judge){evaluation, process, two_point});
+        else
+            too_short++;
+    }
+    if (two_point)
+        add_limitation(
+            evaluation,
+            "Only two points are compared, so confidence is low and only the growth rules apply.");
+    else if (too_short == timeline->processes.count)
+        add_limitation(evaluation,
+                       "The run is too short: signals need five snapshots over five seconds.");
+    else if (too_short)
+        add_limitation(evaluation,
+                       "%zu of %zu processes are too short to judge: under five seconds.",
+                       too_short, timeline->processes.count);
+    vec_sort(&evaluation->signals, compare_signals);
+}
+
+void signals_find(struct evaluation *evaluation, const struct timeline *timeline)
+{
+    find(evaluation, timeline, false);
+}
+
+void signals_find_between_ends(struct evaluation *evaluation, const struct timeline *timeline)
+{
+    find(evaluation, timeline, true);
+}

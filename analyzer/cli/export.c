@@ -4,6 +4,7 @@
 #include "export/perfetto.h"
 #include "export/pprof.h"
 #include "export/speedscope.h"
+#include "render/page.h"
 
 #include <unistd.h>
 
@@ -122,6 +123,13 @@ static bool write_perfetto(const struct arguments *arguments, FILE *file, struct
     return written;
 }
 
+static bool write_html(const struct arguments *arguments, FILE *file, struct error *error)
+{
+    struct page_request request = {arguments->operands.items[0], option_text(arguments, "baseline"),
+                                   &arguments->filter, output_progress};
+    return page_export(file, &request, error);
+}
+
 static const struct format {
     const char *name;
     const char *suffixes[2]; /* of an output file that implies the format */
@@ -132,6 +140,7 @@ static const struct format {
     {"folded", {".folded", ".collapsed"}, write_folded, .compares = true},
     {"speedscope", {".speedscope.json"}, write_speedscope, .binary = false},
     {"perfetto", {".perfetto.json", ".trace.json"}, write_perfetto, .one_capture = true},
+    {"html", {".html"}, write_html, .one_capture = true, .compares = true},
 };
 
 static bool is_implied(const struct format *format, const char *path)
@@ -208,7 +217,8 @@ const struct command export_command = {
         "  pprof       for go tool pprof, Pyroscope and Parca (.pb.gz)\n"
         "  folded      for flamegraph.pl and its kin; one metric (.folded)\n"
         "  speedscope  for speedscope (.speedscope.json)\n"
-        "  perfetto    counters, phases, segments and long waits over time (.trace.json)",
+        "  perfetto    counters, phases, segments and long waits over time (.trace.json)\n"
+        "  html        the dashboard, in one file that opens offline (.html)",
     .takes = TAKES_BY | TAKES_FILTERS,
     .options = options,
     .min_operands = 1,

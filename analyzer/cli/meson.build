@@ -15,6 +15,7 @@ analyzer_sources += files(
   'record.c',
   'report.c',
   'runs.c',
+  'serve.c',
   'site.c',
   'timeline.c',
   'tree.c',

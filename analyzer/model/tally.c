@@ -129,7 +129,7 @@ void tally_clear(struct tally *tally)
     *tally = (struct tally){0};
 }
 
-static double bucket_middle_ns(unsigned bucket)
+double wait_bucket_middle_ns(unsigned bucket)
 {
     return floor((double)(hl_wait_bucket_start_ns(bucket) + hl_wait_bucket_start_ns(bucket + 1)) /
                  2);
@@ -150,7 +150,7 @@ double tally_wait_percentile_ns(const struct tally *tally, unsigned percent, boo
     vec_each (wait, &tally->waits->buckets) {
         seen += (double)wait->count;
         if (rank <= seen)
-            return fmin(bucket_middle_ns(wait->bucket), max_ns);
+            return fmin(wait_bucket_middle_ns(wait->bucket), max_ns);
     }
     return max_ns;
 }

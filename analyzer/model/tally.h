@@ -70,6 +70,8 @@ void tally_clear(struct tally *tally);
 double tally_wait_percentile_ns(const struct tally *tally, unsigned percent, bool contended_only);
 /* Contended acquisitions by decade. */
 void tally_wait_decades(const struct tally *tally, uint64_t counts[WAIT_DECADES]);
+/* What stands for every wait in a bucket. */
+double wait_bucket_middle_ns(unsigned bucket);
 /* The upper bound of a decade; 0 for the last, which has none. */
 uint64_t wait_decade_end_ns(unsigned decade);
 

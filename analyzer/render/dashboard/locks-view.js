@@ -1,0 +1,150 @@
+// The lock table, and for one lock its wait histogram and its waiters against holders.
+import { el, fill } from './dom.js';
+import { format, percentOf } from './format.js';
+import { column } from './selection.js';
+import { setState } from './state.js';
+import { createTable, fixedTable, nameColumn } from './table.js';
+import { card, functionLink, metricColumn } from './widgets.js';
+
+const METRICS = [
+  'wait_ns',
+  'acquisitions',
+  'contended',
+  'wait_p95_ns',
+  'wait_max_ns',
+  'hold_ns',
+  'locked_allocs',
+  'idle_ns',
+];
+const DECADES = ['< 1 µs', '< 10 µs', '< 100 µs', '< 1 ms', '< 10 ms', '< 100 ms', '≥ 100 ms'];
+const UNCHARGED = '(not charged to any holder)';
+
+/** @typedef {import('./types.js').Scene} Scene */
+
+/**
+ * @param {Scene} scene
+ * @param {number} lock
+ */
+function histogram({ selection }, lock) {
+  const lockOf = column(selection.profile.events.columns, 'lock');
+  const [{ buckets }] = selection.waits(1, (row, add) => lockOf(row) === lock && add(0));
+  const rows = DECADES.map((name) => ({ name, count: 0 }));
+  for (const { ns, count } of buckets)
+    rows[Math.min(Math.max(Math.floor(Math.log10(ns)) - 2, 0), rows.length - 1)].count += count;
+  const most = Math.max(...rows.map(({ count }) => count));
+  const free = selection.byLock('acquisitions')[lock] - selection.byLock('contended')[lock];
+  return [
+    fixedTable('Wait histogram', {
+      rows: most ? rows : [],
+      empty: 'Nobody waited for this lock.',
+      columns: [
+        nameColumn('wait'),
+        {
+          key: 'histogram',
+          title: 'acquisitions',
+          unit: 'count',
+          value: (row) => row.count,
+          bar: (row) => percentOf(row.count, most),
+        },
+      ],
+    }),
+    el('p', { class: 'note' }, `${format(free, 'count')} acquisitions did not wait.`),
+  ];
+}
+
+/**
+ * @param {Scene} scene
+ * @param {number} lock
+ */
+function pairs({ selection }, lock) {
+  /** @type {Map<string, {name: string, holder: string, ns: number}>} */
+  const found = new Map();
+  /** @type {(name: string, holder: string, ns: number) => void} */
+  const add = (name, holder, ns) => {
+    const key = JSON.stringify([name, holder]);
+    found.set(key, { name, holder, ns: ns + (found.get(key)?.ns ?? 0) });
+  };
+  for (const cells of [selection.profile.events, selection.profile.blocked_by]) {
+    const [lockOf, stack, holder, waitNs] = ['lock', 'stack', 'holder', 'wait_ns'].map((key) =>
+      column(cells.columns, key),
+    );
+    const isCharge = cells === selection.profile.blocked_by;
+    for (const row of selection
+      .rowsOf(cells)
+      .filter((row) => lockOf(row) === lock && waitNs(row))) {
+      add(selection.siteName(stack(row)), UNCHARGED, isCharge ? -waitNs(row) : waitNs(row));
+      if (isCharge)
+        add(selection.siteName(stack(row)), selection.siteName(holder(row)), waitNs(row));
+    }
+  }
+  const share = (/** @type {{ns: number}} */ row) =>
+    percentOf(row.ns, selection.byLock('wait_ns')[lock]);
+  return fixedTable('Waiters against holders', {
+    rows: [...found.values()].filter(({ ns }) => ns > 0),
+    sort: 'wait_ns',
+    empty: 'Nobody waited for this lock.',
+    columns: [
+      { ...nameColumn('waiter'), show: (row) => functionLink(row.name) },
+      {
+        key: 'holder',
+        title: 'holder',
+        value: (row) => row.holder,
+        show: (row) => (row.holder === UNCHARGED ? row.holder : functionLink(row.holder)),
+      },
+      { key: 'wait_ns', title: 'wait', unit: 'ns', value: (row) => row.ns },
+      { key: 'share', title: 'share', unit: 'percent', value: share, bar: share },
+    ],
+  });
+}
+
+/** @returns {import('./types.js').View} */
+export function createLocksView() {
+  const table = createTable('Locks');
+  const detail = el('div');
+  const root = el('div', { class: 'locks' }, card('', table.root), detail);
+
+  /** @param {Scene} scene */
+  function update(scene) {
+    const { selection, state } = scene;
+    const values = Object.fromEntries(METRICS.map((key) => [key, selection.byLock(key)]));
+    const rows = selection.profile.locks
+      .map((lock, id) => ({ ...lock, id }))
+      .filter(({ id }) => values.acquisitions[id] || values.wait_ns[id] || values.idle_ns[id])
+      .sort(
+        (a, b) =>
+          values.wait_ns[b.id] - values.wait_ns[a.id] ||
+          values.acquisitions[b.id] - values.acquisitions[a.id],
+      );
+    const chosen = rows.find(({ name }) => name === state.lock) ?? rows.at(0);
+    /** @type {import('./table.js').Column<{name: string, id: number}>[]} */
+    const columns = METRICS.map((key) => metricColumn(scene, key, ({ id }) => values[key][id]));
+    columns[0].bar = ({ id }) => percentOf(values.wait_ns[id], selection.total('wait_ns'));
+    table.update({
+      rows,
+      columns: [nameColumn('lock'), ...columns],
+      empty: 'No lock was taken here.',
+      sort: state.lockSort || 'wait_ns',
+      onsort: (lockSort) => setState({ lockSort }),
+      chosen: chosen?.name,
+      onchoose: ({ name }) => setState({ lock: name }, { replace: true }),
+    });
+    fill(
+      detail,
+      chosen && [
+        el(
+          'p',
+          { class: 'subject' },
+          el('code', {}, chosen.name),
+          ` ${chosen.rwlock ? 'rwlock' : 'mutex'}, ${chosen.origin}`,
+        ),
+        el(
+          'div',
+          { class: 'columns uneven' },
+          card('Wait histogram', histogram(scene, chosen.id)),
+          card('Waiters against holders', pairs(scene, chosen.id)),
+        ),
+      ],
+    );
+  }
+  return { root, update };
+}

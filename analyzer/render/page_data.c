@@ -1,0 +1,120 @@
+/* Reads the captures and fits what the page shows into its size limit. */
+#include "render/json.h"
+#include "render/page.h"
+#include "render/page_parts.h"
+#include "render/signals.h"
+
+enum {
+    MAX_DATA_BYTES = 9000000, /* with the code, under the 10 MB that review sites accept */
+    MAX_NODES = 100000,       /* beyond this a browser is slow to follow a selection */
+    MIN_NODES = 1000,
+    MAX_INTERVALS = 300,
+};
+
+struct run_data {
+    struct profile *profile;
+    struct slices slices;
+};
+
+static void run_data_free(struct run_data *run)
+{
+    if (run->profile)
+        profile_free(run->profile);
+    slices_free(&run->slices);
+}
+
+static struct load_options load_options(const struct page_request *request)
+{
+    return (struct load_options){.filter = request->filter, .progress = request->progress};
+}
+
+static bool add_evaluation(json_t *data, const struct page_request *request, struct error *error)
+{
+    struct timeline timeline;
+    struct evaluation evaluation = {0};
+    bool made =
+        timeline_load(&timeline, request->path, request->filter, (struct timeline_options){0},
+                      error) &&
+        evaluation_make(&evaluation, &timeline, request->path, request->filter, false, error);
+    if (made)
+        json_object_set_new(data, "evaluation", evaluation_json(&evaluation));
+    evaluation_free(&evaluation);
+    timeline_free(&timeline);
+    return made;
+}
+
+/* Also adds the timeline and the info to `data`. */
+static bool load_current(struct run_data *run, json_t *data, const struct page_request *request,
+                         struct error *error)
+{
+    struct timeline timeline;
+    struct timeline_options options = {.max_intervals = MAX_INTERVALS};
+    struct slices steps = {0};
+    segment_activities segments = {0};
+    if (timeline_load(&timeline, request->path, request->filter, options, error)) {
+        page_lay_edges(&steps, &timeline);
+        page_lay_edges(&run->slices, &timeline);
+        run->profile =
+            slices_load(&run->slices, &segments, request->path, load_options(request), error);
+    }
+    if (run->profile) {
+        json_object_set_new(data, "timeline", page_timeline_json(&timeline, &steps, &segments));
+        json_object_set_new(data, "info", page_info_json(run->profile, &timeline));
+    }
+    segment_activities_free(&segments);
+    slices_free(&steps);
+    timeline_free(&timeline);
+    return run->profile != NULL;
+}
+
+/* A baseline has a clock of its own, so no range applies to it: it is one slice. */
+static bool load_baseline(struct run_data *run, const struct page_request *request,
+                          struct error *error)
+{
+    vec_push(&run->slices.edges, (struct slice_edge){0});
+    vec_push(&run->slices.edges, (struct slice_edge){.time_ns = 1});
+    run->profile = slices_load(&run->slices, NULL, request->baseline, load_options(request), error);
+    return run->profile != NULL;
+}
+
+static size_t bytes_in_page(const char *text)
+{
+    size_t bytes = 0;
+    for (; *text; text++)
+        bytes += *text == '<' ? strlen("\\u003c") : 1;
+    return bytes;
+}
+
+static char *dump_within_limit(json_t *data, const struct run_data *current,
+                               const struct run_data *baseline)
+{
+    for (size_t nodes = MAX_NODES;; nodes /= 2) {
+        json_object_set_new(data, "current",
+                            page_profile_json(current->profile, &current->slices, nodes));
+        if (baseline->profile)
+            json_object_set_new(data, "baseline",
+                                page_profile_json(baseline->profile, &baseline->slices, nodes));
+        char *text = json_dumps(data, JSON_COMPACT | JSON_REAL_PRECISION(12));
+        if (!text || nodes < MIN_NODES || bytes_in_page(text) <= MAX_DATA_BYTES)
+            return text;
+        free(text);
+    }
+}
+
+char *page_data(const struct page_request *request, struct error *error)
+{
+    json_t *data = json_pack("{ss so sn}", "version", HEAPLOCK_VERSION, "metrics",
+                             page_metrics_json(), "baseline");
+    struct run_data current = {0}, baseline = {0};
+    char *text = NULL;
+    if (load_current(&current, data, request, error) && add_evaluation(data, request, error) &&
+        (!request->baseline || load_baseline(&baseline, request, error))) {
+        text = dump_within_limit(data, &current, &baseline);
+        if (!text)
+            error_set(error, "%s: out of memory while making the page", request->path);
+    }
+    run_data_free(&current);
+    run_data_free(&baseline);
+    json_decref(data);
+    return text;
+}

@@ -1,0 +1,27 @@
+/* The parts of the page's data, each named after its type in dashboard/types.js. */
+#ifndef RENDER_PAGE_PARTS_H
+#define RENDER_PAGE_PARTS_H
+
+#include "analysis/slices.h"
+#include "analysis/timeline.h"
+
+#include <jansson.h>
+
+/* Profile. `max_nodes` also bounds its functions and cells. */
+json_t *page_profile_json(const struct profile *profile, const struct slices *slices,
+                          size_t max_nodes);
+
+/* Gives `slices` the edges of a timeline's intervals, phases and commands. */
+void page_lay_edges(struct slices *slices, const struct timeline *timeline);
+/* Timeline. `steps` has the edges that `segments` was gathered with. */
+json_t *page_timeline_json(const struct timeline *timeline, const struct slices *steps,
+                           const segment_activities *segments);
+
+/* Info, and Metric[]. */
+json_t *page_info_json(const struct profile *profile, const struct timeline *timeline);
+json_t *page_metrics_json(void);
+
+/* Unit. */
+const char *page_unit_name(enum unit unit);
+
+#endif

@@ -23,7 +23,7 @@ bool counters_flush(struct counters *counters);
 
 HOT_INLINE size_t counters_home(const struct counters *counters, uint64_t key, uint32_t detail)
 {
-    return hash_word(key + ((uint64_t)detail << 31) + (key >> 29)) >> counters->hash_shift;
+    return hash_word(key + ((uint64_t)detail << 31)) >> counters->hash_shift;
 }
 
 /* Finds or adds a counter. The pointer lasts until the next call. `extra` is 0 except in
@@ -39,6 +39,20 @@ HOT_INLINE struct hl_counter *counters_find(struct counters *counters, uint64_t 
     if (LIKELY(position && counter->key == key && counter->detail == detail))
         return counter;
     return counters_search(counters, key, detail, 0);
+}
+
+/* The same, but first tries the position that the caller found last time, which saves a lookup. */
+HOT_INLINE struct hl_counter *counters_find_hinted(struct counters *counters, uint64_t key,
+                                                   uint32_t detail, uint16_t *hint)
+{
+    struct hl_table *table = counters->table;
+    struct hl_counter *counter = &table->counters[*hint];
+    if (LIKELY(*hint < table->used && counter->key == key && counter->detail == detail))
+        return counter;
+    counter = counters_search(counters, key, detail, 0);
+    *hint =
+        (uint16_t)(((uintptr_t)counter - (uintptr_t)counters->table->counters) / sizeof *counter);
+    return counter;
 }
 
 #endif

@@ -8,6 +8,15 @@
 
 #include <sys/single_threaded.h>
 
+const uint8_t heap_small_classes[128] = {0,
+                                         1,
+                                         [2 ... 3] = 2,
+                                         [4 ... 7] = 3,
+                                         [8 ... 15] = 4,
+                                         [16 ... 31] = 5,
+                                         [32 ... 63] = 6,
+                                         [64 ... 127] = 7};
+
 static void count_free(struct thread *thread, const void *block, struct block taken)
 {
     struct weight weight = {1, taken.bytes};
@@ -53,7 +62,7 @@ static bool is_sampled(struct thread *thread, uint64_t bytes)
 }
 
 static void record_sample(struct thread *thread, void *block, uint64_t bytes, uint64_t owner,
-                          uint64_t key_flags)
+                          uint64_t key_flags, uint16_t *hints)
 {
     bool rounded_up = sampler_draw_rounding(&thread->random, bytes);
     struct block missed =
@@ -66,7 +75,7 @@ static void record_sample(struct thread *thread, void *block, uint64_t bytes, ui
     thread->gap_after_last_block = local.sample_gap_bytes;
     struct weight weight = sampler_weigh(bytes, rounded_up);
     heap_count_allocation(thread, owner | key_flags | hl_size_class(bytes), 0, weight.allocs,
-                          weight.bytes);
+                          weight.bytes, hints);
 }
 
 static void leave_after_chores(struct thread *thread)
@@ -85,13 +94,14 @@ void heap_allocated_slowly(struct thread *thread, void *block, uint64_t bytes, u
         return;
     bool sampling = thread->attention & ATTEND_SAMPLING;
     uint64_t owner = 0;
+    uint16_t *hints = NULL;
     thread->last_block = NULL;
     if ((!sampling || is_sampled(thread, bytes)) && thread_is_recording(thread) &&
-        thread_stack_key(thread, frame, &owner)) {
+        (hints = thread_stack_key(thread, frame, &owner))) {
         if (sampling)
-            record_sample(thread, block, bytes, owner, key_flags);
+            record_sample(thread, block, bytes, owner, key_flags, hints);
         else
-            heap_record_block(thread, block, bytes, owner, key_flags);
+            heap_record_block(thread, block, bytes, owner, key_flags, hints);
         if (thread->attention & ATTEND_TRIPWIRE)
             tripwire_on_allocation(thread, owner, bytes, frame);
     }

@@ -21,10 +21,20 @@ void heap_resize_end(void *block, struct block taken, bool freed, hook_frame fra
  * address space. True if it is worth trying again. */
 bool heap_yield_memory(uint64_t bytes);
 
-HOT_INLINE void heap_count_allocation(struct thread *thread, uint64_t key, uint32_t lock,
-                                      uint64_t allocs, uint64_t bytes)
+/* The instruction behind hl_size_class is slow on AMD processors. */
+extern INTERNAL const uint8_t heap_small_classes[128];
+
+HOT_INLINE unsigned heap_size_class(uint64_t bytes)
 {
-    struct hl_counter *counter = counters_find(&thread->counters, key, lock);
+    return LIKELY(bytes / 16 < sizeof heap_small_classes) ? heap_small_classes[bytes / 16]
+                                                          : hl_size_class(bytes);
+}
+
+HOT_INLINE void heap_count_allocation(struct thread *thread, uint64_t key, uint32_t lock,
+                                      uint64_t allocs, uint64_t bytes, uint16_t *hints)
+{
+    struct hl_counter *counter =
+        counters_find_hinted(&thread->counters, key, lock, &hints[key % MEMO_HINTS]);
     counter->values[HL_HEAP_ALLOCS] += allocs;
     counter->values[HL_HEAP_BYTES] += bytes;
     peak_count(&thread->balance, thread->counters.table, counter, (int64_t)bytes);
@@ -35,7 +45,7 @@ HOT_INLINE void heap_count_allocation(struct thread *thread, uint64_t key, uint3
 HOT_INLINE void heap_count_free(struct thread *thread, struct block block, bool temporary,
                                 uint64_t frees, uint64_t bytes)
 {
-    uint64_t key = (block.entry & ~(uint64_t)HL_KEY_SHAPE_MASK) | hl_size_class(block.bytes);
+    uint64_t key = (block.entry & ~(uint64_t)HL_KEY_SHAPE_MASK) | heap_size_class(block.bytes);
     struct hl_counter *counter = counters_find(&thread->counters, key, 0);
     counter->values[HL_HEAP_FREES] += frees;
     counter->values[HL_HEAP_FREED_BYTES] += bytes;
@@ -53,7 +63,7 @@ HOT_INLINE bool heap_is_temporary(const struct thread *thread, const void *block
 
 /* Counts one block exactly. `owner` is its context and node. */
 HOT_INLINE void heap_record_block(struct thread *thread, void *block, uint64_t bytes,
-                                  uint64_t owner, uint64_t key_flags)
+                                  uint64_t owner, uint64_t key_flags, uint16_t *hints)
 {
     struct block missed = shadow_put((uintptr_t)block, owner, bytes);
     if (UNLIKELY(missed.entry))
@@ -62,14 +72,14 @@ HOT_INLINE void heap_record_block(struct thread *thread, void *block, uint64_t b
     thread->last_owner = owner;
     thread->totals.allocs++;
     thread->totals.bytes += bytes;
-    uint64_t key = owner | key_flags | hl_size_class(bytes);
+    uint64_t key = owner | key_flags | heap_size_class(bytes);
     uint32_t lock = 0;
     if (UNLIKELY(thread->hold_count)) {
         lock = thread->holds[thread->hold_count - 1].group;
         if (thread->hold_count > 1)
             heap_count_outer_locks(thread, key, bytes);
     }
-    heap_count_allocation(thread, key, lock, 1, bytes);
+    heap_count_allocation(thread, key, lock, 1, bytes, hints);
 }
 
 /* After the real call. */
@@ -81,8 +91,9 @@ HOT_INLINE void heap_allocated(void *block, uint64_t bytes, uint64_t key_flags, 
         return;
     }
     uint64_t owner = 0;
-    if (LIKELY(thread_stack_key(thread, frame, &owner)))
-        heap_record_block(thread, block, bytes, owner, key_flags);
+    uint16_t *hints = thread_stack_key(thread, frame, &owner);
+    if (LIKELY(hints))
+        heap_record_block(thread, block, bytes, owner, key_flags, hints);
     thread_leave(thread);
 }
 

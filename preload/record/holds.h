@@ -27,12 +27,11 @@ HOT_INLINE bool holds_take(struct thread *thread, const void *lock, struct hold 
     return true;
 }
 
-HOT_INLINE void holds_count_time(struct thread *thread, const struct hold *hold,
-                                 uint64_t end_cycles)
+HOT_INLINE void holds_count_time(struct thread *thread, struct hold *hold, uint64_t end_cycles)
 {
     uint64_t held_ns = clock_cycles_to_ns(clock_cycles_between(hold->start_cycles, end_cycles));
-    counters_find(&thread->counters, hold->key, hold->group)->values[HL_LOCK_HOLD_NS] +=
-        held_ns * hold->weight;
+    counters_find_hinted(&thread->counters, hold->key, hold->group, &hold->counter_hint)
+        ->values[HL_LOCK_HOLD_NS] += held_ns * hold->weight;
 }
 
 /* When recording pauses. */

@@ -197,7 +197,7 @@ void lock_initialised(const void *lock, enum hl_lock_type type, hook_frame frame
     struct thread *thread = thread_enter(frame);
     if (!thread)
         return;
-    uint32_t node = stack_capture(&thread->unwinder, frame);
+    uint32_t node = stack_capture(&thread->unwinder, frame)->node;
     if (node != NO_STACK)
         lock_names_assign(lock, type, node, true);
     thread_leave(thread);

@@ -57,7 +57,9 @@ HOT_INLINE bool lock_prepare(struct attempt *attempt, const void *lock, enum loc
     hold->weight = 1;
     if (UNLIKELY(thread->attention & (ATTEND_SAMPLING | ATTEND_COMPRESSION)))
         hold->weight = lock_attend(thread, skipped);
-    if (UNLIKELY(!thread_is_recording(thread) || !thread_stack_key(thread, frame, &hold->key))) {
+    uint16_t *hints =
+        LIKELY(thread_is_recording(thread)) ? thread_stack_key(thread, frame, &hold->key) : NULL;
+    if (UNLIKELY(!hints)) {
         thread_leave(thread);
         return false;
     }
@@ -65,7 +67,8 @@ HOT_INLINE bool lock_prepare(struct attempt *attempt, const void *lock, enum loc
     hold->key |= hl_key(0, 0, HL_COUNTER_LOCK) | (side == LOCK_READ ? HL_KEY_READ_SIDE : 0);
     if (UNLIKELY(local.serving) && !allocator.is_glibc)
         hold->key |= HL_KEY_IN_ALLOCATOR | serving_size_class(local.serving);
-    attempt->counter = counters_find(&thread->counters, hold->key, hold->group);
+    attempt->counter = counters_find_hinted(&thread->counters, hold->key, hold->group, hints);
+    hold->counter_hint = *hints;
     return true;
 }
 

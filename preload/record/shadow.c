@@ -52,7 +52,7 @@ struct block shadow_put_unusual(uintptr_t address, uint64_t entry, uint64_t byte
                          : plane_place(&shadow.blocks, address, SHADOW_GRANULE_BITS);
     if (!word)
         return (struct block){0};
-    uint64_t before = shadow_add_to_word(word, 0);
+    uint64_t before = shadow_read_to_write(word);
     struct block missed = before ? take_block(word, address) : (struct block){0};
     if (bytes + 1 >= SHADOW_SIZE_MASK) {
         if (!plane_place(&shadow.blocks, address + SHADOW_GRANULE_BYTES, SHADOW_GRANULE_BITS))

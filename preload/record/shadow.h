@@ -49,12 +49,11 @@ HOT_INLINE uint64_t shadow_place_bits(uintptr_t address)
     return address << (SHADOW_PLACE_SHIFT - SHADOW_FINE_BITS) & SHADOW_PLACE_MASK;
 }
 
-/* One instruction, so that a fresh page faults once, and not for a read and again for a write.
- * The word is right only if it was 0. */
-HOT_INLINE uint64_t shadow_add_to_word(uint64_t *word, uint64_t value)
+/* Writes first, so that a fresh page faults once, and not for the read and again for a write. */
+HOT_INLINE uint64_t shadow_read_to_write(uint64_t *word)
 {
-    __asm__("xaddq %0, %1" : "+r"(value), "+m"(*word));
-    return value;
+    __asm__("orq $0, %0" : "+m"(*word));
+    return *word;
 }
 
 /* `owner` is the context and node, and the sampler's bit. Returns the block that was still
@@ -63,11 +62,10 @@ HOT_INLINE struct block shadow_put(uintptr_t address, uint64_t owner, uint64_t b
 {
     uint64_t entry = owner | shadow_place_bits(address);
     uint64_t *word = plane_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
-    if (LIKELY(word && bytes >= shadow.fine_below_bytes && bytes + 1 < SHADOW_SIZE_MASK)) {
-        uint64_t before = shadow_add_to_word(word, entry | (bytes + 1));
-        if (LIKELY(!before))
-            return (struct block){0};
-        *word = before;
+    if (LIKELY(word && bytes >= shadow.fine_below_bytes && bytes + 1 < SHADOW_SIZE_MASK &&
+               !shadow_read_to_write(word))) {
+        *word = entry | (bytes + 1);
+        return (struct block){0};
     }
     return shadow_put_unusual(address, entry, bytes);
 }

@@ -20,6 +20,7 @@ struct hold {
     uint64_t key; /* of its LOCK counter */
     uint32_t group, weight;
     uint64_t start_cycles;
+    uint16_t counter_hint;
 };
 
 struct open_segment {
@@ -123,12 +124,16 @@ HOT_INLINE bool thread_is_recording(const struct thread *thread)
 /* Counts the loss, and returns false. */
 bool thread_drop_event(void);
 
-/* The counter key of the caller's context and stack. False if the event has to be dropped. */
-HOT_INLINE bool thread_stack_key(struct thread *thread, hook_frame frame, uint64_t *key)
+/* Sets the counter key of the caller's context and stack. Returns that stack's hints for
+ * counters_find_hinted, or null if the event has to be dropped. */
+HOT_INLINE uint16_t *thread_stack_key(struct thread *thread, hook_frame frame, uint64_t *key)
 {
-    uint32_t node = stack_capture(&thread->unwinder, frame);
-    *key = thread->context_key | (uint64_t)node << HL_KEY_NODE_SHIFT;
-    return LIKELY(node != NO_STACK) || thread_drop_event();
+    struct memo_entry *entry = stack_capture(&thread->unwinder, frame);
+    *key = thread->context_key | (uint64_t)entry->node << HL_KEY_NODE_SHIFT;
+    if (LIKELY(entry->node != NO_STACK))
+        return entry->hints;
+    thread_drop_event();
+    return NULL;
 }
 
 /* After the thread's segment or tripwire has changed. */

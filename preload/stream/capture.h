@@ -10,7 +10,7 @@
 /* At a fixed address, so that events read it with one load. Zeros until a capture is joined. */
 extern INTERNAL union control_page {
     struct hl_control fields;
-    uint64_t words[HL_CONTROL_BYTES / sizeof(uint64_t)];
+    char bytes[HL_CONTROL_BYTES];
 } control_page;
 
 static struct hl_control *const control = &control_page.fields;
@@ -18,7 +18,9 @@ static struct hl_control *const control = &control_page.fields;
 /* Changes with every command, with every interval while `record` runs, and when it dies. */
 HOT_INLINE uint64_t control_word(void)
 {
-    return LOAD(control_page.words[offsetof(struct hl_control, generation) / sizeof(uint64_t)]);
+    /* Not aligned, but x86 reads a word within one cache line whole. */
+    typedef uint64_t __attribute__((aligned(4), may_alias)) word;
+    return *(const volatile word *)&control_page.bytes[offsetof(struct hl_control, generation)];
 }
 
 /* Whether `record` is there to raise the generation and to seal ended images. */

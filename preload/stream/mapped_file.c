@@ -19,6 +19,16 @@ static uint64_t allowed_size(uint64_t wanted_bytes)
     return min_u64(wanted_bytes, page_start(resource_limit(RLIMIT_FSIZE)));
 }
 
+static long map_descriptor(long descriptor, uint64_t start, size_t bytes)
+{
+    long window = SYSCALL(mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, start);
+    if (window >= 0) {
+        SYSCALL(madvise, window, bytes, MADV_DONTFORK);
+        SYSCALL(madvise, window, bytes, MADV_RANDOM); /* no read-ahead of zeros */
+    }
+    return window;
+}
+
 static long map_new_file(struct mapped_file *file, long descriptor, size_t window_bytes)
 {
     struct stat status = {0};
@@ -28,11 +38,9 @@ static long map_new_file(struct mapped_file *file, long descriptor, size_t windo
     long result = SYSCALL(ftruncate, descriptor, file->size_bytes);
     if (result < 0)
         return result;
-    result = SYSCALL(mmap, 0, window_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    result = map_descriptor(descriptor, 0, window_bytes);
     if (result < 0)
         return result;
-    SYSCALL(madvise, result, window_bytes, MADV_DONTFORK);
-    SYSCALL(madvise, result, window_bytes, MADV_RANDOM); /* no read-ahead of zeros */
     file->window = (uint8_t *)result;
     file->window_end = window_bytes;
     return 0;
@@ -72,6 +80,17 @@ int mapped_file_resize(struct mapped_file *file, uint64_t size_bytes)
     return (int)-result;
 }
 
+/* For emulators, such as Valgrind, whose mremap cannot do it. */
+static long map_by_path(const struct mapped_file *file, uint64_t start, size_t bytes)
+{
+    long descriptor = SYSCALL(open, file->path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    if (descriptor < 0)
+        return descriptor;
+    long window = map_descriptor(descriptor, start, bytes);
+    SYSCALL(close, descriptor);
+    return window;
+}
+
 int mapped_file_move_window(struct mapped_file *file, uint64_t start, uint64_t end, bool keep)
 {
     if (end > file->size_bytes) {
@@ -85,6 +104,8 @@ int mapped_file_move_window(struct mapped_file *file, uint64_t start, uint64_t e
     start = min_u64(page_start(start), file->window_end - PAGE_BYTES);
     end = round_up(max_u64(end, start + 256 * KIB), PAGE_BYTES);
     long window = SYSCALL(mremap, mapped_file_at(file, start), 0, end - start, MREMAP_MAYMOVE);
+    if (window == -EINVAL)
+        window = map_by_path(file, start, end - start);
     if (window < 0)
         return (int)-window;
     if (!keep)

@@ -29,8 +29,10 @@ void memo_clear(struct memo *memo)
 {
     static const uint64_t nothing[sizeof(struct memo_entry) / sizeof(uint64_t)];
     if (!memo->capacity_bytes) {
-        *memo = (struct memo){
-            .memory = (uint8_t *)nothing, .slots = (uint32_t *)nothing, .hash_shift = 63};
+        *memo = (struct memo){.memory = (uint8_t *)nothing,
+                              .slots = (uint32_t *)nothing,
+                              .hash_shift = 63,
+                              .passing.node = memo->passing.node};
         return;
     }
     memset(memo->slots, 0, slot_bytes(memo->capacity_bytes));
@@ -66,8 +68,25 @@ static void renew(struct memo *memo)
     *memo = (struct memo){.memory = memory,
                           .slots = (uint32_t *)(memory + FIRST_ENTRY),
                           .hash_shift = 64 - (unsigned)__builtin_ctz(bytes / BYTES_PER_SLOT),
+                          .passing.node = memo->passing.node,
                           .used_bytes = FIRST_ENTRY + slot_bytes(bytes),
                           .capacity_bytes = bytes};
+}
+
+static uint32_t groups_bytes(size_t words)
+{
+    return (uint32_t)((words + MEMO_GROUP_WORDS - 1) / MEMO_GROUP_WORDS *
+                      sizeof(struct memo_group));
+}
+
+static uint16_t distance_at(const struct memo_entry *entry, uint32_t index)
+{
+    return entry->groups[index / MEMO_GROUP_WORDS].distances[index % MEMO_GROUP_WORDS];
+}
+
+static uintptr_t value_at(const struct memo_entry *entry, uint32_t index)
+{
+    return entry->groups[index / MEMO_GROUP_WORDS].values[index % MEMO_GROUP_WORDS];
 }
 
 /* Returns the new entry's offset, or 0. */
@@ -75,63 +94,64 @@ static uint32_t remember(struct memo *memo, const struct trail *trail, hook_fram
                          uint32_t node)
 {
     struct memo_entry *entry = entry_at(memo, memo->used_bytes);
-    for (size_t i = 0; i < trail->count; i++) {
-        const struct step *step = &trail->steps[trail->count - 1 - i];
+    for (size_t i = 0; i < round_up(trail->count, MEMO_GROUP_WORDS); i++) {
+        const struct step *step = &trail->steps[trail->count - 1 - (i < trail->count ? i : 0)];
         uint64_t distance = (uint64_t)(step->slot - frame);
-        if (distance >> 16 || step->value >> 48)
+        if (distance > UINT16_MAX)
             return 0;
-        entry->words[i] = step->value << 16 | distance;
+        entry->groups[i / MEMO_GROUP_WORDS].distances[i % MEMO_GROUP_WORDS] = (uint16_t)distance;
+        entry->groups[i / MEMO_GROUP_WORDS].values[i % MEMO_GROUP_WORDS] = step->value;
     }
-    entry->frame = frame;
-    entry->node = node;
-    entry->count = (uint32_t)trail->count;
+    *entry = (struct memo_entry){
+        .frame = frame, .node = node, .groups_bytes = groups_bytes(trail->count)};
     uint32_t offset = memo->used_bytes;
-    memo->used_bytes += sizeof *entry + trail->count * sizeof *entry->words;
+    memo->used_bytes += sizeof *entry + entry->groups_bytes;
     return offset;
 }
 
-static uint32_t *branch_slot(const struct memo *memo, uint64_t prefix, uintptr_t value)
+static uint32_t *branch_slot(const struct memo *memo, uint64_t fork, uintptr_t value)
 {
-    return &memo->slots[hash_word(prefix + (value << 7)) >> memo->hash_shift];
+    return &memo->slots[hash_word(fork + (value << 7)) >> memo->hash_shift];
 }
 
-uint32_t memo_search(struct memo *memo, struct trail *trail, hook_frame frame, uint32_t agreed)
+struct memo_entry *memo_search(struct memo *memo, struct trail *trail, hook_frame frame,
+                               uint32_t agreed)
 {
     uint32_t *family = memo_family_slot(memo, frame), *branch = NULL, nearest = *family;
     uint64_t prefix = (uintptr_t)frame;
     for (uint32_t hashed = 0; agreed;) {
         const struct memo_entry *entry = entry_at(memo, nearest);
         for (; hashed < agreed; hashed++)
-            prefix = (prefix << 5 | prefix >> 59) + entry->words[hashed];
-        branch = branch_slot(memo, prefix, frame[(uint16_t)entry->words[agreed]]);
-        const struct memo_entry *other = entry_at(memo, *branch);
+            prefix = (prefix << 5 | prefix >> 59) + value_at(entry, hashed);
+        branch = branch_slot(memo, prefix, frame[distance_at(entry, agreed)]);
+        struct memo_entry *other = entry_at(memo, *branch);
         uint32_t further = other->frame == frame ? memo_agreement(other, frame) : 0;
+        if (further == MEMO_AGREES) {
+            *family = *branch;
+            return other;
+        }
         if (further <= agreed)
             break;
-        if (further == other->count) {
-            *family = *branch;
-            return other->node;
-        }
         nearest = *branch;
         agreed = further;
     }
 
-    uint32_t node = walk_stack(trail, frame);
+    memo->passing.node = walk_stack(trail, frame);
     /* Many stacks occur once, so only one that the tree already has is worth the space. */
     if (trail->made_nodes || !trail->count || trail->count > MOST_WORDS)
-        return node;
-    if (memo->used_bytes + sizeof(struct memo_entry) + trail->count * sizeof(uint64_t) >
+        return &memo->passing;
+    if (memo->used_bytes + sizeof(struct memo_entry) + groups_bytes(trail->count) >
         memo->capacity_bytes) {
         renew(memo);
-        return node;
+        return &memo->passing;
     }
-    uint32_t offset = remember(memo, trail, frame, node);
+    uint32_t offset = remember(memo, trail, frame, memo->passing.node);
     if (!offset)
-        return node;
+        return &memo->passing;
     if (branch) {
-        *branch_slot(memo, prefix, entry_at(memo, nearest)->words[agreed] >> 16) = nearest;
+        *branch_slot(memo, prefix, value_at(entry_at(memo, nearest), agreed)) = nearest;
         *branch = offset;
     }
     *family = offset;
-    return node;
+    return entry_at(memo, offset);
 }

@@ -9,11 +9,20 @@
 
 #include "unwind/walk.h"
 
+enum { MEMO_GROUP_WORDS = 4, MEMO_HINTS = 8 };
+
+/* Stack words, by their distance from the hook's frame. The last group is padded with repeats. */
+struct memo_group {
+    uint16_t distances[MEMO_GROUP_WORDS];
+    uintptr_t values[MEMO_GROUP_WORDS];
+};
+
 struct memo_entry {
     hook_frame frame;
     uint32_t node;
-    uint32_t count;
-    uint64_t words[]; /* innermost first: the value, above its distance from `frame` in 16 bits */
+    uint32_t groups_bytes;
+    uint16_t hints[MEMO_HINTS]; /* for the caller's use; any value may be stale */
+    struct memo_group groups[]; /* innermost first */
 };
 
 /* Slots hold offsets into `memory`, which starts with an entry that matches nothing. */
@@ -22,6 +31,8 @@ struct memo {
     uint32_t *slots;
     unsigned hash_shift;
     uint32_t used_bytes, capacity_bytes;
+    /* An entry without words, which stands for any stack that is not remembered. */
+    struct memo_entry passing;
 };
 
 HOT_INLINE uint32_t *memo_family_slot(const struct memo *memo, hook_frame frame)
@@ -29,14 +40,21 @@ HOT_INLINE uint32_t *memo_family_slot(const struct memo *memo, hook_frame frame)
     return &memo->slots[hash_word(frame[1] ^ (uintptr_t)frame << 16) >> memo->hash_shift];
 }
 
-/* The number of words that agree. It stops at the first that does not, so it reads only what a
- * walk would read. */
+#define MEMO_AGREES UINT32_MAX
+
+/* The index of the first word that differs, or MEMO_AGREES. It stops there, so it reads only what
+ * a walk would read. */
 HOT_INLINE uint32_t memo_agreement(const struct memo_entry *entry, hook_frame frame)
 {
-    uint32_t i = 0, count = entry->count;
-    while (frame[(uint16_t)entry->words[i]] == entry->words[i] >> 16 && ++i < count)
-        continue;
-    return i;
+    const struct memo_group *group = entry->groups;
+    const struct memo_group *end = (const void *)((const char *)group + entry->groups_bytes);
+    do {
+#pragma GCC unroll 4
+        for (uint32_t i = 0; i < MEMO_GROUP_WORDS; i++)
+            if (UNLIKELY(frame[group->distances[i]] != group->values[i]))
+                return (uint32_t)(group - entry->groups) * MEMO_GROUP_WORDS + i;
+    } while (++group != end);
+    return MEMO_AGREES;
 }
 
 /* Makes it empty and ready for use. */
@@ -44,7 +62,9 @@ void memo_clear(struct memo *memo);
 void memo_release(struct memo *memo);
 
 /* For a stack that is not the last of its family: searches the family, or else walks.
- * `agreed` is that member's agreement. Returns the node, or NO_STACK. */
-uint32_t memo_search(struct memo *memo, struct trail *trail, hook_frame frame, uint32_t agreed);
+ * `agreed` is that member's agreement. The entry lasts until the next call; its node may be
+ * NO_STACK. */
+struct memo_entry *memo_search(struct memo *memo, struct trail *trail, hook_frame frame,
+                               uint32_t agreed);
 
 #endif

@@ -16,24 +16,22 @@ static inline void unwinder_forget(struct unwinder *unwinder)
 }
 
 #ifdef HEAPLOCK_CROSS_CHECK
-/* Supplied by the test build: compares the node with a plain walk, and returns it. */
-uint32_t stack_cross_check(hook_frame frame, uint32_t node);
+/* Supplied by the test build: compares the node with a plain walk. */
+void stack_cross_check(hook_frame frame, uint32_t node);
 #else
-#define stack_cross_check(frame, node) (node)
+#define stack_cross_check(frame, node) ((void)0)
 #endif
 
-/* Returns the stack's node, or NO_STACK. */
-HOT_INLINE uint32_t stack_capture(struct unwinder *unwinder, hook_frame frame)
+/* The entry lasts until the next call. Its node is NO_STACK if the event has to be dropped. */
+HOT_INLINE struct memo_entry *stack_capture(struct unwinder *unwinder, hook_frame frame)
 {
     struct memo *memo = &unwinder->memo;
-    const struct memo_entry *entry = (void *)(memo->memory + *memo_family_slot(memo, frame));
-    uint32_t agreed = 0;
-    if (LIKELY(entry->frame == frame)) {
-        agreed = memo_agreement(entry, frame);
-        if (LIKELY(agreed == entry->count))
-            return stack_cross_check(frame, entry->node);
-    }
-    return stack_cross_check(frame, memo_search(memo, &unwinder->trail, frame, agreed));
+    struct memo_entry *entry = (void *)(memo->memory + *memo_family_slot(memo, frame));
+    uint32_t agreed = LIKELY(entry->frame == frame) ? memo_agreement(entry, frame) : 0;
+    if (UNLIKELY(agreed != MEMO_AGREES))
+        entry = memo_search(memo, &unwinder->trail, frame, agreed);
+    stack_cross_check(frame, entry->node);
+    return entry;
 }
 
 #endif

@@ -166,7 +166,8 @@ HOT_INLINE bool read_new_steps(struct walk *walk)
                                         .is_return_address = true};
         progress = step_out(walk, rule);
     }
-    if (progress == IS_LOST) {
+    /* The loader's entry point has no unwind table, but nothing can lie above it. */
+    if (progress == IS_LOST && (uintptr_t)walk->sp / 16 != trail->bounds.top / 16) {
         read_pointer(walk, walk->ip);
         walk->newest->frame = HL_FRAME_UNKNOWN;
     }

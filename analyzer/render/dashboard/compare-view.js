@@ -185,8 +185,8 @@ export function createCompareView() {
           title: 'change',
           unit,
           value: (row) => row.now - row.base,
-          show: ({ base, now }) =>
-            el('span', { class: now > base ? 'more' : 'less' }, formatChange(now - base, unit)),
+          show: ({ base: before, now }) =>
+            el('span', { class: now > before ? 'more' : 'less' }, formatChange(now - before, unit)),
         },
       ],
       sort: state.changeSort,

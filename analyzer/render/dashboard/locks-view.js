@@ -71,7 +71,7 @@ function pairs({ selection }, lock) {
     const isCharge = cells === selection.profile.blocked_by;
     for (const row of selection
       .rowsOf(cells)
-      .filter((row) => lockOf(row) === lock && waitNs(row))) {
+      .filter((cell) => lockOf(cell) === lock && waitNs(cell))) {
       add(selection.siteName(stack(row)), UNCHARGED, isCharge ? -waitNs(row) : waitNs(row));
       if (isCharge)
         add(selection.siteName(stack(row)), selection.siteName(holder(row)), waitNs(row));

@@ -81,7 +81,7 @@ function neighbours(stacks, self, name) {
       map.set(stacks.nameOf(named), (map.get(stacks.nameOf(named)) ?? 0) + total[valued]);
   };
   let whole = 0;
-  for (const stack of stacks.outermost().filter((stack) => stacks.nameOf(stack) === name)) {
+  for (const stack of stacks.outermost().filter((call) => stacks.nameOf(call) === name)) {
     whole += total[stack];
     if (stacks.parents[stack]) add(found.callers, stacks.parents[stack], stack);
     for (let child = stacks.firstChild[stack]; child; child = stacks.nextSibling[child])
@@ -101,7 +101,7 @@ function details(scene) {
   const share = (/** @type {{value: number}} */ row) => percentOf(row.value, found.whole);
   const tables = /** @type {const} */ (['callers', 'callees']).map((kind) =>
     fixedTable(kind, {
-      rows: [...found[kind]].map(([name, value]) => ({ name, value })),
+      rows: [...found[kind]].map(([other, value]) => ({ name: other, value })),
       sort: base,
       empty: `No ${kind}.`,
       columns: [

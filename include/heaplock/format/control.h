@@ -4,6 +4,7 @@
 #define HEAPLOCK_FORMAT_CONTROL_H
 
 #include <pthread.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define HL_CONTROL_FILE "control"
@@ -18,14 +19,14 @@ enum { HL_CONTROL_BYTES = 4096, HL_PHASE_BYTES = 256 };
 struct hl_control {
     char magic[8];
     uint32_t version;
-    uint32_t reserved[12];
+    uint32_t reserved[14];
 
     /* Read as one word on every event. `record` holds the robust mutex, whose first field is its
      * owner, and raises the generation each interval. That spares processes a clock reading per
      * event, and the kernel clears the owner if `record` dies. */
     uint32_t generation;
     pthread_mutex_t ticker;
-    uint8_t padding[24];
+    uint8_t padding[16];
 
     uint64_t origin_ns;    /* when the capture began */
     uint64_t cycles_ratio; /* ns per TSC cycle, times 2^32; 0 to use the system clock */
@@ -49,5 +50,9 @@ struct hl_control {
     /* When the latest run began, or 0 for the first. --delay and --duration count from it. */
     uint64_t run_origin_ns;
 };
+
+_Static_assert(offsetof(struct hl_control, ticker) == offsetof(struct hl_control, generation) + 4 &&
+                   offsetof(struct hl_control, generation) % 64 <= 56,
+               "the generation and the owner must be adjacent, within one cache line");
 
 #endif

@@ -1,0 +1,233 @@
+#!/usr/bin/env python3
+"""Runs each workload bare and under each profiler in turn, and prints medians as Markdown.
+
+CPU time is user plus system of the whole process tree, so it counts all of `heaplock record`.
+Run it on an idle machine. Peers that are not installed are left out.
+"""
+
+from __future__ import annotations
+
+import argparse
+import ctypes.util
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SOURCES = HERE / "workloads"
+BUILD = Path(os.environ.get("HEAPLOCK_BUILD", HERE.parents[1] / "build")).resolve()
+HEAPLOCK = BUILD / "analyzer" / "heaplock"
+JEMALLOC = ctypes.util.find_library("jemalloc")
+MIB = 1 << 20
+
+WORKLOADS = {
+    "churn1": "./churn 1 4000000",
+    "churn2": "./churn 2 2000000",
+    "python": f"/usr/bin/python3 {SOURCES}/objects.py",
+    "sqlite": f"sqlite3 -init {SOURCES}/orders.sql :memory: .quit",
+    "compile": "{cc1plus} -quiet -fpreprocessed -O0 c.ii -o /dev/null",
+    "private locks": "./locks 2 10000000 private",
+    "shared lock": "./locks 2 2000000 shared",
+    "sysbench": "sysbench threads --threads=8 --thread-locks=2 --thread-yields=100 "
+                "--events=4000 --time=0 run",
+    "db_bench": "db_bench --db=db --benchmarks=fillrandom,readrandom --num=50000 --threads=4 "
+                "--cache_numshardbits=0 --write_buffer_size=262144 --compression_type=none "
+                "--seed=1",
+    "true": "/bin/true",
+    "script": "/bin/sh script.sh",
+} | {f"{n} threads": f"./churn {n} {4096000 // n}" for n in (1, 4, 16, 64)}
+HEAP = ["churn1", "churn2", "python", "sqlite", "compile"]
+REAL = ["python", "sqlite", "compile"]
+
+PREFIXES = {
+    "bare": [],
+    "heaplock": [HEAPLOCK, "record", "-o", "out/run.hl", "--"],
+    "sampled": [HEAPLOCK, "record", "--sample", "512KiB", "-o", "out/run.hl", "--"],
+    "heaptrack": ["heaptrack", "--raw", "-o", "out/peer"],
+    "jemalloc": ["env", f"LD_PRELOAD={JEMALLOC}"],
+    "jemalloc prof": ["env", f"LD_PRELOAD={JEMALLOC}",
+                      "MALLOC_CONF=prof:true,prof_final:true,prof_prefix:out/je"],
+}
+
+
+@dataclass
+class Cost:
+    cpu_s: float
+    wall_s: float
+
+
+Costs = dict[str, Cost]
+Row = list[str]
+
+
+def run(*command: object) -> Cost:
+    start = time.perf_counter()
+    child = subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL,
+                             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode:
+        raise SystemExit(f"{command} exited {child.returncode}")
+    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start)
+
+
+def output_of(*command: object) -> str:
+    return subprocess.run([str(word) for word in command], text=True, check=True,
+                          capture_output=True).stdout.strip()
+
+
+def clear_output() -> None:
+    for folder in ("out", "db"):
+        shutil.rmtree(folder, ignore_errors=True)
+    os.mkdir("out")
+
+
+def prepare() -> None:
+    os.environ["PYTHONMALLOC"] = "malloc"
+    for name in ("churn", "locks"):
+        run("cc", "-O2", "-g", "-pthread", SOURCES / f"{name}.c", "-o", name)
+    run("g++", "-E", SOURCES / "compile.cpp", "-o", "c.ii")
+    WORKLOADS["compile"] = WORKLOADS["compile"].format(
+        cc1plus=output_of("g++", "-print-prog-name=cc1plus"))
+    Path("script.sh").write_text("/bin/true\n" * 1000)
+
+
+def in_turn(workload: str, ways: list[str], runs: int) -> Costs:
+    costs: dict[str, list[Cost]] = {way: [] for way in ways}
+    for _ in range(runs):
+        for way in ways:
+            clear_output()
+            costs[way].append(run(*PREFIXES[way], *WORKLOADS[workload].split()))
+    return {way: Cost(statistics.median(cost.cpu_s for cost in each),
+                      statistics.median(cost.wall_s for cost in each))
+            for way, each in costs.items()}
+
+
+def times(amount: float, base: float) -> str:
+    return f"{amount / base:.2f}×" if base > 0 else "within noise"
+
+
+def overhead(names: list[str], runs: int) -> Iterator[Row]:
+    peers = ["heaptrack"] if shutil.which("heaptrack") else []
+    yield ["CPU, s", "bare", "heaplock"] + ["heaptrack --raw", "less CPU added"] * len(peers)
+    for name in names:
+        cpu = {way: cost.cpu_s
+               for way, cost in in_turn(name, ["bare", "heaplock", *peers], runs).items()}
+        yield [name, *(f"{seconds:.3f}" for seconds in cpu.values()),
+               *(times(cpu[peer] - cpu["bare"], cpu["heaplock"] - cpu["bare"]) for peer in peers)]
+
+
+def sampling(names: list[str], runs: int) -> Iterator[Row]:
+    peers = ["jemalloc", "jemalloc prof"] if JEMALLOC else []
+    yield ["CPU against bare", "--sample 512KiB"] + ["jemalloc prof:true, on jemalloc"] * bool(peers)
+    for name in names:
+        cost = in_turn(name, ["bare", "sampled", *peers], runs)
+        pairs = [("sampled", "bare")] + [("jemalloc prof", "jemalloc")] * bool(peers)
+        yield [name, *(times(cost[way].cpu_s, cost[base].cpu_s) for way, base in pairs)]
+
+
+def locks(names: list[str], runs: int) -> Iterator[Row]:
+    yield ["Against bare", "bare wall, s", "CPU", "wall time", "wall time, sampled"]
+    for name in names:
+        cost = in_turn(name, ["bare", "heaplock", "sampled"], runs)
+        yield [name, f"{cost['bare'].wall_s:.3f}",
+               times(cost["heaplock"].cpu_s, cost["bare"].cpu_s),
+               *(times(cost[way].wall_s, cost["bare"].wall_s) for way in ("heaplock", "sampled"))]
+
+
+def added(unit: str, counts: dict[str, float]) -> Callable[[list[str], int], Iterator[Row]]:
+    def table(names: list[str], runs: int) -> Iterator[Row]:
+        yield ["", f"CPU added, {unit}"]
+        for name in names:
+            cost = in_turn(name, ["bare", "heaplock"], runs)
+            yield [name, f"{(cost['heaplock'].cpu_s - cost['bare'].cpu_s) / counts[name]:.1f}"]
+    return table
+
+
+def peak_rss_mib(way: str, workload: str) -> float:
+    """Of the target alone: GNU time stands between `record` and it."""
+    clear_output()
+    run(*PREFIXES[way], "/usr/bin/time", "-o", "rss", "-f", "%M", *WORKLOADS[workload].split())
+    return int(Path("rss").read_text()) / 1024
+
+
+def footprint(names: list[str], runs: int) -> Iterator[Row]:
+    def seconds(*command: object) -> float:
+        return statistics.median(run(*command).cpu_s for _ in range(min(runs, 3)))
+
+    yield ["", "peak heap, MiB", "memory added, MiB", "capture, KiB", "heaptrack's, KiB",
+           "report, s", "heaptrack_print, s"]
+    for name in names:
+        added_mib = -peak_rss_mib("bare", name) + peak_rss_mib("heaplock", name)
+        peak = re.search(r'"totals": \{.*?"peak_bytes": (\d+)',
+                         output_of(HEAPLOCK, "report", "--json", "--top", "1", "out/run.hl"), re.S)
+        in_turn(name, ["heaplock"], 1)
+        own_bytes = sum(file.stat().st_size for file in Path("out/run.hl").iterdir())
+        peer = ["—", "—"]
+        if shutil.which("heaptrack"):
+            run("heaptrack", "-o", "out/peer", *WORKLOADS[name].split())
+            [file] = Path("out").glob("peer.*")
+            peer = [f"{file.stat().st_size / 1024:.0f}", f"{seconds('heaptrack_print', file):.2f}"]
+        yield [name, f"{int(peak[1] if peak else 0) / MIB:.0f}", f"{added_mib:.0f}",
+               f"{own_bytes / 1024:.0f}", peer[0],
+               f"{seconds(HEAPLOCK, 'report', 'out/run.hl'):.3f}", peer[1]]
+
+
+def long_captures(names: list[str], runs: int) -> Iterator[Row]:
+    run("ninja", "-C", BUILD, "tests/bench/simulate")
+    yield ["Simulated run", "capture, MiB", "report, s", "memory, MiB", "evaluate, s",
+           "memory, MiB"]
+    for name in names:
+        clear_output()
+        run(BUILD / "tests/bench/simulate", name.split()[0], "out/run.hl")
+        row = [name, f"{sum(f.stat().st_size for f in Path('out/run.hl').iterdir()) / MIB:.0f}"]
+        for command in ("report", "evaluate"):
+            costs = [run("/usr/bin/time", "-o", "rss", "-f", "%M", HEAPLOCK, command, "out/run.hl")
+                     for _ in range(min(runs, 3))]
+            row += [f"{statistics.median(cost.cpu_s for cost in costs):.2f}",
+                    f"{int(Path('rss').read_text()) / 1024:.0f}"]
+        yield row
+
+
+THREADS = [name for name in WORKLOADS if name.endswith("threads")]
+TABLES = {
+    "overhead": (overhead, HEAP),
+    "sampling": (sampling, HEAP),
+    "locks": (locks, ["private locks", "shared lock", "sysbench", "db_bench"]),
+    "threads": (added("ns for a malloc and free", dict.fromkeys(THREADS, 4096000e-9)), THREADS),
+    "processes": (added("ms a process", {"true": 1e-3, "script": 1.0}), ["true", "script"]),
+    "footprint": (footprint, REAL),
+    "long": (long_captures, ["48 minutes", "480 minutes"]),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", help=f"from: {', '.join(TABLES)} (default: all)")
+    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--only", action="append", help="a workload; may be repeated")
+    arguments = parser.parse_args()
+    if set(arguments.tables) - set(TABLES):
+        parser.error(f"the tables are {', '.join(TABLES)}")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        prepare()
+        for table, names in (TABLES[name] for name in arguments.tables or TABLES):
+            chosen = [name for name in names if name in (arguments.only or names)
+                      and (name not in WORKLOADS or shutil.which(WORKLOADS[name].split()[0]))]
+            for index, row in enumerate(table(chosen, arguments.runs)):
+                print("| " + " | ".join(row) + " |", flush=True)
+                if index == 0:
+                    print("| --- |" + " ---: |" * (len(row) - 1))
+            print()
+
+
+if __name__ == "__main__":
+    main()

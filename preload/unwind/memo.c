@@ -73,9 +73,9 @@ static void renew(struct memo *memo)
                           .capacity_bytes = bytes};
 }
 
-static uint32_t groups_bytes(size_t words)
+static uint16_t groups_bytes(size_t words)
 {
-    return (uint32_t)((words + MEMO_GROUP_WORDS - 1) / MEMO_GROUP_WORDS *
+    return (uint16_t)((words + MEMO_GROUP_WORDS - 1) / MEMO_GROUP_WORDS *
                       sizeof(struct memo_group));
 }
 
@@ -94,6 +94,8 @@ static uint32_t remember(struct memo *memo, const struct trail *trail, hook_fram
                          uint32_t node)
 {
     struct memo_entry *entry = entry_at(memo, memo->used_bytes);
+    *entry = (struct memo_entry){
+        .frame = frame, .node = node, .groups_bytes = groups_bytes(trail->count)};
     for (size_t i = 0; i < round_up(trail->count, MEMO_GROUP_WORDS); i++) {
         const struct step *step = &trail->steps[trail->count - 1 - (i < trail->count ? i : 0)];
         uint64_t distance = (uint64_t)(step->slot - frame);
@@ -101,9 +103,9 @@ static uint32_t remember(struct memo *memo, const struct trail *trail, hook_fram
             return 0;
         entry->groups[i / MEMO_GROUP_WORDS].distances[i % MEMO_GROUP_WORDS] = (uint16_t)distance;
         entry->groups[i / MEMO_GROUP_WORDS].values[i % MEMO_GROUP_WORDS] = step->value;
+        entry->reach = (uint16_t)max_u64(entry->reach, distance);
+        entry->layout = (uint8_t)(entry->layout * 5 + distance);
     }
-    *entry = (struct memo_entry){
-        .frame = frame, .node = node, .groups_bytes = groups_bytes(trail->count)};
     uint32_t offset = memo->used_bytes;
     memo->used_bytes += sizeof *entry + entry->groups_bytes;
     return offset;
@@ -114,8 +116,8 @@ static uint32_t *branch_slot(const struct memo *memo, uint64_t fork, uintptr_t v
     return &memo->slots[hash_word(fork + (value << 7)) >> memo->hash_shift];
 }
 
-struct memo_entry *memo_search(struct memo *memo, struct trail *trail, hook_frame frame,
-                               uint32_t agreed)
+static struct memo_entry *search_forks(struct memo *memo, struct trail *trail, hook_frame frame,
+                                       uint32_t agreed)
 {
     uint32_t *family = memo_family_slot(memo, frame), *branch = NULL, nearest = *family;
     uint64_t prefix = (uintptr_t)frame;
@@ -154,4 +156,44 @@ struct memo_entry *memo_search(struct memo *memo, struct trail *trail, hook_fram
     }
     *family = offset;
     return entry_at(memo, offset);
+}
+
+/* Callers with frames of one size keep their words in the same places, so what now lies in the last
+ * member's places leads straight to such a sibling, however many forks away it is. Null unless all
+ * those places can be read. */
+static uint32_t *sibling_slot(const struct memo *memo, const struct trail *trail,
+                              const struct memo_entry *last, hook_frame frame)
+{
+    if (!bounds_are_own(&trail->bounds, frame) ||
+        !bounds_are_own(&trail->bounds, frame + last->reach))
+        return NULL;
+    uint64_t hash = (uintptr_t)frame;
+    const struct memo_group *group = last->groups;
+    for (size_t bytes = 0; bytes < last->groups_bytes; bytes += sizeof *group, group++)
+        hash = hash_word(hash) + frame[group->distances[0]] + frame[group->distances[1]] * 0x105 +
+               frame[group->distances[2]] * 0x20409 + frame[group->distances[3]] * 0x4080111;
+    return &memo->slots[hash_word(hash) >> memo->hash_shift];
+}
+
+struct memo_entry *memo_search(struct memo *memo, struct trail *trail, hook_frame frame,
+                               uint32_t agreed)
+{
+    uint32_t *family = memo_family_slot(memo, frame);
+    const struct memo_entry *last = entry_at(memo, *family);
+    uint32_t *sibling =
+        agreed && last->has_siblings ? sibling_slot(memo, trail, last, frame) : NULL;
+    if (sibling) {
+        struct memo_entry *entry = entry_at(memo, *sibling);
+        if (entry->frame == frame && memo_agreement(entry, frame) == MEMO_AGREES) {
+            *family = *sibling;
+            return entry;
+        }
+    }
+    struct memo_entry *found = search_forks(memo, trail, frame, agreed);
+    if (agreed && found != &memo->passing) {
+        found->has_siblings = found->reach == last->reach && found->layout == last->layout;
+        if (sibling && found->has_siblings)
+            *sibling = *family;
+    }
+    return found;
 }

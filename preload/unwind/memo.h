@@ -20,7 +20,10 @@ struct memo_group {
 struct memo_entry {
     hook_frame frame;
     uint32_t node;
-    uint32_t groups_bytes;
+    uint16_t groups_bytes;
+    uint16_t reach;             /* the greatest distance */
+    uint8_t layout;             /* a hash of the distances */
+    bool has_siblings;          /* it last took over from a stack with the same layout */
     uint16_t hints[MEMO_HINTS]; /* for the caller's use; any value may be stale */
     struct memo_group groups[]; /* innermost first */
 };

@@ -15,7 +15,7 @@ export default [
   },
   {
     files: ['analyzer/**/*.js'],
-    languageOptions: { globals: { ...globals.browser, Dygraph: 'readonly' } },
+    languageOptions: { globals: globals.browser },
     rules: {
       // Names and command lines come from the profiled program, and must never be parsed as HTML.
       'no-restricted-properties': [

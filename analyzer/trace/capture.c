@@ -38,6 +38,7 @@ const char *failure_text(uint64_t failure)
         [HL_FAILURE_MAX_SIZE] = "the capture reached --max-size",
         [HL_FAILURE_CREATE] = "files could not be created in the capture's folder",
         [HL_FAILURE_ID_LIMIT] = "there were too many distinct stacks",
+        [HL_FAILURE_SANITIZER] = "its sanitizer would have reported the recorder",
     };
     return failure < COUNT_OF(texts) && texts[failure] ? texts[failure] : "the recorder failed";
 }

@@ -80,10 +80,11 @@ void inherit_init(void)
         struct text library = TEXT_IN(ours.library);
         text_add(&library, module_path(module_of_preload()));
         remember_variables(environment);
-        char **out = environment_find(environment, "HEAPLOCK_OUT");
-        if (out)
-            *out = capture_variable(); /* absolute, in case the program changes directory */
     }
+    /* Children then join this run from any directory, and do not repeat a warning about it. */
+    char **out = environment_find(environment, "HEAPLOCK_OUT");
+    if (out)
+        *out = capture_variable();
     const char *added = environment_value(environment, ADDED);
     if (added)
         hide_additions(environment, added);

@@ -31,6 +31,7 @@ static void note_exit(int status, void *unused)
 
 __attribute__((constructor)) static void start_program(void)
 {
+    image_note_constructed();
     start_image();
     inherit_init();
     if (image_has_capture()) {

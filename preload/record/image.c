@@ -18,7 +18,7 @@
 
 #include <string.h>
 
-static bool program_started, has_capture, forked;
+static bool constructed, program_started, has_capture, forked, is_unrecordable;
 static long pid, parent_pid;
 
 static void start_program(void)
@@ -49,12 +49,17 @@ static void start_recording(void)
     if (forked && options.sample_bytes)
         memset(sampler_filter, 0, sizeof sampler_filter);
     ticks_start(now_ns, forked);
+    if (!forked)
+        is_unrecordable = process_checks_every_access();
+    if (is_unrecordable)
+        recording_fail(HL_FAILURE_SANITIZER, 0);
     stream_publish();
 }
 
 bool image_start(void)
 {
-    if (!gate_claim_start())
+    /* A sanitizer allocates as it starts, when the libc functions it intercepts do not work yet. */
+    if ((!constructed && process_has_sanitizer()) || !gate_claim_start())
         return false;
     int saved_errno = errno;
     forked = program_started;
@@ -72,6 +77,11 @@ bool image_start(void)
     gate_open();
     errno = saved_errno;
     return true;
+}
+
+void image_note_constructed(void)
+{
+    constructed = true;
 }
 
 bool image_has_capture(void)

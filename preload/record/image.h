@@ -4,8 +4,10 @@
 
 #include "record/thread.h"
 
-/* Runs at an image's first event. False if another thread is doing so. */
+/* Runs at an image's first event. False if it is too early, or another thread is doing so. */
 bool image_start(void);
+/* From the library's constructor. */
+void image_note_constructed(void);
 /* Whether the program joined a capture, so that what it starts can too. */
 bool image_has_capture(void);
 bool image_is_forked(void);

@@ -43,6 +43,17 @@ static uint32_t count_cpus(void)
     return (uint32_t)(quota && period ? min_u64(cpus, (quota + period - 1) / period) : cpus);
 }
 
+bool process_has_sanitizer(void)
+{
+    return lookup_from(module_of_program(), "__sanitizer_set_report_path");
+}
+
+bool process_checks_every_access(void)
+{
+    return lookup_from(module_of_program(), "__tsan_init") ||
+           lookup_from(module_of_program(), "__msan_init");
+}
+
 static uint32_t find_notes(void)
 {
     const struct link_map *program = module_of_program();
@@ -50,7 +61,7 @@ static uint32_t find_notes(void)
     uint32_t notes = 0;
     if (module_containing(lookup_from(program, "malloc")) != module_of_preload())
         notes |= HL_NOTE_OWN_ALLOCATOR;
-    if (lookup_from(program, "__sanitizer_get_allocated_size"))
+    if (process_has_sanitizer())
         notes |= HL_NOTE_SANITIZER;
     if (lookup_from(program, "Py_Initialize") &&
         (!python_allocator || strncmp(python_allocator, "malloc", strlen("malloc")) != 0))

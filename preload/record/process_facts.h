@@ -4,6 +4,10 @@
 
 #include "sys/base.h"
 
+bool process_has_sanitizer(void);
+/* ThreadSanitizer or MemorySanitizer. */
+bool process_checks_every_access(void);
+
 /* As the program starts, before it can overwrite its arguments. */
 void process_facts_gather(void);
 /* Needs the recorder lock. */

@@ -198,6 +198,7 @@ void capture_note_failure(enum hl_failure failure, int error)
         [HL_FAILURE_MAX_SIZE] = "the capture has reached --max-size",
         [HL_FAILURE_CREATE] = "a process cannot create its trace; let it write to this folder",
         [HL_FAILURE_ID_LIMIT] = "there are too many distinct stacks; record a shorter run",
+        [HL_FAILURE_SANITIZER] = "this sanitizer would report the recorder; build without it",
     };
     if (!COMPARE_AND_SET(control->failure, HL_FAILURE_NONE, failure))
         return;

@@ -1,7 +1,6 @@
 #include "sys/lookup.h"
 
 #include <dlfcn.h>
-#include <string.h>
 
 struct gnu_hash {
     uint32_t buckets, first_symbol, bloom_words, bloom_shift;
@@ -18,6 +17,14 @@ static void *dynamic_table(const struct link_map *module, Elf64_Sxword tag)
     return NULL;
 }
 
+/* A sanitizer's strcmp crashes until the sanitizer has started. */
+static bool are_equal(const char *a, const char *b)
+{
+    for (; *a && *a == *b; a++)
+        b++;
+    return *a == *b;
+}
+
 Elf64_Sym *lookup_entry(const struct link_map *module, const char *name)
 {
     const struct gnu_hash *table = dynamic_table(module, DT_GNU_HASH);
@@ -32,7 +39,7 @@ Elf64_Sym *lookup_entry(const struct link_map *module, const char *name)
     const uint32_t *chain = buckets + table->buckets - table->first_symbol;
     for (uint32_t i = buckets[hash % table->buckets]; i; i = chain[i] & 1 ? 0 : i + 1)
         if ((chain[i] | 1) == (hash | 1) && symbols[i].st_shndx != SHN_UNDEF &&
-            strcmp(names + symbols[i].st_name, name) == 0)
+            are_equal(names + symbols[i].st_name, name))
             return &symbols[i];
     return NULL;
 }

@@ -6,6 +6,9 @@ import json
 import os
 import signal
 import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -77,3 +80,34 @@ def record_to(capture: Path, *command: Any, options: Any = (), bare: bool = Fals
         preloaded = {"LD_PRELOAD": PRELOAD, "HEAPLOCK_OUT": capture} | (env or {})
         return run(*command, env=preloaded, **run_options)
     return heaplock("record", "-o", capture, *options, "--", *command, env=env, **run_options)
+
+
+def report(capture: Path, *options: Any) -> Any:
+    """The JSON report, with its functions also by name under "by"."""
+    document = heaplock_json("report", capture, *options)
+    return document | {"by": by_name(document["functions"])}
+
+
+def figures(row: dict[str, Any], *keys: str) -> tuple[Any, ...]:
+    return tuple(row[key] for key in keys)
+
+
+def wait_until(condition: Any) -> Any:
+    """Polls until the function gives something true, and returns that."""
+    deadline = time.monotonic() + TIME_LIMIT_S
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
+
+
+@contextmanager
+def started(*command: Any, **options: Any) -> Iterator[subprocess.Popen[str]]:
+    """Runs a command with pipes for the length of the block, then kills all that it started."""
+    with subprocess.Popen([str(word) for word in command], text=True, start_new_session=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options) as child:
+        try:
+            yield child
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)

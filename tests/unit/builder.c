@@ -108,6 +108,14 @@ void builder_image(struct builder *builder, const struct process_record *process
     builder_add(builder, (struct record){.tag = HL_RECORD_MODULE, .module = program});
 }
 
+void builder_raw_image(struct builder *builder, const uint8_t *records, size_t count)
+{
+    builder_image(builder, &(struct process_record){.pid = 1});
+    builder->records.count = 0;
+    builder->has_summary = true;
+    buffer_put(&builder->records, records, count);
+}
+
 static void add_event(const struct builder *builder, const struct record *record)
 {
     struct error error;

@@ -23,6 +23,8 @@ struct builder *builder_open(void);
 /* Ends the image before, and starts one with module 1 defined. The first one's start is the
  * capture's origin. */
 void builder_image(struct builder *builder, const struct process_record *process);
+/* The same for an image that consists of these bytes, whatever they are. */
+void builder_raw_image(struct builder *builder, const uint8_t *records, size_t count);
 /* Adds any record as it is, and returns the id if it is a definition. COMMAND, EXIT and RUN go to
  * the events file. An image given no SUMMARY gets one that says it exited at its last tick. */
 uint32_t builder_add(struct builder *builder, struct record record);

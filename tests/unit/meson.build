@@ -3,12 +3,15 @@ cmocka = dependency('cmocka', required: false, disabler: true)
 test_support = static_library(
   'test_support',
   'builder.c',
-  dependencies: [analyzer_dep, cmocka],
+  dependencies: analyzer_dep,
   build_by_default: false,
 )
 
 unit_tests = [
+  'round_trip',
+  'signals',
   'statistics',
+  'units',
 ]
 foreach name : unit_tests
   program = executable(

@@ -198,6 +198,7 @@ enum hl_failure {
     HL_FAILURE_MAX_SIZE = 4,   /* --max-size */
     HL_FAILURE_CREATE = 5,     /* the folder is not writable */
     HL_FAILURE_ID_LIMIT = 6,   /* more stack nodes than HL_NODE_BITS can number */
+    HL_FAILURE_SANITIZER = 7,  /* ThreadSanitizer or MemorySanitizer would report the recorder */
 };
 
 /* Counted compromises. Only HL_LOSS_EVENTS makes a capture incomplete. */

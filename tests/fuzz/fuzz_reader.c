@@ -1,0 +1,54 @@
+/* libFuzzer target for everything that reads a trace. An input's first byte chooses its meaning:
+ * even, the records of one chunk, which get a valid checksum; odd, a whole packed capture. */
+#include "../unit/builder.h"
+
+#include "analysis/call_tree.h"
+#include "analysis/lock_story.h"
+#include "analysis/signals.h"
+#include "base/file_io.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void read_everything(const char *path)
+{
+    struct error error;
+    struct profile *profile = profile_load(&path, 1, &(struct load_options){0}, &error);
+    if (!profile)
+        return;
+    call_tree tree = call_tree_build(profile, &(struct call_tree_options){.top = SIZE_MAX});
+    call_tree_free(&tree);
+    lock_stories_free(lock_stories(profile), profile);
+    profile_free(profile);
+
+    struct timeline timeline;
+    struct evaluation evaluation = {0};
+    if (timeline_load(&timeline, path, NULL, (struct timeline_options){.max_intervals = 50},
+                      &error))
+        signals_find(&evaluation, &timeline);
+    evaluation_free(&evaluation);
+    timeline_free(&timeline);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (!size)
+        return 0;
+    if (data[0] % 2) {
+        char path[32];
+        int file = memfd_create("capture", MFD_CLOEXEC);
+        snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+        if (write_at(file, data + 1, size - 1, 0))
+            read_everything(path);
+        close(file);
+    } else {
+        struct builder *builder = builder_open();
+        builder_raw_image(builder, data + 1, size - 1);
+        read_everything(builder_finish(builder));
+        builder_close(builder);
+    }
+    return 0;
+}

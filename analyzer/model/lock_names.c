@@ -58,6 +58,10 @@ static void take_lock(struct loader *loader, const struct lock_survey *survey,
             origin.module = name_intern(loader->profile, symbol_module_path(module))->text;
         origin.position = record->offset - data->offset;
         origin.offset = data->offset;
+        if (!data->size && record->initialiser) {
+            origin.kind = HL_LOCK_INITIALISED;
+            name_by_site(loader, survey, record->initialiser, &origin);
+        }
     } else {
         name_by_site(loader, survey, record->place, &origin);
     }

@@ -97,10 +97,12 @@ void stacks_take(struct loader *loader, const struct record *record)
                                               record->frame.address));
     } else if (record->tag == HL_RECORD_NODES) {
         take_nodes(loader, record);
-    } else if (record->tag == HL_RECORD_LOCK && record->lock.origin != HL_LOCK_GLOBAL) {
+    } else if (record->tag == HL_RECORD_LOCK) {
         struct lock *lock = &loader->profile->locks.items[loader_lock(loader, record->id)];
-        if (!lock->origin_node)
-            lock->origin_node = loader_node(loader, record->lock.place);
+        bool is_global = record->lock.origin == HL_LOCK_GLOBAL;
+        if (!lock->origin_node && strcmp(lock->origin, "global") != 0)
+            lock->origin_node =
+                loader_node(loader, is_global ? record->lock.initialiser : record->lock.place);
     }
 }
 

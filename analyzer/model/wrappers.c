@@ -38,7 +38,7 @@ static bool is_runtime(const char *name, const char *module, const char *file)
     static const char *const libraries =
         "libc.so libc-2. ld-linux ld-2. libpthread libdl.so libm.so librt.so libstdc++ libc++ "
         "libgcc_s libjemalloc libtcmalloc libmimalloc ";
-    return any_word(scopes, name + (*name == '<'), text_starts_with) ||
+    return equals(name, "_start") || any_word(scopes, name + (*name == '<'), text_starts_with) ||
            any_word(libraries, path_base_name(module), text_starts_with) ||
            (file && (strstr(file, "/include/c++/") || text_starts_with(file, "/rustc/")));
 }
@@ -72,13 +72,13 @@ static bool is_lock_wrapper(const struct plain_name *name)
         "mutex mutexlock mutexlocker mutexguard lockguard scopedlock autolock rwlock readlock "
         "writelock readlocker writelocker spinlock condvar conditionvariable ";
     static const char *const methods =
-        "lock trylock unlock readlock writelock lockshared acquire init wait timedwait waitfor ";
+        "lock trylock unlock readlock writelock acquire init wait timedwait ";
     static const char *const functions =
         "mutexlock mutextrylock mutextimedlock mutexenter mutexacquire mutexinit mutexnew "
         "mutexcreate mutexalloc lockmutex rwlockrdlock rwlockwrlock rwlockinit condwait "
         "condtimedwait ";
     if (any_word(classes, name->scope, text_ends_with))
-        return equals(name->own, name->scope) || any_word(methods, name->own, equals);
+        return equals(name->own, name->scope) || any_word(methods, name->own, text_starts_with);
     return any_word(functions, name->own, text_ends_with) &&
            !any_word("test use do via bench ", name->own, text_starts_with);
 }

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { BAR_WIDTH = 30, COMMAND_WIDTH = 70 };
+enum { BAR_WIDTH = 30, COMMAND_WIDTH = 70, LONG_NAME_BYTES = 60 };
 
 struct short_text format_metric(const struct profile *profile, const struct tally *tally,
                                 enum metric metric)
@@ -41,6 +41,13 @@ void table_metric_column(struct table *table, enum metric metric)
     table_column(table, COLUMN_NUMBER, metric_table[metric].label);
 }
 
+void table_function(struct table *table, const char *name)
+{
+    char *shorter = strlen(name) > LONG_NAME_BYTES ? name_without_templates(name) : NULL;
+    table_cell(table, "%s", shorter ? shorter : name);
+    free(shorter);
+}
+
 void table_location(struct table *table, const struct profile *profile, uint32_t node)
 {
     char *place = location_text(profile, node_location(profile, node));
@@ -54,8 +61,7 @@ char *stack_text(const struct profile *profile, uint32_t node, size_t max_frames
     node = node_site(profile, node);
     char *text = name_without_templates(node_function(profile, node)->name);
     for (size_t frames = 1; (node = node_parent(profile, node)) && frames < max_frames;) {
-        if (node_function(profile, node)->wrapper ||
-            strcmp(node_function(profile, node)->name, "_start") == 0)
+        if (node_function(profile, node)->wrapper)
             continue;
         char *name = name_without_templates(node_function(profile, node)->name);
         text_append(&text, " ← %s", name);

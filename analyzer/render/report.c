@@ -109,7 +109,7 @@ static void render_sites(const struct output *out, const struct profile *profile
             table_metric(&table, profile, site->tally, columns.metrics[i]);
         if (options->baseline)
             add_baseline(&table, options, site, by);
-        table_cell(&table, "%s", site->name);
+        table_function(&table, site->name);
         table_location(&table, profile, node_site(profile, heaviest[site->id]));
         if (!metric_table[by].about_locks && !options->inclusive &&
             (options->top || site - sites.items < HINTED_ROWS))

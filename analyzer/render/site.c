@@ -24,7 +24,7 @@ static void render_parts(const struct output *out, const struct site_view *view,
         vec_each (row, &rows) {
             table_metric(&table, view->profile, row->tally, metric);
             table_value(&table, UNIT_PERCENT, share_of(view, row));
-            table_cell(&table, "%s", row->name);
+            table_function(&table, row->name);
             table_location(&table, view->profile, parts->parts.items[row->id].node);
         }
         table_print(&table, out);

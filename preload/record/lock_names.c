@@ -12,6 +12,7 @@ struct origin {
     enum hl_lock_origin kind;
     uint32_t place;
     uint64_t offset;
+    uint32_t initialiser;
 };
 
 struct module_question {
@@ -37,9 +38,9 @@ static uint32_t define_group(struct origin origin)
 {
     if (stream_next_id(HL_ID_LOCK) >> HL_LOCK_BITS)
         return 0;
-    uint32_t group =
-        stream_define(HL_ID_LOCK, HL_RECORD_LOCK,
-                      FIELDS(origin.type, origin.kind, origin.place, origin.offset), NULL);
+    uint32_t group = stream_define(
+        HL_ID_LOCK, HL_RECORD_LOCK,
+        FIELDS(origin.type, origin.kind, origin.place, origin.offset, origin.initialiser), NULL);
     map_set(&groups, origin_key(origin), group);
     if (origin.kind == HL_LOCK_ALLOCATED)
         map_set(&offsets_by_node, origin.place + 1,
@@ -52,7 +53,7 @@ static uint32_t find_group(struct origin origin)
     uint32_t group = (uint32_t)map_find(&groups, origin_key(origin));
     if (!group && origin.kind == HL_LOCK_ALLOCATED &&
         map_find(&offsets_by_node, origin.place + 1) >= HL_LOCK_MAX_OFFSETS)
-        return find_group((struct origin){origin.type, HL_LOCK_ARRAY, origin.place, 0});
+        return find_group((struct origin){origin.type, HL_LOCK_ARRAY, origin.place, 0, 0});
     if (!group && recorder_lock()) {
         group = (uint32_t)map_find(&groups, origin_key(origin));
         group = group ? group : define_group(origin);
@@ -87,13 +88,14 @@ uint32_t lock_names_assign(const void *lock, enum hl_lock_type type, uint32_t no
     uintptr_t block = module ? 0 : shadow_find_around(address);
     uint32_t allocating_node = block ? hl_key_node(shadow_peek(block)) : 0;
 
-    struct origin origin = {type, HL_LOCK_FIRST_USED, node, 0};
+    struct origin origin = {type, HL_LOCK_FIRST_USED, node, 0, 0};
     if (module)
-        origin = (struct origin){type, HL_LOCK_GLOBAL, module->id, address - module->bias};
+        origin = (struct origin){type, HL_LOCK_GLOBAL, module->id, address - module->bias,
+                                 initialising ? node : 0};
     else if (initialising)
         origin.kind = HL_LOCK_INITIALISED;
     else if (block)
-        origin = (struct origin){type, HL_LOCK_ALLOCATED, allocating_node, address - block};
+        origin = (struct origin){type, HL_LOCK_ALLOCATED, allocating_node, address - block, 0};
     uint32_t group = find_group(origin);
     uint64_t *word = plane_place(&lock_plane, address, SHADOW_GRANULE_BITS);
     if (!group || !word) {

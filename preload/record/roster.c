@@ -118,8 +118,10 @@ static bool prepare(struct thread *thread)
 
 static struct thread *add_locked(void)
 {
-    if (!roster.pid)
-        roster.pid = SYSCALL(getpid);
+    long pid = SYSCALL(getpid);
+    if (roster.pid && roster.pid != pid)
+        return NULL; /* a vfork child, whose id would pass for its parent thread's */
+    roster.pid = pid;
     struct thread *thread = find_vacated();
     bool is_new = !thread;
     if ((is_new && !(thread = create())) || !prepare(thread))

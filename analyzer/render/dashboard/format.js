@@ -80,5 +80,6 @@ export function percentOf(part, total) {
 
 /** @param {string} text */
 export function capitalised(text) {
+  if (/^p\d/.test(text)) return text;
   return text.charAt(0).toUpperCase() + text.slice(1);
 }

@@ -72,7 +72,7 @@ function cell({ key, value, unit, show, bar }, row) {
     title: unit ? null : text,
     'data-value': unit ? raw : null,
   };
-  return el('td', attributes, show ? show(row) : text);
+  return el('td', attributes, show ? show(row) : el('bdi', {}, text));
 }
 
 /** @param {KeyboardEvent} event */

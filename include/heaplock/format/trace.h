@@ -80,7 +80,8 @@ enum hl_record_tag {
     HL_RECORD_THREAD = 8,
     /* Defines a context: thread, phase name, segment path. Context 0 is unknown. */
     HL_RECORD_CONTEXT = 9,
-    /* Defines a group of locks: hl_lock_type, hl_lock_origin, place, offset */
+    /* Defines a group of locks: hl_lock_type, hl_lock_origin, place, offset, and for a
+     * global the node that initialised it (or 0), which names it if it has no symbol */
     HL_RECORD_LOCK = 10,
     /* thread, text name. The last name applies to the thread's whole life. */
     HL_RECORD_THREAD_NAME = 11,

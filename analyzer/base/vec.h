@@ -37,8 +37,8 @@ static inline void *vec_reserve_items(void *items, size_t *capacity, size_t want
 #define vec_extend_to(vec, wanted)                                                                 \
     do {                                                                                           \
         size_t wanted_ = (wanted);                                                                 \
+        vec_reserve(vec, wanted_);                                                                 \
         if (wanted_ > (vec)->count) {                                                              \
-            vec_reserve(vec, wanted_);                                                             \
             memset((vec)->items + (vec)->count, 0,                                                 \
                    (wanted_ - (vec)->count) * sizeof *(vec)->items);                               \
             (vec)->count = wanted_;                                                                \

@@ -26,6 +26,7 @@ static size_t each_line(const struct profile *profile, enum metric metric, line_
     size_t lines = 0;
     function_path path = {0};
     VEC(char) text = {0};
+    vec_extend_to(&text, 1);
     function_stacks stacks = function_stacks_of(profile);
     vec_each (stack, &stacks) {
         double value = metric_value(profile, &stack->tally, metric);

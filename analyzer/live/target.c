@@ -25,7 +25,7 @@ char *target_find(const char *name)
 {
     if (strchr(name, '/'))
         return is_runnable(name) ? xstrdup(name) : NULL;
-    const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    const char *folders = getenv("PATH") ?: "/bin:/usr/bin";
     for (const char *end = NULL; !end || *end; folders = end + 1) {
         end = strchrnul(folders, ':');
         char *path =

@@ -55,7 +55,7 @@ static bool hide_library(char *entry)
 {
     char *value = entry + strlen(PRELOAD "="), *rest = strchr(value, ':');
     if (rest)
-        memmove(value, rest + 1, strlen(rest));
+        memmove(value, rest + 1, strlen(rest + 1) + 1);
     return rest;
 }
 

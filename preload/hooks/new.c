@@ -11,17 +11,18 @@
 
 #include <sys/mman.h>
 
-#define PLAIN_NEW_FORMS(X) X(_Znwm) X(_Znam) X(_ZnwmRKSt9nothrow_t) X(_ZnamRKSt9nothrow_t)
-#define ALIGNED_NEW_FORMS(X)                                                                       \
-    X(_ZnwmSt11align_val_t)                                                                        \
-    X(_ZnamSt11align_val_t) X(_ZnwmSt11align_val_tRKSt9nothrow_t)                                  \
-        X(_ZnamSt11align_val_tRKSt9nothrow_t)
-#define DELETE_FORMS(X)                                                                            \
-    X(_ZdlPv)                                                                                      \
-    X(_ZdaPv) X(_ZdlPvm) X(_ZdaPvm) X(_ZdlPvRKSt9nothrow_t) X(_ZdaPvRKSt9nothrow_t)                \
-        X(_ZdlPvSt11align_val_t) X(_ZdaPvSt11align_val_t) X(_ZdlPvmSt11align_val_t)                \
-            X(_ZdaPvmSt11align_val_t) X(_ZdlPvSt11align_val_tRKSt9nothrow_t)                       \
-                X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
+// clang-format off
+#define PLAIN_NEW_FORMS(X) \
+    X(_Znwm) X(_Znam) X(_ZnwmRKSt9nothrow_t) X(_ZnamRKSt9nothrow_t)
+#define ALIGNED_NEW_FORMS(X) \
+    X(_ZnwmSt11align_val_t) X(_ZnamSt11align_val_t) X(_ZnwmSt11align_val_tRKSt9nothrow_t) \
+    X(_ZnamSt11align_val_tRKSt9nothrow_t)
+#define DELETE_FORMS(X) \
+    X(_ZdlPv) X(_ZdaPv) X(_ZdlPvm) X(_ZdaPvm) X(_ZdlPvRKSt9nothrow_t) X(_ZdaPvRKSt9nothrow_t) \
+    X(_ZdlPvSt11align_val_t) X(_ZdaPvSt11align_val_t) X(_ZdlPvmSt11align_val_t) \
+    X(_ZdaPvmSt11align_val_t) X(_ZdlPvSt11align_val_tRKSt9nothrow_t) \
+    X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
+// clang-format on
 #define ALL_FORMS(X) PLAIN_NEW_FORMS(X) ALIGNED_NEW_FORMS(X) DELETE_FORMS(X)
 
 #define FORM_NUMBER(name) FORM##name,

@@ -26,7 +26,7 @@ HOT_INLINE size_t contention_pair(const void *lock)
 HOT_INLINE bool contention_exists(const void *lock)
 {
     const uint64_t *pair = &contention_slots[contention_pair(lock)];
-    return (LOAD(pair[0]) >> CONTENTION_WAITER_BITS == (uintptr_t)lock) |
+    return (LOAD(pair[0]) >> CONTENTION_WAITER_BITS == (uintptr_t)lock) ||
            (LOAD(pair[1]) >> CONTENTION_WAITER_BITS == (uintptr_t)lock);
 }
 

@@ -53,8 +53,7 @@ HOT_INLINE bool lock_prepare(struct attempt *attempt, const void *lock, enum loc
     if (UNLIKELY(!thread))
         return false;
     struct hold *hold = &attempt->hold;
-    hold->lock = lock;
-    hold->weight = 1;
+    *hold = (struct hold){.lock = lock, .weight = 1};
     if (UNLIKELY(thread->attention & (ATTEND_SAMPLING | ATTEND_COMPRESSION)))
         hold->weight = lock_attend(thread, skipped);
     uint16_t *hints =

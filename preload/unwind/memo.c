@@ -81,12 +81,12 @@ static uint16_t groups_bytes(size_t words)
 
 static uint16_t distance_at(const struct memo_entry *entry, uint32_t index)
 {
-    return entry->groups[index / MEMO_GROUP_WORDS].distances[index % MEMO_GROUP_WORDS];
+    return memo_groups(entry)[index / MEMO_GROUP_WORDS].distances[index % MEMO_GROUP_WORDS];
 }
 
 static uintptr_t value_at(const struct memo_entry *entry, uint32_t index)
 {
-    return entry->groups[index / MEMO_GROUP_WORDS].values[index % MEMO_GROUP_WORDS];
+    return memo_groups(entry)[index / MEMO_GROUP_WORDS].values[index % MEMO_GROUP_WORDS];
 }
 
 /* Returns the new entry's offset, or 0. */
@@ -101,8 +101,9 @@ static uint32_t remember(struct memo *memo, const struct trail *trail, hook_fram
         uint64_t distance = (uint64_t)(step->slot - frame);
         if (distance > UINT16_MAX)
             return 0;
-        entry->groups[i / MEMO_GROUP_WORDS].distances[i % MEMO_GROUP_WORDS] = (uint16_t)distance;
-        entry->groups[i / MEMO_GROUP_WORDS].values[i % MEMO_GROUP_WORDS] = step->value;
+        memo_groups(entry)[i / MEMO_GROUP_WORDS].distances[i % MEMO_GROUP_WORDS] =
+            (uint16_t)distance;
+        memo_groups(entry)[i / MEMO_GROUP_WORDS].values[i % MEMO_GROUP_WORDS] = step->value;
         entry->reach = (uint16_t)max_u64(entry->reach, distance);
         entry->layout = (uint8_t)(entry->layout * 5 + distance);
     }
@@ -168,7 +169,7 @@ static uint32_t *sibling_slot(const struct memo *memo, const struct trail *trail
         !bounds_are_own(&trail->bounds, frame + last->reach))
         return NULL;
     uint64_t hash = (uintptr_t)frame;
-    const struct memo_group *group = last->groups;
+    const struct memo_group *group = memo_groups(last);
     for (size_t bytes = 0; bytes < last->groups_bytes; bytes += sizeof *group, group++)
         hash = hash_word(hash) + frame[group->distances[0]] + frame[group->distances[1]] * 0x105 +
                frame[group->distances[2]] * 0x20409 + frame[group->distances[3]] * 0x4080111;

@@ -25,8 +25,13 @@ struct memo_entry {
     uint8_t layout;             /* a hash of the distances */
     bool has_siblings;          /* it last took over from a stack with the same layout */
     uint16_t hints[MEMO_HINTS]; /* for the caller's use; any value may be stale */
-    struct memo_group groups[]; /* innermost first */
 };
+
+/* They follow the entry, innermost first. */
+HOT_INLINE struct memo_group *memo_groups(const struct memo_entry *entry)
+{
+    return (struct memo_group *)(entry + 1);
+}
 
 /* Slots hold offsets into `memory`, which starts with an entry that matches nothing. */
 struct memo {
@@ -49,13 +54,13 @@ HOT_INLINE uint32_t *memo_family_slot(const struct memo *memo, hook_frame frame)
  * a walk would read. */
 HOT_INLINE uint32_t memo_agreement(const struct memo_entry *entry, hook_frame frame)
 {
-    const struct memo_group *group = entry->groups;
+    const struct memo_group *group = memo_groups(entry);
     const struct memo_group *end = (const void *)((const char *)group + entry->groups_bytes);
     do {
 #pragma GCC unroll 4
         for (uint32_t i = 0; i < MEMO_GROUP_WORDS; i++)
             if (UNLIKELY(frame[group->distances[i]] != group->values[i]))
-                return (uint32_t)(group - entry->groups) * MEMO_GROUP_WORDS + i;
+                return (uint32_t)(group - memo_groups(entry)) * MEMO_GROUP_WORDS + i;
     } while (++group != end);
     return MEMO_AGREES;
 }

@@ -6,7 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define FRAME __attribute__((noinline, noipa))
+#ifdef __clang__
+#define FRAME __attribute__((noinline))
+#else
+#define FRAME __attribute__((noipa))
+#endif
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
 
 enum { WORKING_SET = 400, BURST = 16, PATH_BITS = 8, TRUNK_DEPTH = 8, MAX_THREADS = 256 };
@@ -83,8 +87,8 @@ int main(int argc, char **argv)
 {
     static worker workers[MAX_THREADS];
     pthread_t ids[MAX_THREADS];
-    int threads = argc == 3 ? atoi(argv[1]) : 0;
-    steps = argc == 3 ? atol(argv[2]) : 0;
+    int threads = argc == 3 ? (int)strtol(argv[1], NULL, 10) : 0;
+    steps = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
     if (threads < 1 || threads > MAX_THREADS || steps < 1 || steps % BURST) {
         fprintf(stderr, "usage: churn THREADS STEPS_PER_THREAD (a multiple of %d)\n", BURST);
         return 2;

@@ -2,6 +2,10 @@
  * second thread still alive. The exit status is unchanged and the trace is readable
  * and complete, up to the very last allocation. */
 #include "common.h"
+
+#ifndef ENDING
+#define ENDING by_exit
+#endif
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/resource.h>

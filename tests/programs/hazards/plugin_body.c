@@ -2,6 +2,12 @@
  * Each call makes 21 allocations of SIZE bytes and leaks one of them. */
 #include "common.h"
 
+#ifndef ENTRY
+#define ENTRY site_plugin
+#define FRAME 256
+#define SIZE 100
+#endif
+
 SITE void ENTRY(void)
 {
     char frame[FRAME];

@@ -182,7 +182,7 @@ static bool judge_growth(const struct judge *judge, enum signal_rule rule, enum 
     if (!has_grown(start, end, least_bytes))
         return false;
     struct signal *signal = raise_signal(
-        judge, rule, view, has_grown(start * 1.25, end, 2 * least_bytes),
+        judge, rule, view, end - start >= fmax(start / 2, 2 * least_bytes),
         xasprintf("%s grew by %s, from %s to %s, in %s", series_table[series].title,
                   format_bytes(end - start).text, format_bytes(start).text, format_bytes(end).text,
                   format_ns((double)(view.to_ns - view.from_ns)).text));

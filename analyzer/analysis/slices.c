@@ -22,7 +22,10 @@ static uint32_t slice_at(const struct slices *slices, uint64_t time_ns)
     size_t low = 0;
     for (size_t high = slice_count(slices); high - low > 1;) {
         size_t middle = (low + high) / 2;
-        *(slices->edges.items[middle].time_ns <= time_ns ? &low : &high) = middle;
+        if (slices->edges.items[middle].time_ns <= time_ns)
+            low = middle;
+        else
+            high = middle;
     }
     return (uint32_t)low;
 }

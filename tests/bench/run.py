@@ -126,7 +126,7 @@ def overhead(names: list[str], runs: int) -> Iterator[Row]:
 
 def sampling(names: list[str], runs: int) -> Iterator[Row]:
     peers = ["jemalloc", "jemalloc prof"] if JEMALLOC else []
-    yield ["CPU against bare", "--sample 512KiB"] + ["jemalloc prof:true, on jemalloc"] * bool(peers)
+    yield ["CPU", "--sample 512KiB, against bare"] + ["prof:true, against jemalloc"] * bool(peers)
     for name in names:
         cost = in_turn(name, ["bare", "sampled", *peers], runs)
         pairs = [("sampled", "bare")] + [("jemalloc prof", "jemalloc")] * bool(peers)

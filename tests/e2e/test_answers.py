@@ -19,7 +19,8 @@ def lock_kinds(program, record):
 
 
 @pytest.mark.parametrize("compiler, flags", [("cc", []), ("cc", ["-flto"]), ("cc", ["-no-pie"]),
-                                             ("clang", ["-fno-optimize-sibling-calls"]), ("cc", ["-O0"])])
+                                             ("cc", ["-O0"]),
+                                             ("clang", ["-fno-optimize-sibling-calls"])])
 def test_store(program, record, compiler, flags):
     capture = record(program("answers/store.c", *flags, compiler=compiler))
     site = heaplock_json("site", "store_update", capture)

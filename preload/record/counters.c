@@ -68,6 +68,7 @@ static void swap_table(struct counters *counters, unsigned size_step)
     }
     struct counters old = *counters;
     spare->table->tick = old.table->tick;
+    spare->table->epoch = old.table->epoch;
     *counters = *spare;
     *spare = old;
     spare->next_free = pool.free[old.size_step];

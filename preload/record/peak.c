@@ -20,10 +20,10 @@ static int64_t larger(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
-static void show_peak(int64_t bytes, uint32_t epoch)
+void peak_show(void)
 {
-    live_header->summary.peak_epoch = epoch;
-    live_header->summary.peak_bytes = (uint64_t)larger(bytes, 0);
+    live_header->summary.peak_epoch = (uint32_t)LOAD(peak_epoch.word);
+    live_header->summary.peak_bytes = (uint64_t)larger(LOAD(heap.peak_bytes), 0);
 }
 
 static int64_t add_alone(int64_t change_bytes)
@@ -31,7 +31,8 @@ static int64_t add_alone(int64_t change_bytes)
     heap.live_bytes += change_bytes;
     if (heap.live_bytes > heap.peak_bytes) {
         heap.peak_bytes = heap.live_bytes;
-        show_peak(heap.peak_bytes, ++peak_epoch.number);
+        peak_epoch.word++;
+        peak_show();
     }
     return heap.live_bytes;
 }
@@ -47,8 +48,8 @@ static int64_t add_shared(int64_t change_bytes, bool exact)
         if (COMPARE_AND_SET(heap.peak_bytes, peak_bytes, live_bytes))
             break;
     }
-    ADD(peak_epoch.number, 1);
-    show_peak(LOAD(heap.peak_bytes), LOAD(peak_epoch.number));
+    ADD(peak_epoch.word, 1);
+    peak_show();
     return live_bytes;
 }
 
@@ -82,12 +83,8 @@ uint32_t peak_threads(void)
     return heap.threads;
 }
 
-void peak_restart(uint64_t *last_bytes, uint64_t *last_epoch)
+void peak_restart(uint32_t tick_index, uint64_t *last_bytes, uint64_t *last_epoch)
 {
-    int64_t live_bytes = LOAD(heap.live_bytes);
-    *last_bytes = (uint64_t)larger(EXCHANGE(heap.peak_bytes, live_bytes), 0);
-    *last_epoch = LOAD(peak_epoch.number);
-    /* Epochs are compared only within a tick, so here they can start over before they wrap. */
-    STORE(peak_epoch.number, *last_epoch >> 31 ? 1 : (uint32_t)*last_epoch + 1);
-    show_peak(live_bytes, peak_epoch.number);
+    *last_bytes = (uint64_t)larger(EXCHANGE(heap.peak_bytes, LOAD(heap.live_bytes)), 0);
+    *last_epoch = (uint32_t)EXCHANGE(peak_epoch.word, (uint64_t)tick_index << 32 | 1);
 }

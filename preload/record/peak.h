@@ -13,20 +13,24 @@ struct heap_balance {
 };
 
 extern INTERNAL struct peak_epoch {
-    uint32_t number;
+    uint64_t word; /* the tick, above the epoch within it */
 } OWN_CACHE_LINE peak_epoch;
 
 void peak_publish(struct heap_balance *balance);
-/* Tells every thread; each must then publish. Needs the recorder lock, as do the next two. */
+/* Tells every thread; each must then publish. Needs the recorder lock, as do the next three. */
 void peak_count_threads(int change);
 uint32_t peak_threads(void);
-/* Starts a new tick's peak, and gives the last one's. */
-void peak_restart(uint64_t *last_bytes, uint64_t *last_epoch);
+/* Starts a new tick's peak, and gives the last one's. The live file keeps showing that one until
+ * peak_show, so that it is in the stream first. */
+void peak_restart(uint32_t tick_index, uint64_t *last_bytes, uint64_t *last_epoch);
+void peak_show(void);
 
 HOT_INLINE void peak_count(struct heap_balance *balance, struct hl_table *table,
                            struct hl_counter *counter, int64_t change_bytes)
 {
-    uint32_t epoch = __atomic_load_n(&peak_epoch.number, __ATOMIC_RELAXED);
+    /* An event that a new tick overtakes must not move its table past its own tick's peak. */
+    uint64_t word = __atomic_load_n(&peak_epoch.word, __ATOMIC_RELAXED);
+    uint32_t epoch = LIKELY(word >> 32 == table->tick) ? (uint32_t)word : table->epoch;
     uint64_t *since_peak = &counter->values[HL_HEAP_SINCE_PEAK];
     *since_peak = (*since_peak & -(uint64_t)(counter->extra == epoch)) + (uint64_t)change_bytes;
     counter->extra = table->epoch = epoch;

@@ -60,6 +60,7 @@ static void follow_tick(struct thread *thread)
     uint32_t index = LOAD(tick.index);
     if (thread->tick != index && counters_flush(&thread->counters)) {
         thread->counters.table->tick = thread->tick = index;
+        thread->counters.table->epoch = 0;
         thread->attention |= ATTEND_CHORES | ATTEND_COMPRESSION;
         roster_check_name(thread);
     }
@@ -146,14 +147,15 @@ static struct thread *bring_up_to_date(void)
         thread_drop_event();
         return NULL;
     }
-    uint64_t word = control_word();
+    uint64_t generation = LOAD(gate.generation), word = control_word();
     if (!ticks_are_current(word) && recorder_lock()) {
         peak_publish(&thread->balance);
         ticks_catch_up();
+        generation = LOAD(gate.generation);
         recorder_unlock();
     }
     local.thread = thread;
-    local.generation_seen = ~LOAD(gate.generation);
+    local.generation_seen = ~generation;
     /* With nobody to raise the word, every event must come here to look at the clock. */
     local.control_seen = control_is_supervised(word) ? word : ~word;
     catch_up(thread);

@@ -13,6 +13,7 @@
 
 PER_IMAGE struct tick tick;
 static PER_IMAGE uint64_t tick_start_ns;
+static PER_IMAGE bool is_changing;
 
 /* A forked child carries on from these. */
 static struct {
@@ -28,12 +29,16 @@ static void start_tick(uint64_t now_ns, uint32_t index)
     uint64_t peak_bytes = 0, peak_epoch_number = 0;
     timeline_end_tick(now_ns - tick_start_ns);
     stream_close_stale_stage(now_ns);
-    peak_restart(&peak_bytes, &peak_epoch_number);
+    /* Other threads wait from here on, or their events would fall between two ticks. */
+    STORE(is_changing, true);
+    gate_announce_change();
+    peak_restart(index, &peak_bytes, &peak_epoch_number);
     if (!stream_put(HL_RECORD_TICK,
                     FIELDS(index, now_ns, clock_read_ns(CLOCK_PROCESS_CPUTIME_ID), peak_threads(),
                            peak_bytes, peak_epoch_number),
                     NULL))
         return;
+    peak_show();
     tick_start_ns = now_ns;
     tick.end_ns = now_ns + options.interval_ns;
     uint64_t planned_ns = course.start_at_ns ? course.start_at_ns : course.stop_at_ns;
@@ -41,6 +46,7 @@ static void start_tick(uint64_t now_ns, uint32_t index)
         tick.end_ns = min_u64(tick.end_ns, planned_ns);
     STORE(tick.index, index);
     live_header->tick = index;
+    STORE(is_changing, false);
     gate_announce_change();
 }
 
@@ -135,7 +141,7 @@ void ticks_start(uint64_t now_ns, bool forked)
 
 bool ticks_are_current(uint64_t word)
 {
-    return word == LOAD(tick.control_word) &&
+    return !LOAD(is_changing) && word == LOAD(tick.control_word) &&
            (control_is_supervised(word) || clock_read_ns(CLOCK_MONOTONIC_COARSE) < tick.end_ns);
 }
 

@@ -60,6 +60,12 @@ def test_peak(program, record):
     assert "spike" in heaplock("report", "--by", "peak", capture).stdout.split("Top stacks")[1]
 
 
+@pytest.mark.parametrize("interval", ["1ms", "2ms", "5ms", "10ms", "100ms"])
+def test_peak_with_threads(program, record, interval):
+    found = report(record(program("features/threaded_peak.c"), options=["--interval", interval]))
+    assert found["by"]["site_hold"]["peak_bytes"] == pytest.approx(80_000_000, rel=0.01)
+
+
 def test_size_classes(program, record):
     pool = program("answers/pool_allocator.c", "-shared", "-fPIC")
     capture = record(program("answers/size_classes.c", pool))

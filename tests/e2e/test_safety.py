@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import stat
+import struct
 
 import pytest
 
@@ -81,6 +82,18 @@ def test_descriptors_and_a_cleared_environment_are_untouched(tmp_path, bare):
     assert record_to(tmp_path / "run.hl", *command, bare=bare).stdout == run(*command).stdout
     commands = [process["command"] for process in report(tmp_path / "run.hl")["processes"]]
     assert "/bin/ls /proc/self/fd" in commands
+
+
+@both_ways
+@pytest.mark.parametrize("delay_us", range(20_000, 320_000, 37_000))
+def test_kill_at_any_moment_loses_nothing(program, tmp_path, delay_us, bare):
+    record_to(tmp_path / "run.hl", program("safety/killed_at_random.c"), tmp_path / "counts",
+              delay_us, bare=bare, status=-9 if bare else 137, env={"HEAPLOCK_INTERVAL": "5ms"})
+    finished = sum(struct.unpack("qq", (tmp_path / "counts").read_bytes()))
+    found = report(tmp_path / "run.hl")
+    # Each thread may have been killed between a malloc and its own counting.
+    assert found["complete"]
+    assert finished <= found["by"].get("site_branch", {"allocs": 0})["allocs"] <= finished + 2
 
 
 def test_no_follow(record):

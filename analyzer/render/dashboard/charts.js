@@ -89,7 +89,11 @@ function createChart(withTimeAxis) {
   function draw(series, { timeline, visible }) {
     const grid = gridValues(series);
     const colour = themeValue(`series-${series.key}`);
-    const valueTicks = grid.map((v) => ({ v, label: v ? formatRound(v, series.unit) : '' }));
+    const measured = series.values.some((value) => value !== null);
+    const valueTicks = grid.map((v) => ({
+      v,
+      label: v && measured ? formatRound(v, series.unit) : '',
+    }));
     /** @type {import('dygraphs').dygraphs.Options} */
     const options = {
       labels: ['time', 'value'],

@@ -166,7 +166,7 @@ export class Live {
       : recording
         ? 'recording'
         : 'paused';
-    this.#controls.disabled = !run.live;
+    this.#controls.hidden = !run.live;
     if (!this.#noteEdited && this.#note.value !== (run.note ?? ''))
       this.#note.value = run.note ?? '';
     this.#pin.textContent = run.pinned ? 'Unpin' : 'Pin';

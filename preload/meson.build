@@ -77,7 +77,7 @@ preload_options = {
   'dependencies': [cc.find_library('unwind-x86_64'), cc.find_library('z', static: true)],
 }
 preload_flags = ['-fexceptions', '-fno-builtin-malloc', '-fno-builtin-free', '-fno-builtin-calloc',
-                 '-fno-builtin-realloc', '-fno-plt', '-fno-tree-vectorize', '-fno-stack-protector', '-U_FORTIFY_SOURCE']
+                 '-fno-builtin-realloc', '-fno-plt', '-foptimize-sibling-calls', '-fno-tree-vectorize', '-fno-stack-protector', '-U_FORTIFY_SOURCE']
 
 preload = shared_library('heaplock', preload_sources, c_args: preload_flags, install: true,
                          kwargs: preload_options)

@@ -1,9 +1,13 @@
 #include "base/memory.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+enum { LARGE_BYTES = 2 << 20 };
 
 static void *checked(void *block)
 {
@@ -14,14 +18,23 @@ static void *checked(void *block)
     return block;
 }
 
+/* Faulting in a large table page by page would take a quarter of a report's time. */
+static void *with_huge_pages(void *block, size_t bytes)
+{
+    const uintptr_t page_bytes = 4096, offset = (uintptr_t)block % page_bytes;
+    if (bytes >= LARGE_BYTES)
+        madvise((char *)block - offset, bytes + offset, MADV_HUGEPAGE);
+    return block;
+}
+
 void *xcalloc(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size));
+    return with_huge_pages(checked(calloc(count ? count : 1, size)), count * size);
 }
 
 void *xreallocarray(void *block, size_t count, size_t size)
 {
-    return checked(reallocarray(block, count ? count : 1, size));
+    return with_huge_pages(checked(reallocarray(block, count ? count : 1, size)), count * size);
 }
 
 char *xstrdup(const char *text)

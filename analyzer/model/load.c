@@ -147,6 +147,7 @@ static void loader_free(struct loader *loader)
         free(loader->matched[selector]);
     vec_free(&loader->function_marks);
     vec_free(&loader->node_stacks);
+    vec_free(&loader->first_children);
     vec_free(&loader->highest_peak_parts);
     struct id_map *maps[] = {&loader->function_files, &loader->locations,  &loader->nodes,
                              &loader->lock_uses,      &loader->lock_pairs, &loader->class_locks,

@@ -172,7 +172,8 @@ struct loader {
     struct image_state image;
 
     VEC(uint8_t) function_marks;
-    VEC(uint32_t) node_stacks; /* by node: its stack's index plus one, or 0 */
+    VEC(uint32_t) node_stacks;    /* by node: its stack's index plus one, or 0 */
+    VEC(uint32_t) first_children; /* by node */
     struct id_map function_files, locations, nodes;
     struct id_map lock_uses, lock_pairs, class_locks, tripwire_hits;
 

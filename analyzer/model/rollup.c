@@ -7,12 +7,15 @@ struct links {
     uint32_t first_child, next_sibling, stack; /* stack is an index plus one */
 };
 
-static void add_signed(struct tally *tally, const struct tally *other, int sign)
+static inline void add_signed(struct tally *restrict tally, const struct tally *restrict other,
+                              bool negated)
 {
+#pragma GCC unroll 32
     for (int sum = 0; sum < TALLY_SUMS; sum++)
-        sum_add(&tally->sums[sum], (int64_t)((uint64_t)other->sums[sum] * (uint64_t)sign));
-    tally->allocs_variance += other->allocs_variance * sign;
-    tally->bytes_variance += other->bytes_variance * sign;
+        sum_add(&tally->sums[sum],
+                negated ? (int64_t)(0 - (uint64_t)other->sums[sum]) : other->sums[sum]);
+    tally->allocs_variance += negated ? -other->allocs_variance : other->allocs_variance;
+    tally->bytes_variance += negated ? -other->bytes_variance : other->bytes_variance;
 }
 
 static struct links *link_nodes(const struct profile *profile)
@@ -39,20 +42,20 @@ static void sum_inclusive(struct profile *profile)
     for (uint32_t node = links[0].first_child; node;) {
         uint32_t function = node_function_id(profile, node);
         if (!open_calls[function]++)
-            add_signed(&functions[function].total, &running, -1);
+            add_signed(&functions[function].total, &running, true);
         if (links[node].stack)
-            add_signed(&running, &profile->stacks.items[links[node].stack - 1].tally, 1);
+            add_signed(&running, &profile->stacks.items[links[node].stack - 1].tally, false);
         uint32_t next = links[node].first_child;
         for (; !next && node; node = node_parent(profile, node)) {
             function = node_function_id(profile, node);
             if (!--open_calls[function])
-                add_signed(&functions[function].total, &running, 1);
+                add_signed(&functions[function].total, &running, false);
             next = links[node].next_sibling;
         }
         node = next;
     }
     if (links[0].stack)
-        add_signed(&functions[0].total, &profile->stacks.items[links[0].stack - 1].tally, 1);
+        add_signed(&functions[0].total, &profile->stacks.items[links[0].stack - 1].tally, false);
     vec_each (function, &profile->functions) {
         function->total.allocs_variance = fmax(function->total.allocs_variance, 0);
         function->total.bytes_variance = fmax(function->total.bytes_variance, 0);

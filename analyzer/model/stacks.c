@@ -65,6 +65,7 @@ static uint32_t resolve_code(struct loader *loader, struct symbol_module *module
 
 void stacks_begin_image(struct loader *loader)
 {
+    vec_extend_to(&loader->first_children, 1);
     vec_push(&loader->image.modules, NULL);
     vec_push(&loader->image.nodes, (struct image_node){.node = 1});
     if (!loader->totals_only)
@@ -106,16 +107,26 @@ void stacks_take(struct loader *loader, const struct record *record)
     }
 }
 
-static uint32_t descend(struct loader *loader, uint32_t node, const struct code *code)
+/* Most nodes have one child, so only the later ones go in the hash table. */
+static uint32_t child_of(struct loader *loader, uint32_t parent, uint32_t location)
 {
     struct profile *profile = loader->profile;
-    for (uint32_t i = 0; i < code->count; i++) {
-        struct node child = {node, loader->capture.code_locations.items[code->first + i]};
-        node = id_map_intern(&loader->nodes, id_pair(child.parent, child.location),
-                             (uint32_t)profile->nodes.count);
-        if (node == profile->nodes.count)
-            vec_push(&profile->nodes, child);
+    uint32_t fresh = (uint32_t)profile->nodes.count, child = loader->first_children.items[parent];
+    if (!child)
+        child = loader->first_children.items[parent] = fresh;
+    else if (profile->nodes.items[child].location != location)
+        child = id_map_intern(&loader->nodes, id_pair(parent, location), fresh);
+    if (child == fresh) {
+        vec_push(&profile->nodes, (struct node){parent, location});
+        vec_push(&loader->first_children, 0);
     }
+    return child;
+}
+
+static uint32_t descend(struct loader *loader, uint32_t node, const struct code *code)
+{
+    for (uint32_t i = 0; i < code->count; i++)
+        node = child_of(loader, node, loader->capture.code_locations.items[code->first + i]);
     return node;
 }
 

@@ -58,7 +58,18 @@ HOT_INLINE int acquire_finish(struct attempt *attempt, const struct lock_call *c
 int acquire_by_waiting(struct attempt attempt, struct lock_call call, hook_frame frame);
 int acquire_without_trying(struct lock_call call, hook_frame frame);
 
-HOT_INLINE int acquire(struct lock_call call, hook_frame frame)
+/* For sampling: takes a free lock unrecorded, unless this call is to be a sample. */
+HOT_INLINE bool acquire_skipped(struct lock_call call)
+{
+    if (!local.lock_sample_gap ||
+        (call.side == LOCK_MUTEX && mutex_fields(call.lock)->__kind & MUTEX_UNFIT_FOR_TRYING) ||
+        call.try(call.lock) != 0)
+        return false;
+    local.lock_sample_gap--;
+    return true;
+}
+
+HOT_INLINE int acquire_recorded(struct lock_call call, hook_frame frame)
 {
     int result = 0;
     if (UNLIKELY(call.side == LOCK_MUTEX &&
@@ -68,8 +79,6 @@ HOT_INLINE int acquire(struct lock_call call, hook_frame frame)
         return result;
     }
     bool skipped = lock_is_skipped();
-    if (UNLIKELY(skipped) && call.try(call.lock) == 0)
-        return 0;
     struct attempt attempt;
     if (UNLIKELY(!lock_prepare(&attempt, call.lock, call.side, skipped, frame))) {
         struct lock_call copy = call;
@@ -80,6 +89,11 @@ HOT_INLINE int acquire(struct lock_call call, hook_frame frame)
     result = acquire_by_waiting(attempt, call, frame);
     KEEP_FRAME();
     return result;
+}
+
+HOT_INLINE int acquire(struct lock_call call, hook_frame frame)
+{
+    return acquire_skipped(call) ? 0 : acquire_recorded(call, frame);
 }
 
 HOT_INLINE int acquire_by_trying(struct lock_call call, hook_frame frame)
@@ -93,10 +107,14 @@ HOT_INLINE int acquire_by_trying(struct lock_call call, hook_frame frame)
 int release_unusually(struct thread *thread, void *lock, enum lock_side side, int (*unlock)(void *),
                       hook_frame frame);
 
-HOT_INLINE int release(void *lock, enum lock_side side, int (*unlock)(void *), hook_frame frame)
+HOT_INLINE bool release_is_skipped(const void *lock)
 {
-    if (UNLIKELY(options.sample_bytes) && !local.has_sampled_holds && !contention_exists(lock))
-        return unlock(lock);
+    return options.sample_bytes && !local.has_sampled_holds && !contention_exists(lock);
+}
+
+HOT_INLINE int release_recorded(void *lock, enum lock_side side, int (*unlock)(void *),
+                                hook_frame frame)
+{
     struct thread *thread = thread_enter(frame);
     if (UNLIKELY(!thread))
         return unlock(lock);
@@ -113,6 +131,11 @@ HOT_INLINE int release(void *lock, enum lock_side side, int (*unlock)(void *), h
     holds_count_time(thread, &thread->holds[count - 1], end_cycles);
     thread_leave(thread);
     return result;
+}
+
+HOT_INLINE int release(void *lock, enum lock_side side, int (*unlock)(void *), hook_frame frame)
+{
+    return release_is_skipped(lock) ? unlock(lock) : release_recorded(lock, side, unlock, frame);
 }
 
 /* glibc refuses other clocks even if the lock is free, which a try would not. */

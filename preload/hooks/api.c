@@ -1,16 +1,8 @@
 /* The table behind <heaplock/heaplock.h>. */
-#include "hooks/real.h"
 #include "record/segments.h"
 #include "record/ticks.h"
 #include "record/timeline.h"
 #include "sys/recorder_lock.h"
-
-static struct thread *enter(hook_frame frame)
-{
-    if (!real.resolved)
-        real_resolve();
-    return thread_enter(frame);
-}
 
 static bool is_counted_exactly(const struct thread *thread)
 {
@@ -26,7 +18,7 @@ static bool lock_for_new_tick(struct thread *thread)
 
 static void mark(const char *phase)
 {
-    struct thread *thread = enter(HOOK_FRAME());
+    struct thread *thread = thread_enter(HOOK_FRAME());
     if (!thread)
         return;
     if (lock_for_new_tick(thread)) {
@@ -38,7 +30,7 @@ static void mark(const char *phase)
 
 static void set_recording(bool on)
 {
-    struct thread *thread = enter(HOOK_FRAME());
+    struct thread *thread = thread_enter(HOOK_FRAME());
     if (!thread)
         return;
     if (lock_for_new_tick(thread)) {
@@ -50,7 +42,7 @@ static void set_recording(bool on)
 
 static void begin(const char *name)
 {
-    struct thread *thread = enter(HOOK_FRAME());
+    struct thread *thread = thread_enter(HOOK_FRAME());
     if (!thread)
         return;
     segment_begin(thread, name);
@@ -59,7 +51,7 @@ static void begin(const char *name)
 
 static void end(void)
 {
-    struct thread *thread = enter(HOOK_FRAME());
+    struct thread *thread = thread_enter(HOOK_FRAME());
     if (!thread)
         return;
     segment_end(thread);
@@ -68,7 +60,7 @@ static void end(void)
 
 static bool thread_counts(struct heaplock_counts *out)
 {
-    struct thread *thread = enter(HOOK_FRAME());
+    struct thread *thread = thread_enter(HOOK_FRAME());
     bool exact = is_counted_exactly(thread);
     *out = exact ? thread->totals : (struct heaplock_counts){0};
     if (thread)
@@ -78,7 +70,7 @@ static bool thread_counts(struct heaplock_counts *out)
 
 static bool tripwire(enum heaplock_tripwire mode)
 {
-    struct thread *thread = enter(HOOK_FRAME());
+    struct thread *thread = thread_enter(HOOK_FRAME());
     if (!thread)
         return false;
     bool exact = is_counted_exactly(thread);
@@ -90,7 +82,7 @@ static bool tripwire(enum heaplock_tripwire mode)
 
 static void metric(const char *name, double value)
 {
-    struct thread *thread = enter(HOOK_FRAME());
+    struct thread *thread = thread_enter(HOOK_FRAME());
     if (!thread)
         return;
     if (thread_is_recording(thread))

@@ -17,8 +17,7 @@
 
 static void note_exec(const char *path, bool failed, hook_frame frame)
 {
-    if (!real.resolved)
-        real_resolve();
+    real_resolve();
     image_end(failed ? HL_ENDING_NONE : HL_ENDING_EXEC, 0, frame);
     image_note_launch(clock_now_ns(), SYSCALL(getpid), path, failed);
 }

@@ -8,8 +8,6 @@
 
 static struct thread *enter(hook_frame frame)
 {
-    if (!real.resolved)
-        real_resolve();
     return image_is_own_process() ? thread_enter(frame) : NULL;
 }
 

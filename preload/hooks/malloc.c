@@ -20,10 +20,8 @@
     } while (0)
 
 /* Not built on SERVE, so that the recording of the commonest call is inline. */
-EXPORTED void *malloc(size_t bytes)
+static OUT_OF_LINE void *malloc_recorded(size_t bytes)
 {
-    if (sampler_skips(bytes))
-        return real.malloc(bytes);
     if (UNLIKELY(unwinder_is_calling))
         return learn_allocate(bytes);
     uint64_t outer = serve_begin(bytes + 1);
@@ -38,9 +36,16 @@ EXPORTED void *malloc(size_t bytes)
     return block;
 }
 
+/* The commonest hooks only jump, so a call that sampling skips saves no registers. After a jump,
+ * the other function's frame is the hook's. */
+EXPORTED void *malloc(size_t bytes)
+{
+    return sampler_skips(bytes) ? real.malloc(bytes) : malloc_recorded(bytes);
+}
+
 /* The loader frees a module's link map as it unloads it, whoever asked and however. That spares
  * hooks on dlopen and dlclose, which would change whose RUNPATH applies. */
-static OUT_OF_LINE void notice_unload(void *block, hook_frame frame)
+static void notice_unload(void *block, hook_frame frame)
 {
     struct thread *thread = thread_enter(frame);
     if (!thread)
@@ -62,15 +67,32 @@ HOT_INLINE void release_with_free(void *block, size_t unused, size_t also_unused
     real.free(block);
 }
 
-EXPORTED void free(void *block)
+static OUT_OF_LINE void free_recorded(void *block)
 {
-    if (UNLIKELY((uintptr_t)__builtin_return_address(0) - real.loader_start < real.loader_bytes) &&
-        block)
-        notice_unload(block, HOOK_FRAME());
+    serve_free(block, release_with_free, 0, 0, HOOK_FRAME());
+}
+
+HOT_INLINE void free_any(void *block)
+{
     if (!block || sampler_skips_free(block))
         real.free(block);
     else
-        serve_free(block, release_with_free, 0, 0, HOOK_FRAME());
+        free_recorded(block);
+}
+
+static OUT_OF_LINE void free_for_loader(void *block)
+{
+    if (block)
+        notice_unload(block, HOOK_FRAME());
+    free_any(block);
+}
+
+EXPORTED void free(void *block)
+{
+    if (UNLIKELY((uintptr_t)__builtin_return_address(0) - real.loader_start < real.loader_bytes))
+        free_for_loader(block);
+    else
+        free_any(block);
 }
 
 EXPORTED void *calloc(size_t count, size_t size)
@@ -78,6 +100,8 @@ EXPORTED void *calloc(size_t count, size_t size)
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes))
         return REAL(calloc)(count, size);
+    if (UNLIKELY(unwinder_is_calling))
+        return learn_allocate(bytes);
     SERVE(bytes, REAL(calloc)(count, size));
 }
 

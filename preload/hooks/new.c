@@ -76,7 +76,7 @@ static void restore_serving(const uint64_t *outer)
 static OUT_OF_LINE void *serve_new(size_t bytes, size_t second, size_t third, enum form form,
                                    hook_frame frame)
 {
-    if (!real.resolved)
+    if (UNLIKELY(!real.resolved))
         real_resolve();
     new_function *allocate = next[form];
     if (!forwarded[form] && sampler_skips(bytes))
@@ -91,7 +91,7 @@ static OUT_OF_LINE void *serve_new(size_t bytes, size_t second, size_t third, en
 static OUT_OF_LINE void serve_delete(void *block, size_t second, size_t third, enum form form,
                                      hook_frame frame)
 {
-    if (!real.resolved)
+    if (UNLIKELY(!real.resolved))
         real_resolve();
     if (forwarded[form] || !block || sampler_skips_free(block))
         ((delete_function *)next[form])(block, second, third);

@@ -24,6 +24,8 @@ struct real real = {.malloc = resolve_then_malloc, .free = resolve_then_free};
 /* libc has every one of these, so dlsym cannot fail, and therefore does not allocate. */
 void real_resolve(void)
 {
+    if (real.resolved)
+        return;
     int saved_errno = errno;
 #define RESOLVE(name) real.name = dlsym(RTLD_NEXT, #name);
     REAL_FUNCTIONS(RESOLVE)

@@ -2,7 +2,7 @@
 #ifndef HOOKS_REAL_H
 #define HOOKS_REAL_H
 
-#include "sys/base.h"
+#include "record/image.h"
 
 #include <grp.h>
 #include <malloc.h>
@@ -39,9 +39,6 @@ extern INTERNAL struct real {
     __typeof__(pthread_cond_wait) *old_cond_wait;
     __typeof__(pthread_cond_timedwait) *old_cond_timedwait;
 } real;
-
-/* Any hook may be the first, long before constructors run. */
-void real_resolve(void);
 
 /* real.malloc and real.free need none of this: until resolved, they point at stubs that do it. */
 #define REAL(name) (LIKELY(real.resolved) ? (void)0 : real_resolve(), real.name)

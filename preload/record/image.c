@@ -23,6 +23,7 @@ static long pid, parent_pid;
 
 static void start_program(void)
 {
+    real_resolve();
     clock_init();
     options_read();
     has_capture = capture_join();

@@ -12,12 +12,13 @@ struct weight {
     uint64_t allocs, bytes;
 };
 
-/* How many sampled blocks are live, by a hash of their address: most frees stop here. */
+/* How many sampled blocks are live, by page, which keeps a small heap's part of it in cache.
+ * Most frees stop here. */
 extern INTERNAL uint16_t sampler_filter[1 << SAMPLER_FILTER_BITS];
 
 HOT_INLINE uint16_t *sampler_filter_slot(const void *block)
 {
-    return &sampler_filter[hash_word((uintptr_t)block) >> (64 - SAMPLER_FILTER_BITS)];
+    return &sampler_filter[(uintptr_t)block / PAGE_BYTES % COUNT_OF(sampler_filter)];
 }
 
 uint64_t sampler_draw_gap(uint64_t *random);

@@ -6,7 +6,7 @@
 
 /* Set while libunwind runs, so that the hooks know its calls from the target's. */
 extern INTERNAL THREAD_LOCAL bool unwinder_is_calling;
-/* Serves its one malloc, which is never freed. */
+/* Serves its one allocation, zeroed, which is never freed. */
 void *learn_allocate(size_t bytes);
 
 /* Call once, while the process has one thread. */

@@ -39,6 +39,11 @@ def test_threads_and_signals(program, tmp_path, step, bare):
     assert step == "longjmp" or site["locked_allocs"] == 0
 
 
+@pytest.mark.parametrize("call", range(6))
+def test_any_hook_may_be_the_first(program, record, call):
+    assert report(record(program("safety/first_call.c"), "x" * call))["complete"]
+
+
 @pytest.mark.parametrize("allocator", [None, "jemalloc", "tcmalloc_minimal", "mimalloc"])
 def test_allocators_and_every_operator_new(program, tmp_path, allocator):
     target = program("safety/new_forms.cpp", "-std=c++17", "-fsized-deallocation")

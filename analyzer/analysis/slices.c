@@ -20,7 +20,7 @@ static size_t slice_count(const struct slices *slices)
 static uint32_t slice_at(const struct slices *slices, uint64_t time_ns)
 {
     size_t low = 0;
-    for (size_t high = slice_count(slices); high - low > 1;) {
+    for (size_t high = slices->edges.count ? slice_count(slices) : 0; high - low > 1;) {
         size_t middle = (low + high) / 2;
         if (slices->edges.items[middle].time_ns <= time_ns)
             low = middle;

@@ -25,16 +25,16 @@ char *target_find(const char *name)
 {
     if (strchr(name, '/'))
         return is_runnable(name) ? xstrdup(name) : NULL;
-    const char *folders = getenv("PATH") ?: "/bin:/usr/bin";
-    for (const char *end = NULL; !end || *end; folders = end + 1) {
-        end = strchrnul(folders, ':');
-        char *path =
-            xasprintf("%.*s%s%s", (int)(end - folders), folders, end > folders ? "/" : "", name);
-        if (is_runnable(path))
-            return path;
-        free(path);
+    char *folders = xstrdup(getenv("PATH") ?: "/bin:/usr/bin"), *rest = folders, *found = NULL;
+    for (const char *folder = NULL; !found && (folder = strsep(&rest, ":"));) {
+        found = xasprintf("%s/%s", *folder ? folder : ".", name);
+        if (!is_runnable(found)) {
+            free(found);
+            found = NULL;
+        }
     }
-    return NULL;
+    free(folders);
+    return found;
 }
 
 static bool changes_identity(int file)

@@ -7,10 +7,10 @@
 #include <errno.h>
 #include <string.h>
 
-/* A table starts as one page, and is swapped for one four times the size whenever it fills. */
+/* A table starts as one page, and is swapped for one twice the size whenever it fills. */
 enum {
-    SIZE_STEPS = 5,
-    LARGE_TABLES_BYTES = 10 * MIB,
+    SIZE_STEPS = 9,
+    LARGE_TABLES_BYTES = 14 * MIB,
     INDEX_SLOTS_PER_COUNTER = 4,
     COUNTERS_PER_RECORD = 128,
     COUNTS_HEADER_BYTES = 5 * HL_VARINT_MAX_BYTES,
@@ -24,7 +24,7 @@ static PER_IMAGE struct {
 
 static uint32_t table_bytes(unsigned size_step)
 {
-    return PAGE_BYTES << 2 * size_step;
+    return PAGE_BYTES << size_step;
 }
 
 static uint32_t capacity(unsigned size_step)

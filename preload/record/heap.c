@@ -66,7 +66,7 @@ static void record_sample(struct thread *thread, void *block, uint64_t bytes, ui
 {
     bool rounded_up = sampler_draw_rounding(&thread->random, bytes);
     struct block missed =
-        shadow_put((uintptr_t)block, owner | (rounded_up ? SHADOW_ROUNDED_UP : 0), bytes);
+        shadow_put(NULL, (uintptr_t)block, owner | (rounded_up ? SHADOW_ROUNDED_UP : 0), bytes);
     if (missed.entry)
         heap_count_missed_free(thread, missed);
     ADD(*sampler_filter_slot(block), 1);
@@ -101,7 +101,8 @@ void heap_allocated_slowly(struct thread *thread, void *block, uint64_t bytes, u
         if (sampling)
             record_sample(thread, block, bytes, owner, key_flags, hints);
         else
-            heap_record_block(thread, block, bytes, owner, key_flags, hints);
+            heap_record_block(thread, block, shadow_approach((uintptr_t)block), bytes, owner,
+                              key_flags, hints);
         if (thread->attention & ATTEND_TRIPWIRE)
             tripwire_on_allocation(thread, owner, bytes, frame);
     }
@@ -137,7 +138,7 @@ void heap_resize_end(void *block, struct block taken, bool freed, hook_frame fra
     if (freed)
         count_free(thread, block, taken);
     else
-        shadow_put((uintptr_t)block, taken.entry & ~(uint64_t)SHADOW_SIZE_MASK, taken.bytes);
+        shadow_put(NULL, (uintptr_t)block, taken.entry & ~(uint64_t)SHADOW_SIZE_MASK, taken.bytes);
     thread_leave(thread);
 }
 

@@ -62,10 +62,11 @@ HOT_INLINE bool heap_is_temporary(const struct thread *thread, const void *block
 }
 
 /* Counts one block exactly. `owner` is its context and node. */
-HOT_INLINE void heap_record_block(struct thread *thread, void *block, uint64_t bytes,
-                                  uint64_t owner, uint64_t key_flags, uint16_t *hints)
+HOT_INLINE void heap_record_block(struct thread *thread, void *block, uint64_t *word,
+                                  uint64_t bytes, uint64_t owner, uint64_t key_flags,
+                                  uint16_t *hints)
 {
-    struct block missed = shadow_put((uintptr_t)block, owner, bytes);
+    struct block missed = shadow_put(word, (uintptr_t)block, owner, bytes);
     if (UNLIKELY(missed.entry))
         heap_count_missed_free(thread, missed);
     thread->last_block = block;
@@ -90,10 +91,10 @@ HOT_INLINE void heap_allocated(void *block, uint64_t bytes, uint64_t key_flags, 
         heap_allocated_slowly(thread, block, bytes, key_flags, frame);
         return;
     }
-    uint64_t owner = 0;
+    uint64_t owner = 0, *word = shadow_approach((uintptr_t)block);
     uint16_t *hints = thread_stack_key(thread, frame, &owner);
     if (LIKELY(hints))
-        heap_record_block(thread, block, bytes, owner, key_flags, hints);
+        heap_record_block(thread, block, word, bytes, owner, key_flags, hints);
     thread_leave(thread);
 }
 

@@ -56,12 +56,20 @@ HOT_INLINE uint64_t shadow_read_to_write(uint64_t *word)
     return *word;
 }
 
-/* `owner` is the context and node, and the sampler's bit. Returns the block that was still
- * recorded there, if its free was missed. */
-HOT_INLINE struct block shadow_put(uintptr_t address, uint64_t owner, uint64_t bytes)
+/* Starts fetching a block's word, so that the wait passes while the stack is found. May be null. */
+HOT_INLINE uint64_t *shadow_approach(uintptr_t address)
+{
+    uint64_t *word = plane_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
+    __builtin_prefetch(word, 1);
+    return word;
+}
+
+/* `word` is from shadow_approach, or null. `owner` is the context and node, and the sampler's bit.
+ * Returns the block that was still recorded there, if its free was missed. */
+HOT_INLINE struct block shadow_put(uint64_t *word, uintptr_t address, uint64_t owner,
+                                   uint64_t bytes)
 {
     uint64_t entry = owner | shadow_place_bits(address);
-    uint64_t *word = plane_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
     if (LIKELY(word && bytes >= shadow.fine_below_bytes && bytes + 1 < SHADOW_SIZE_MASK &&
                !shadow_read_to_write(word))) {
         *word = entry | (bytes + 1);

@@ -7,7 +7,7 @@
 enum {
     FIRST_BYTES = 16 * KIB,
     MOST_BYTES = 4 * MIB,
-    ALL_THREADS_BYTES = 12 * MIB, /* past this, no memo grows beyond its first size */
+    ALL_THREADS_BYTES = 8 * MIB, /* past this, no memo grows beyond its first size */
     BYTES_PER_SLOT = 64,
     MOST_WORDS = 250,
     FIRST_ENTRY = 64,

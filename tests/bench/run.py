@@ -2,7 +2,8 @@
 """Runs each workload bare and under each profiler in turn, and prints medians as Markdown.
 
 CPU time is user plus system of the whole process tree, so it counts all of `heaplock record`.
-Run it on an idle machine. Peers that are not installed are left out.
+Run it on an idle machine; on a shared one, the ratio of the best runs is the steadier figure.
+Peers that are not installed are left out.
 """
 
 from __future__ import annotations
@@ -26,6 +27,7 @@ BUILD = Path(os.environ.get("HEAPLOCK_BUILD", HERE.parents[1] / "build")).resolv
 HEAPLOCK = BUILD / "analyzer" / "heaplock"
 JEMALLOC = ctypes.util.find_library("jemalloc")
 MIB = 1 << 20
+THREAD_STEPS = 16_384_000
 
 WORKLOADS = {
     "churn1": "./churn 1 4000000",
@@ -42,7 +44,7 @@ WORKLOADS = {
                 "--seed=1",
     "true": "/bin/true",
     "script": "/bin/sh script.sh",
-} | {f"{n} threads": f"./churn {n} {4096000 // n}" for n in (1, 4, 16, 64)}
+} | {f"{n} threads": f"./churn {n} {THREAD_STEPS // n}" for n in (1, 4, 16, 64)}
 HEAP = ["churn1", "churn2", "python", "sqlite", "compile"]
 REAL = ["python", "sqlite", "compile"]
 
@@ -61,6 +63,7 @@ PREFIXES = {
 class Cost:
     cpu_s: float
     wall_s: float
+    best_cpu_s: float
 
 
 Costs = dict[str, Cost]
@@ -75,7 +78,8 @@ def run(*command: object) -> Cost:
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode:
         raise SystemExit(f"{command} exited {child.returncode}")
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start)
+    cpu_s = usage.ru_utime + usage.ru_stime
+    return Cost(cpu_s, time.perf_counter() - start, cpu_s)
 
 
 def output_of(*command: object) -> str:
@@ -106,7 +110,8 @@ def in_turn(workload: str, ways: list[str], runs: int) -> Costs:
             clear_output()
             costs[way].append(run(*PREFIXES[way], *WORKLOADS[workload].split()))
     return {way: Cost(statistics.median(cost.cpu_s for cost in each),
-                      statistics.median(cost.wall_s for cost in each))
+                      statistics.median(cost.wall_s for cost in each),
+                      min(cost.cpu_s for cost in each))
             for way, each in costs.items()}
 
 
@@ -116,21 +121,28 @@ def times(amount: float, base: float) -> str:
 
 def overhead(names: list[str], runs: int) -> Iterator[Row]:
     peers = ["heaptrack"] if shutil.which("heaptrack") else []
-    yield ["CPU, s", "bare", "heaplock"] + ["heaptrack --raw", "less CPU added"] * len(peers)
+    yield ["CPU, s", "bare", "heaplock"] + ["heaptrack --raw", "less CPU added",
+                                            "the same, by best runs"] * len(peers)
     for name in names:
-        cpu = {way: cost.cpu_s
-               for way, cost in in_turn(name, ["bare", "heaplock", *peers], runs).items()}
-        yield [name, *(f"{seconds:.3f}" for seconds in cpu.values()),
-               *(times(cpu[peer] - cpu["bare"], cpu["heaplock"] - cpu["bare"]) for peer in peers)]
+        costs = in_turn(name, ["bare", "heaplock", *peers], runs)
+        median = [cost.cpu_s for cost in costs.values()]
+        best = [cost.best_cpu_s for cost in costs.values()]
+        yield [name, *(f"{seconds:.3f}" for seconds in median),
+               *(times(cpu[2] - cpu[0], cpu[1] - cpu[0]) for cpu in (median, best) if peers)]
 
 
 def sampling(names: list[str], runs: int) -> Iterator[Row]:
-    peers = ["jemalloc", "jemalloc prof"] if JEMALLOC else []
-    yield ["CPU", "--sample 512KiB, against bare"] + ["prof:true, against jemalloc"] * bool(peers)
+    pairs = {"--sample 512KiB, against bare": ("sampled", "bare")}
+    if JEMALLOC:
+        pairs["prof:true, against jemalloc"] = ("jemalloc prof", "jemalloc")
+    yield ["CPU", *(title for pair in pairs for title in (pair, "by best runs"))]
     for name in names:
-        cost = in_turn(name, ["bare", "sampled", *peers], runs)
-        pairs = [("sampled", "bare")] + [("jemalloc prof", "jemalloc")] * bool(peers)
-        yield [name, *(times(cost[way].cpu_s, cost[base].cpu_s) for way, base in pairs)]
+        cost = in_turn(name, [way for pair in pairs.values() for way in pair], runs)
+        row = [name]
+        for way, base in pairs.values():
+            row += [times(cost[way].cpu_s, cost[base].cpu_s),
+                    times(cost[way].best_cpu_s, cost[base].best_cpu_s)]
+        yield row
 
 
 def locks(names: list[str], runs: int) -> Iterator[Row]:
@@ -201,7 +213,8 @@ TABLES = {
     "overhead": (overhead, HEAP),
     "sampling": (sampling, HEAP),
     "locks": (locks, ["private locks", "shared lock", "sysbench", "db_bench"]),
-    "threads": (added("ns for a malloc and free", dict.fromkeys(THREADS, 4096000e-9)), THREADS),
+    "threads": (added("ns for a malloc and free", dict.fromkeys(THREADS, THREAD_STEPS / 1e9)),
+                THREADS),
     "processes": (added("ms a process", {"true": 1e-3, "script": 1.0}), ["true", "script"]),
     "footprint": (footprint, REAL),
     "long": (long_captures, ["48 minutes", "480 minutes"]),

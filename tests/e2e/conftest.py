@@ -14,7 +14,8 @@ def pytest_configure(config):
         raise pytest.UsageError(f"{HEAPLOCK} is missing: build it, or set HEAPLOCK_BUILD")
     # The caller's own profiling settings must not reach the programs under test.
     for name in [name for name in os.environ if name.startswith("HEAPLOCK_")]:
-        del os.environ[name]
+        if name != "HEAPLOCK_BUILD":  # parallel workers still have to read it
+            del os.environ[name]
 
 
 @pytest.fixture(scope="session")

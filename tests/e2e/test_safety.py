@@ -44,6 +44,7 @@ def test_any_hook_may_be_the_first(program, record, call):
     assert report(record(program("safety/first_call.c"), "x" * call))["complete"]
 
 
+@pytest.mark.unsanitized  # the allocator is preloaded into `record` too
 @pytest.mark.parametrize("allocator", [None, "jemalloc", "tcmalloc_minimal", "mimalloc"])
 def test_allocators_and_every_operator_new(program, tmp_path, allocator):
     target = program("safety/new_forms.cpp", "-std=c++17", "-fsized-deallocation")

@@ -6,11 +6,6 @@ const struct profile *loader_profile(const struct loader *loader)
     return loader->profile;
 }
 
-bool loader_selects_time(const struct loader *loader, uint64_t time_ns)
-{
-    return time_ns >= loader_capture(loader)->from_ns && time_ns < loader_capture(loader)->to_ns;
-}
-
 static void take_tick(struct loader *loader, const struct tick_record *tick)
 {
     struct image_state *image = &loader->image;

@@ -48,7 +48,6 @@ const char *loader_name(struct loader *loader, uint32_t image_name);
 bool loader_selects_context(struct loader *loader, uint32_t image_context);
 bool loader_selects_node(struct loader *loader, uint32_t image_node);
 bool loader_selects_lock(struct loader *loader, uint32_t image_lock);
-bool loader_selects_time(const struct loader *loader, uint64_t time_ns);
 
 struct load_options {
     const struct filter *filter;     /* null selects everything */

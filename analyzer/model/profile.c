@@ -128,12 +128,6 @@ const struct function *profile_find_function(const struct profile *profile, cons
     return found && found->function ? &profile->functions.items[found->function] : NULL;
 }
 
-const struct lock *profile_find_lock(const struct profile *profile, const char *name)
-{
-    const struct name *found = name_find(profile, name);
-    return found && found->lock ? &profile->locks.items[found->lock] : NULL;
-}
-
 char *location_text(const struct profile *profile, const struct location *location)
 {
     const struct function *function = &profile->functions.items[location->function];

@@ -206,7 +206,6 @@ uint32_t node_site(const struct profile *profile, uint32_t node);
 
 /* By exact name; null if there is none. */
 const struct function *profile_find_function(const struct profile *profile, const char *name);
-const struct lock *profile_find_lock(const struct profile *profile, const char *name);
 
 /* "file.c:12", else the module's name, else "". Allocated. */
 char *location_text(const struct profile *profile, const struct location *location);

@@ -1,6 +1,8 @@
 /* The first reading of a capture: its processes and threads, and how and when each ended. */
 #include "model/loader.h"
 
+#include "trace/describe.h"
+
 #include <sys/wait.h>
 
 struct image_survey {
@@ -17,17 +19,6 @@ static void raise_to(uint64_t *value, uint64_t other)
 {
     if (other > *value)
         *value = other;
-}
-
-static const char *join_arguments(struct profile *profile, struct text arguments)
-{
-    size_t length = arguments.length;
-    if (length && !arguments.bytes[length - 1])
-        length--;
-    char *command = xcalloc(length + 1, 1);
-    for (size_t i = 0; i < length; i++)
-        command[i] = (char)(arguments.bytes[i] ? arguments.bytes[i] : ' ');
-    return name_adopt(profile, command);
 }
 
 static void take_process(struct image_survey *survey, const struct process_record *record)
@@ -54,7 +45,7 @@ static void take_process(struct image_survey *survey, const struct process_recor
                  .forked = record->origin == HL_ORIGIN_FORK,
                  .host = name_intern(profile, record->host.bytes)->text,
                  .executable = name_intern(profile, record->executable.bytes)->text,
-                 .command = join_arguments(profile, record->arguments),
+                 .command = name_adopt(profile, command_line(record->arguments)),
                  .start_ns = record->start_ns,
                  .interval_ns = record->interval_ns,
                  .cpus = record->cpus,
@@ -252,7 +243,8 @@ static void take_event(void *context, const struct record *record)
         raise_to(&loader_capture(loader)->end_ns, record->command.time_ns);
     } else if (record->tag == HL_RECORD_RUN) {
         loader->capture.run_notes |= record->run.notes;
-        loader_capture(loader)->command = join_arguments(loader->profile, record->run.arguments);
+        loader_capture(loader)->command =
+            name_adopt(loader->profile, command_line(record->run.arguments));
     }
 }
 

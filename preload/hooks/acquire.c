@@ -34,11 +34,10 @@ int acquire_without_trying(struct lock_call call, hook_frame frame)
         return acquire_by_waiting(attempt, call, frame);
 
     /* It may be taken meanwhile, so the thread must not stay inside the recorder. */
-    uint64_t image = LOAD(gate.generation) >> GATE_IMAGE_SHIFT;
+    uint64_t image = gate_image();
     thread_leave(attempt.thread);
     int result = call.wait(&call);
-    if (image != LOAD(gate.generation) >> GATE_IMAGE_SHIFT ||
-        !(attempt.thread = thread_enter(frame)))
+    if (image != gate_image() || !(attempt.thread = thread_enter(frame)))
         return result;
     attempt.counter =
         counters_find(&attempt.thread->counters, attempt.hold.key, attempt.hold.group);

@@ -14,11 +14,6 @@ static uint64_t with_kind(uint64_t key, enum hl_counter_kind kind)
     return key ^ hl_key(0, 0, hl_key_kind(key) ^ kind);
 }
 
-static uint64_t current_image(void)
-{
-    return LOAD(gate.generation) >> GATE_IMAGE_SHIFT;
-}
-
 /* Gaps are geometric, so every call is a sample with the same chance, a thread's first too. */
 static uint32_t draw_sample(struct thread *thread)
 {
@@ -41,7 +36,7 @@ void lock_wait_begin(struct attempt *attempt, struct wait *wait, hook_frame fram
 {
     struct thread *thread = attempt->thread;
     *wait = (struct wait){.hold = attempt->hold,
-                          .image = current_image(),
+                          .image = gate_image(),
                           .is_nested = thread->waiting,
                           .contender.held_before = thread->held_before_wait};
     wait->hold.weight = 1;
@@ -126,7 +121,7 @@ static void start_hold(struct thread *thread, struct hold hold)
 void lock_wait_end(struct wait *wait, enum wait_outcome outcome, hook_frame frame)
 {
     uint64_t cycles = clock_cycles_between(wait->contender.start_cycles, clock_cycles());
-    if (wait->image != current_image())
+    if (wait->image != gate_image())
         return; /* a signal handler forked */
     struct thread *thread = thread_enter(frame);
     if (thread)
@@ -158,7 +153,7 @@ bool lock_idle_begin(struct wait *idle, const void *mutex, hook_frame frame)
     struct thread *thread = thread_enter(frame);
     if (!thread)
         return false;
-    *idle = (struct wait){.image = current_image()};
+    *idle = (struct wait){.image = gate_image()};
     bool recorded = thread_is_recording(thread) && thread_stack_key(thread, frame, &idle->idle_key);
     if (recorded) {
         idle->had_hold = holds_take(thread, mutex, &idle->hold);
@@ -178,7 +173,7 @@ bool lock_idle_begin(struct wait *idle, const void *mutex, hook_frame frame)
 void lock_idle_end(struct wait *idle, hook_frame frame)
 {
     uint64_t cycles = clock_cycles_between(idle->contender.start_cycles, clock_cycles());
-    struct thread *thread = idle->image == current_image() ? thread_enter(frame) : NULL;
+    struct thread *thread = idle->image == gate_image() ? thread_enter(frame) : NULL;
     if (!thread)
         return;
     uint64_t *values = counters_find(&thread->counters, with_kind(idle->idle_key, HL_COUNTER_IDLE),

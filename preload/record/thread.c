@@ -86,9 +86,7 @@ static void catch_up(struct thread *thread)
 /* Null in a forked child, until it has made its own. */
 static struct thread *own_thread(void)
 {
-    return ~local.generation_seen >> GATE_IMAGE_SHIFT == LOAD(gate.generation) >> GATE_IMAGE_SHIFT
-               ? local.thread
-               : NULL;
+    return ~local.generation_seen >> GATE_IMAGE_SHIFT == gate_image() ? local.thread : NULL;
 }
 
 /* A handler runs below the frame it interrupted, or on the signal stack. Anywhere else means that
@@ -138,7 +136,7 @@ static void recover_from_longjmp(void)
 
 static struct thread *bring_up_to_date(void)
 {
-    if (!(LOAD(gate.generation) >> GATE_IMAGE_SHIFT) && !image_start())
+    if (!gate_image() && !image_start())
         return NULL;
     if (recording_has_failed())
         return NULL;
@@ -168,7 +166,7 @@ static OUT_OF_LINE struct thread *enter_after_change(hook_frame frame)
         return NULL;
     if (local.busy && is_in_handler(local.busy, frame))
         return enter_from_handler(frame);
-    if (LOAD(gate.generation) >> GATE_IMAGE_SHIFT && recording_has_failed())
+    if (gate_image() && recording_has_failed())
         return NULL;
     /* A handler that came now would find the thread's state half made. */
     uint64_t mask = signals_block();

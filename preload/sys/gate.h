@@ -15,6 +15,12 @@ extern INTERNAL union gate {
 
 enum { GATE_IMAGE_SHIFT = 48 };
 
+/* 0 until the image has started. */
+static inline uint64_t gate_image(void)
+{
+    return LOAD(gate.generation) >> GATE_IMAGE_SHIFT;
+}
+
 static inline void gate_announce_change(void)
 {
     ADD(gate.generation, 1);

@@ -13,6 +13,7 @@
 
 #define SECOND_NS UINT64_C(1000000000)
 #define LEAST_ROUND_NS (SECOND_NS / 10)
+#define LEAST_STALL_NS (SECOND_NS / 20)
 
 struct supervisor {
     struct control *control;
@@ -64,6 +65,7 @@ void supervisor_take_ticker(struct control *control)
     pthread_mutex_init(&control->page->ticker, &attributes);
     pthread_mutexattr_destroy(&attributes);
     pthread_mutex_lock(&control->page->ticker);
+    control->page->ticked_ns = control->page->origin_ns;
 }
 
 static void write_samples(struct supervisor *supervisor)
@@ -123,6 +125,19 @@ static void follow_plan(struct supervisor *supervisor, uint64_t now_ns)
         supervisor->stop_at_ns = control->page->switched_ns + supervisor->options->duration_ns;
 }
 
+/* Processes cannot see that a tick is overdue, so readers have to be told. */
+static void note_tick(struct supervisor *supervisor, uint64_t now_ns)
+{
+    uint64_t *ticked_ns = &supervisor->control->page->ticked_ns;
+    uint64_t interval_ns = supervisor->options->interval_ns;
+    if (now_ns - *ticked_ns > interval_ns + MAX(interval_ns, LEAST_STALL_NS)) {
+        vec_push(&supervisor->samples,
+                 (struct record){.tag = HL_RECORD_STALL, .stall = {*ticked_ns, now_ns}});
+        write_samples(supervisor);
+    }
+    __atomic_store_n(ticked_ns, now_ns, __ATOMIC_RELEASE);
+}
+
 /* Returns when it is next needed. */
 static uint64_t attend(struct supervisor *supervisor)
 {
@@ -130,6 +145,7 @@ static uint64_t attend(struct supervisor *supervisor)
     follow_plan(supervisor, now_ns);
     if (now_ns >= supervisor->tick_at_ns) {
         __atomic_add_fetch(&supervisor->control->page->generation, 1, __ATOMIC_SEQ_CST);
+        note_tick(supervisor, now_ns);
         supervisor->tick_at_ns = MAX(supervisor->tick_at_ns + interval_ns, now_ns);
     }
     if (now_ns >= supervisor->round_at_ns) {
@@ -184,9 +200,11 @@ static void supervisor_finish(struct supervisor *supervisor, pid_t child, int st
         (struct record){.tag = HL_RECORD_EXIT,
                         .exit = {clock_monotonic_ns(), (uint32_t)child, (uint32_t)status,
                                  (uint64_t)cpu.tv_sec * SECOND_NS + (uint64_t)cpu.tv_usec * 1000}});
+    note_tick(supervisor, clock_monotonic_ns());
     write_samples(supervisor);
     /* Processes that outlive the program keep their own time from here on. */
     pthread_mutex_unlock(&supervisor->control->page->ticker);
+    supervisor->control->page->ticked_ns = 0;
     if (supervisor->sealer)
         seal_ended_images(supervisor->sealer, &(struct error){""});
     sealer_close(supervisor->sealer);

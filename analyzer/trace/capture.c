@@ -39,6 +39,8 @@ const char *failure_text(uint64_t failure)
         [HL_FAILURE_CREATE] = "files could not be created in the capture's folder",
         [HL_FAILURE_ID_LIMIT] = "there were too many distinct stacks",
         [HL_FAILURE_SANITIZER] = "its sanitizer would have reported the recorder",
+        [HL_FAILURE_KERNEL] = "this kernel has neither MADV_WIPEONFORK nor MADV_DONTFORK",
+        [HL_FAILURE_MAPPING] = "its file system cannot map files for writing",
     };
     return failure < COUNT_OF(texts) && texts[failure] ? texts[failure] : "the recorder failed";
 }
@@ -58,6 +60,7 @@ static bool read_control(struct capture *capture, struct hl_control *page, struc
     close_if_open(control);
 
     capture->origin_ns = page->origin_ns;
+    capture->ticked_ns = page->ticked_ns;
     capture->runs = page->runs;
     capture->serials = page->images;
     capture->lost_images = page->lost_images;

@@ -32,7 +32,7 @@ struct capture {
     VEC(struct capture_image) images; /* by rising serial; may be none */
 
     /* From the control page; 0 if that is missing. */
-    uint64_t origin_ns;
+    uint64_t origin_ns, ticked_ns;
     uint32_t runs, serials, lost_images, failure, failure_errno;
 
     /* Why the capture is incomplete, as sentences, each once and at most a few dozen. They cover

@@ -1,8 +1,8 @@
 #include "trace/codec.h"
 
-enum { MAX_FIELDS = 16, COUNTERS_PER_RECORD = 4096 };
+enum { MAX_FIELDS = 24, COUNTERS_PER_RECORD = 4096 };
 
-enum field_type { FIELD_NONE, FIELD_U64, FIELD_U32, FIELD_ID, FIELD_TEXT };
+enum field_type { FIELD_NONE, FIELD_U64, FIELD_U32, FIELD_ID, FIELD_TEXT, FIELD_MAY_END };
 
 struct field {
     enum field_type type;
@@ -16,6 +16,7 @@ struct field {
 #define U32(member) UP_TO(member, UINT32_MAX)
 #define ID(member, space) {FIELD_ID, offsetof(struct record, member), HL_ID_##space}
 #define TEXT(member) {FIELD_TEXT, offsetof(struct record, member), 0}
+#define SINCE_VERSION_2 {FIELD_MAY_END, 0, 0}
 
 static const struct field layouts[][MAX_FIELDS + 1] = {
     [HL_RECORD_SYNC] = {
@@ -26,7 +27,8 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
         U64(process.start_unix_ns), UP_TO(process.origin, HL_ORIGIN_FORK), U32(process.cpus),
         U64(process.interval_ns), U64(process.sample_bytes), U64(process.lock_sample_period),
         U32(process.notes), TEXT(process.host), TEXT(process.executable), TEXT(process.allocator),
-        TEXT(process.arguments)},
+        TEXT(process.arguments), SINCE_VERSION_2, U64(process.pid_namespace),
+        U32(process.quota_millicpus)},
     [HL_RECORD_MODULE] = {
         TEXT(module.path), TEXT(module.build_id), U64(module.file_bytes), U64(module.mtime_ns)},
     [HL_RECORD_FRAME] = {ID(frame.module, MODULE), U64(frame.address)},
@@ -42,7 +44,8 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
     [HL_RECORD_THREAD_END] = {ID(thread_end.thread, THREAD), U64(thread_end.time_ns)},
     [HL_RECORD_TICK] = {
         U32(tick.index), U64(tick.time_ns), U64(tick.cpu_ns), U32(tick.threads),
-        U64(tick.previous_peak_bytes), U64(tick.previous_peak_epoch)},
+        U64(tick.previous_peak_bytes), U64(tick.previous_peak_epoch), SINCE_VERSION_2,
+        UP_TO(tick.self_timed, 1)},
     [HL_RECORD_COUNTS] = {
         U32(counts.table), U64(counts.sequence), U32(counts.first), U32(counts.tick),
         U32(counts.epoch)},
@@ -58,7 +61,8 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
         U64(allocator.time_ns), U64(allocator.used_bytes), U64(allocator.held_bytes)},
     [HL_RECORD_TRIM] = {U64(trim.time_ns), UP_TO(trim.supported, 1)},
     [HL_RECORD_LAUNCH] = {
-        U64(launch.time_ns), U32(launch.pid), TEXT(launch.path), UP_TO(launch.failed, 1)},
+        U64(launch.time_ns), U32(launch.pid), TEXT(launch.path), UP_TO(launch.failed, 1),
+        SINCE_VERSION_2, U32(launch.obstacle)},
     [HL_RECORD_SAMPLE] = {
         U32(sample.serial), U64(sample.time_ns), U64(sample.cpu_ns), U64(sample.rss_bytes),
         U32(sample.threads), U32(sample.flags)},
@@ -68,11 +72,16 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
         U64(summary.failure), U64(summary.failure_errno),
         U64(summary.losses[0]), U64(summary.losses[1]), U64(summary.losses[2]),
         U64(summary.losses[3]), U64(summary.losses[4]), U64(summary.losses[5]),
-        U64(summary.losses[6]), U64(summary.losses[7])},
+        U64(summary.losses[6]), U64(summary.losses[7]), SINCE_VERSION_2, U64(summary.notes),
+        U64(summary.delay.waited_ns), U64(summary.delay.worked_ns), U64(summary.delay.holding_ns),
+        U64(summary.delay.longest_ns)},
     [HL_RECORD_COMMAND] = {
         U64(command.time_ns), UP_TO(command.command, HL_COMMAND_TRIM), TEXT(command.name)},
-    [HL_RECORD_EXIT] = {U64(exit.time_ns), U32(exit.pid), U32(exit.wait_status), U64(exit.cpu_ns)},
+    [HL_RECORD_EXIT] = {
+        U64(exit.time_ns), U32(exit.pid), U32(exit.wait_status), U64(exit.cpu_ns), SINCE_VERSION_2,
+        U64(exit.pid_namespace)},
     [HL_RECORD_RUN] = {U64(run.time_ns), U32(run.notes), TEXT(run.arguments)},
+    [HL_RECORD_STALL] = {U64(stall.start_ns), U64(stall.end_ns)},
 };
 /* clang-format on */
 
@@ -133,16 +142,19 @@ bool record_decode(struct cursor *fields, const uint32_t next_ids[HL_ID_SPACES],
                    struct record *record, struct record_texts *texts)
 {
     size_t text_count = 0;
+    bool ended = false;
     for (const struct field *field = layouts[record->tag]; field->type; field++) {
         void *member = (char *)record + field->offset;
-        if (field->type == FIELD_U64) {
-            uint64_t bits = cursor_u64(fields);
+        if (field->type == FIELD_MAY_END) {
+            ended = !cursor_has_more(fields);
+        } else if (field->type == FIELD_U64) {
+            uint64_t bits = ended ? 0 : cursor_u64(fields);
             memcpy(member, &bits, sizeof bits);
         } else if (field->type == FIELD_TEXT) {
             *(struct text *)member = decode_text(fields, texts->text[text_count++]);
         } else {
             uint32_t most = field->type == FIELD_ID ? next_ids[field->bound] - 1 : field->bound;
-            *(uint32_t *)member = (uint32_t)cursor_bounded(fields, most);
+            *(uint32_t *)member = ended ? 0 : (uint32_t)cursor_bounded(fields, most);
         }
     }
     return !fields->failed && is_consistent(record, next_ids);
@@ -159,7 +171,7 @@ static size_t begin_with_fields(byte_buffer *out, const struct record *record)
             buffer_put_number(out, bits);
         } else if (field->type == FIELD_TEXT) {
             buffer_put_text(out, *(const struct text *)member);
-        } else {
+        } else if (field->type != FIELD_MAY_END) {
             buffer_put_number(out, *(const uint32_t *)member);
         }
     }

@@ -9,7 +9,7 @@ struct events_file;
 
 /* Creates the file if need be. Null on failure. */
 struct events_file *events_open(const char *capture_path, struct error *error);
-/* Appends SAMPLE, COMMAND, EXIT or RUN records: all, or on failure none. Each call costs about 45
+/* Appends records: all, or on failure none. Each call costs about 45
  * bytes beyond its records, so batch them. Texts are cut to HL_MAX_TEXT_BYTES. */
 bool events_append(struct events_file *file, const struct record *records, size_t count,
                    struct error *error);

@@ -22,6 +22,7 @@ static void read_summary(struct pack_index *index, struct cursor *fields)
     capture->lost_images = cursor_u32(fields);
     capture->failure = cursor_u32(fields);
     capture->failure_errno = cursor_u32(fields);
+    capture->ticked_ns = cursor_has_more(fields) ? cursor_u64(fields) : 0;
     index->has_manifest = !fields->failed;
 }
 

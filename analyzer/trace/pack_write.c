@@ -55,9 +55,9 @@ static void write_manifest(struct packer *packer)
         buffer_put_text(&records, text_of(*loss));
         buffer_end_record(&records, start);
     }
-    const uint64_t fields[] = {members,          capture->running,      capture->origin_ns,
-                               capture->runs,    capture->serials,      capture->lost_images,
-                               capture->failure, capture->failure_errno};
+    const uint64_t fields[] = {members,          capture->running,       capture->origin_ns,
+                               capture->runs,    capture->serials,       capture->lost_images,
+                               capture->failure, capture->failure_errno, capture->ticked_ns};
     size_t start = buffer_begin_record(&records, HL_MANIFEST_CAPTURE);
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         buffer_put_number(&records, fields[i]);

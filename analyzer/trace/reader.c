@@ -29,5 +29,10 @@ bool image_read(struct capture *capture, struct capture_image *image, uint64_t w
 
 bool events_read(struct capture *capture, record_visitor *visit, void *context, struct error *error)
 {
-    return read_file(capture, NULL, ALL_RECORDS, visit, context, error);
+    if (!read_file(capture, NULL, ALL_RECORDS, visit, context, error))
+        return false;
+    if (capture->ticked_ns)
+        visit(context,
+              &(struct record){.tag = HL_RECORD_STALL, .stall = {capture->ticked_ns, UINT64_MAX}});
+    return true;
 }

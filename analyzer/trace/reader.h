@@ -29,7 +29,8 @@ typedef void record_visitor(void *context, const struct record *record);
 bool image_read(struct capture *capture, struct capture_image *image, uint64_t wanted,
                 record_visitor *visit, void *context, struct error *error);
 
-/* Visits the SAMPLE, COMMAND, EXIT and RUN records of the events file, if there is one. */
+/* Visits the records of the events file, if there is one. While `record` has not finished, the
+ * last is a STALL without an end, from the last tick that it gave. */
 bool events_read(struct capture *capture, record_visitor *visit, void *context,
                  struct error *error);
 

@@ -21,6 +21,8 @@ struct process_record {
     uint64_t interval_ns, sample_bytes, lock_sample_period;
     uint32_t notes;
     struct text host, executable, allocator, arguments;
+    uint64_t pid_namespace;
+    uint32_t quota_millicpus;
 };
 
 struct module_record {
@@ -75,6 +77,7 @@ struct tick_record {
     uint64_t time_ns, cpu_ns;
     uint32_t threads;
     uint64_t previous_peak_bytes, previous_peak_epoch;
+    uint32_t self_timed;
 };
 
 /* A reader hands a long record over in several parts. A heap counter's HL_HEAP_SINCE_PEAK
@@ -127,7 +130,7 @@ struct launch_record {
     uint64_t time_ns;
     uint32_t pid;
     struct text path;
-    uint32_t failed;
+    uint32_t failed, obstacle;
 };
 
 struct sample_record {
@@ -145,13 +148,17 @@ struct command_record {
 struct exit_record {
     uint64_t time_ns;
     uint32_t pid, wait_status;
-    uint64_t cpu_ns;
+    uint64_t cpu_ns, pid_namespace;
 };
 
 struct run_record {
     uint64_t time_ns;
     uint32_t notes;
     struct text arguments;
+};
+
+struct stall_record {
+    uint64_t start_ns, end_ns; /* the end is UINT64_MAX if `record` has not come back */
 };
 
 struct record {
@@ -186,6 +193,7 @@ struct record {
         struct command_record command;
         struct exit_record exit;
         struct run_record run;
+        struct stall_record stall;
     };
 };
 

@@ -35,7 +35,7 @@ static void start_tick(uint64_t now_ns, uint32_t index)
     peak_restart(index, &peak_bytes, &peak_epoch_number);
     if (!stream_put(HL_RECORD_TICK,
                     FIELDS(index, now_ns, clock_read_ns(CLOCK_PROCESS_CPUTIME_ID), peak_threads(),
-                           peak_bytes, peak_epoch_number),
+                           peak_bytes, peak_epoch_number, !control_is_supervised(control_word())),
                     NULL))
         return;
     peak_show();

@@ -49,6 +49,8 @@ struct hl_control {
     uint64_t stored_bytes; /* in all images' chunks, for --max-size */
     /* When the latest run began, or 0 for the first. --delay and --duration count from it. */
     uint64_t run_origin_ns;
+    /* When `record` last raised the generation; 0 once it has finished. */
+    uint64_t ticked_ns;
 };
 
 _Static_assert(offsetof(struct hl_control, ticker) == offsetof(struct hl_control, generation) + 4 &&

@@ -7,7 +7,7 @@
 
 enum hl_manifest_tag {
     /* Members, 1 if still being recorded, then from the control page: origin, runs, images, lost
-     * images, failure, its errno. Comes last. */
+     * images, failure, its errno; `ticked_ns`. Comes last. */
     HL_MANIFEST_CAPTURE = 96,
     /* The serial of an image that was alive */
     HL_MANIFEST_ALIVE = 97,

@@ -1,5 +1,6 @@
 /* The trace file: a header, then checksummed zlib chunks of records. See docs/format.md.
- * Fixed-width fields are little-endian. All times are CLOCK_MONOTONIC nanoseconds. */
+ * Fixed-width fields are little-endian. All times are CLOCK_MONOTONIC nanoseconds, less the offset
+ * of the writer's time namespace. */
 #ifndef HEAPLOCK_FORMAT_TRACE_H
 #define HEAPLOCK_FORMAT_TRACE_H
 
@@ -11,7 +12,7 @@
 #define HL_SYMBOLS_FILE "symbols.hlt"
 
 enum {
-    HL_FORMAT_VERSION = 1,
+    HL_FORMAT_VERSION = 2,
     HL_CHUNK_MAGIC = 0x4b434c48,  /* "HLCK" */
     HL_MAX_CHUNK_BYTES = 1 << 20, /* stored or inflated */
     HL_MAX_STACK_DEPTH = 2048,
@@ -52,8 +53,9 @@ struct hl_chunk_header {
 
 /* A record is a tag byte, a varint length and its fields, and never spans chunks. Fields are
  * varints unless marked: `text` is a varint length and bytes, `signed` is zigzag. Readers ignore
- * fields past those they know. Ids count from 1 in order of definition, 0 means none, and a
- * definition precedes its use. */
+ * fields past those they know. Fields after a semicolon are absent in version 1, and then read
+ * as 0. Ids count from 1 in order of definition, 0 means none, and a definition precedes its use.
+ */
 enum hl_record_tag {
     /* Next ids of: module, frame, node, name, segment, thread, context, lock. Opens each chunk
      * that the recorder writes, so that reading can resume after a damaged one. */
@@ -61,7 +63,8 @@ enum hl_record_tag {
     /* pid, parent pid, start time, start as Unix ns, origin (hl_origin), CPUs available,
      * tick interval, sample bytes (0 if exact), lock sample period (0 if exact),
      * notes (hl_process_note bits), text host, text executable, text path of the module that
-     * provides malloc, text arguments (each ends in NUL) */
+     * provides malloc, text arguments (each ends in NUL); inode of the PID namespace that the pids
+     * belong to, CPU quota in thousandths of a CPU. The parent is 0 if outside that namespace. */
     HL_RECORD_PROCESS = 2,
     /* Defines a module: text path, text build ID (raw), file size, file mtime in Unix ns.
      * Size and mtime are 0 when there is a build ID. The executable is module 1. */
@@ -88,8 +91,9 @@ enum hl_record_tag {
     /* thread, time */
     HL_RECORD_THREAD_END = 12,
     /* Starts a tick: index (from 0), time, process CPU ns, threads seen and not ended, then the
-     * previous tick's peak bytes and peak epoch. A tick's events fall within one interval of its
-     * time. An idle process starts no ticks. */
+     * previous tick's peak bytes and peak epoch; 1 if the process's own clock will end it. A tick's
+     * events fall within one interval of its time, unless it is left to `record` to end it and
+     * there is a STALL. An idle process starts no ticks. */
     HL_RECORD_TICK = 13,
     /* One thread's counts within one tick; see counter.h. They may follow later ticks' records. */
     HL_RECORD_COUNTS = 14,
@@ -105,27 +109,32 @@ enum hl_record_tag {
     HL_RECORD_LONG_WAIT = 18,
     /* A custom metric: time, name, IEEE double bits. Rate-limited; a tick's last value is kept. */
     HL_RECORD_METRIC = 19,
-    /* The allocator's own view: time, bytes in use, bytes it holds (in use or free) */
+    /* The heap's resident memory: time, bytes in live blocks, all bytes (0 if that cannot be told).
+     * Version 1 has the allocator's own figures here, resident or not. */
     HL_RECORD_ALLOCATOR = 20,
     /* The allocator was asked to return free memory: time it finished, 1 if it supports that */
     HL_RECORD_TRIM = 21,
     /* A program was started, by this image or its vfork child: time, pid it runs as, text path,
-     * 1 if it was the call's failure being reported (cancels the last one for that pid) else 0.
-     * If no image with that pid starts after this time, the program was not recorded. */
+     * 1 if it was the call's failure being reported (cancels the last one for that pid) else 0;
+     * hl_obstacle. If no image with that pid starts after this time, the program was not recorded.
+     * The pid is 0 if unknown, and is the starter's view of a child in a new PID namespace. */
     HL_RECORD_LAUNCH = 22,
     /* serial, time, process CPU ns, RSS bytes less the profiler's, threads, hl_sample_flag bits.
      * In the events file, and in an image's own trace when no `record` watches it. */
     HL_RECORD_SAMPLE = 23,
-    /* Last record of a sealed image: the fields of struct hl_summary in order, losses last. */
+    /* Last record of a sealed image: the fields of struct hl_summary in order. Version 1 ends
+     * with the losses. */
     HL_RECORD_SUMMARY = 24,
 
     /* The events file holds SAMPLE records and these. */
     /* time, hl_command, text name (of a mark or snapshot; may be empty). Applies to every image. */
     HL_RECORD_COMMAND = 32,
-    /* The process that `record` started has ended: time, pid, wait status, CPU ns */
+    /* The process that `record` started has ended: time, pid, wait status, CPU ns; PID namespace */
     HL_RECORD_EXIT = 33,
     /* What `record` ran: time, hl_process_note bits, text arguments (each ends in NUL) */
     HL_RECORD_RUN = 34,
+    /* `record` was stopped or starved, and ended no tick: when it last did, when it next did */
+    HL_RECORD_STALL = 35,
 
     /* Tags 64 to 95 belong to symbols.h, and 96 to 127 to pack.h. */
     HL_RECORD_FIRST_OPTIONAL = 128, /* readers skip unknown tags from here up */
@@ -148,10 +157,24 @@ enum hl_origin { HL_ORIGIN_EXEC = 0, HL_ORIGIN_FORK = 1 };
 enum hl_process_note {
     HL_NOTE_STATIC = 1 << 0,
     HL_NOTE_SETUID = 1 << 1,
-    HL_NOTE_OWN_ALLOCATOR = 1 << 2, /* malloc is defined ahead of the preload */
+    HL_NOTE_OWN_ALLOCATOR = 1 << 2, /* the executable defines malloc */
     HL_NOTE_SANITIZER = 1 << 3,
-    HL_NOTE_PYMALLOC = 1 << 4, /* Python without PYTHONMALLOC=malloc */
-    HL_NOTE_FOREIGN = 1 << 5,  /* not an x86-64 glibc program */
+    HL_NOTE_PYMALLOC = 1 << 4,        /* Python without PYTHONMALLOC=malloc */
+    HL_NOTE_FOREIGN = 1 << 5,         /* not an x86-64 glibc program */
+    HL_NOTE_ALLOCATOR_FIRST = 1 << 6, /* a library preloaded before the recorder defines malloc */
+    /* These two come in the summary. Such libraries' calls do not reach the hooks. */
+    HL_NOTE_DLMOPEN = 1 << 7,
+    HL_NOTE_DEEPBIND = 1 << 8,
+    HL_NOTE_LAST = HL_NOTE_DEEPBIND,
+};
+
+/* What its starter knew would keep a program from being recorded. */
+enum hl_obstacle {
+    HL_OBSTACLE_NONE = 0,
+    HL_OBSTACLE_LIBRARY_ABSENT = 1, /* after a chroot, or in another mount namespace */
+    HL_OBSTACLE_LIBRARY_FORBIDDEN = 2,
+    HL_OBSTACLE_CAPTURE_ABSENT = 3,
+    HL_OBSTACLE_CAPTURE_FORBIDDEN = 4,
 };
 
 enum hl_pseudo_frame {
@@ -200,6 +223,8 @@ enum hl_failure {
     HL_FAILURE_CREATE = 5,     /* the folder is not writable */
     HL_FAILURE_ID_LIMIT = 6,   /* more stack nodes than HL_NODE_BITS can number */
     HL_FAILURE_SANITIZER = 7,  /* ThreadSanitizer or MemorySanitizer would report the recorder */
+    HL_FAILURE_KERNEL = 8,     /* it cannot tell a forked child from its parent */
+    HL_FAILURE_MAPPING = 9,    /* the file system cannot map files for writing */
 };
 
 /* Counted compromises. Only HL_LOSS_EVENTS makes a capture incomplete. */
@@ -213,6 +238,14 @@ enum hl_loss {
     HL_LOSS_KINDS = 8,
 };
 
+/* Time that the recorder took from the program's threads, apart from the steady cost of events. */
+struct hl_delay {
+    uint64_t waited_ns;  /* for the recorder's lock */
+    uint64_t worked_ns;  /* compressing, and measuring memory */
+    uint64_t holding_ns; /* the part of both in which the thread held a lock of the program's */
+    uint64_t longest_ns;
+};
+
 /* What is known of an image apart from its records. Kept current in the live file. */
 struct hl_summary {
     uint64_t peak_bytes; /* of the last tick */
@@ -224,6 +257,8 @@ struct hl_summary {
     uint64_t failure;
     uint64_t failure_errno;
     uint64_t losses[HL_LOSS_KINDS];
+    uint64_t notes; /* hl_process_note bits that were found as it ran */
+    struct hl_delay delay;
 };
 
 #endif

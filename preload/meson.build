@@ -1,5 +1,16 @@
-if host_machine.cpu_family() != 'x86_64' or not cc.has_function('_dl_find_object')
-  error('the recorder needs x86-64 Linux with glibc 2.35 or later')
+if host_machine.cpu_family() != 'x86_64'
+  error('the recorder needs x86-64 Linux')
+endif
+
+# See unwind/libunwind.c. Where libunwind's headers cannot be installed beside LLVM's library of the
+# same name, bootstrap.sh unpacks them into build-deps.
+libunwind_path = run_command(cc.cmd_array(), '-print-file-name=libunwind-x86_64.so.8',
+                             check: true).stdout().strip()
+libunwind_flags = ['-DLIBUNWIND_PATH="@0@"'.format(libunwind_path),
+                   '-idirafter' + meson.project_source_root() / 'build-deps/include']
+if not import('fs').is_absolute(libunwind_path) or not cc.has_header('libunwind-x86_64.h',
+                                                                     args: libunwind_flags)
+  error('libunwind is missing: run ./bootstrap.sh, or install libunwind-dev')
 endif
 
 preload_sources = files(
@@ -10,6 +21,7 @@ preload_sources = files(
   'hooks/exec.c',
   'hooks/inherit.c',
   'hooks/lifecycle.c',
+  'hooks/loader.c',
   'hooks/malloc.c',
   'hooks/mutex.c',
   'hooks/new.c',
@@ -44,6 +56,7 @@ preload_sources = files(
   'stream/trace_file.c',
   'sys/clock.c',
   'sys/gate.c',
+  'sys/loaded.c',
   'sys/lookup.c',
   'sys/map.c',
   'sys/memory.c',
@@ -55,6 +68,7 @@ preload_sources = files(
   'unwind/bounds.c',
   'unwind/frames.c',
   'unwind/learn.c',
+  'unwind/libunwind.c',
   'unwind/memo.c',
   'unwind/modules.c',
   'unwind/tree.c',
@@ -65,19 +79,20 @@ preload_sources = files(
 preload_options = {
   'include_directories': [shared_include, include_directories('.')],
   'gnu_symbol_visibility': 'hidden',
-  'override_options': ['b_sanitize=none', 'optimization=2'],
+  'override_options': ['b_sanitize=none', 'optimization=2', 'b_lto=false'],
   'link_depends': files('exports.map'),
   'link_args': [
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
     '-Wl,-z,now,-z,separate-code,--hash-style=gnu,--exclude-libs=ALL',
-    # libunwind also exports _Unwind_*; libgcc's must come first, or cancellation breaks.
-    '-Wl,--no-as-needed,-lgcc_s,--as-needed',
+    '-static-libgcc',
   ],
-  # A private zlib, so that the target's choice of libz is its own.
-  'dependencies': [cc.find_library('unwind-x86_64'), cc.find_library('z', static: true)],
+  # It needs only libc, so the program's choice of every other library is its own.
+  'dependencies': cc.find_library('z', static: true),
 }
-preload_flags = ['-fexceptions', '-fno-builtin-malloc', '-fno-builtin-free', '-fno-builtin-calloc',
-                 '-fno-builtin-realloc', '-fno-plt', '-foptimize-sibling-calls', '-fno-tree-vectorize', '-fno-stack-protector', '-U_FORTIFY_SOURCE']
+preload_flags = [libunwind_flags, '-fno-builtin-malloc', '-fno-builtin-free', '-fno-builtin-calloc',
+                 '-fno-builtin-realloc', '-fno-plt', '-foptimize-sibling-calls',
+                 '-fno-tree-vectorize',
+                 '-fno-stack-protector', '-U_FORTIFY_SOURCE']
 
 preload = shared_library('heaplock', preload_sources, c_args: preload_flags, install: true,
                          kwargs: preload_options)

@@ -11,31 +11,22 @@
         lock_idle_end(&idle, HOOK_FRAME());                                                        \
     return result
 
-__asm__(".symver current_cond_wait, pthread_cond_wait@@GLIBC_2.3.2");
-EXPORTED int current_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
-{
-    IDLE(mutex, REAL(pthread_cond_wait)(condition, mutex));
-}
+/* glibc's first condition variables have another layout. */
+#define DEFINE_WAITS(version, prefix)                                                              \
+    EXPORTED int version##_pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)    \
+    {                                                                                              \
+        IDLE(mutex, REAL(prefix##pthread_cond_wait)(condition, mutex));                            \
+    }                                                                                              \
+    EXPORTED int version##_pthread_cond_timedwait(                                                 \
+        pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *deadline)        \
+    {                                                                                              \
+        IDLE(mutex, REAL(prefix##pthread_cond_timedwait)(condition, mutex, deadline));             \
+    }
 
-__asm__(".symver current_cond_timedwait, pthread_cond_timedwait@@GLIBC_2.3.2");
-EXPORTED int current_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                                    const struct timespec *deadline)
-{
-    IDLE(mutex, REAL(pthread_cond_timedwait)(condition, mutex, deadline));
-}
-
-__asm__(".symver old_cond_wait, pthread_cond_wait@GLIBC_2.2.5");
-EXPORTED int old_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
-{
-    IDLE(mutex, REAL(old_cond_wait)(condition, mutex));
-}
-
-__asm__(".symver old_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5");
-EXPORTED int old_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                                const struct timespec *deadline)
-{
-    IDLE(mutex, REAL(old_cond_timedwait)(condition, mutex, deadline));
-}
+DEFINE_WAITS(old, old_)
+DEFINE_WAITS(current, )
+EXPORT_VERSIONS(pthread_cond_wait, "GLIBC_2.2.5", "GLIBC_2.3.2");
+EXPORT_VERSIONS(pthread_cond_timedwait, "GLIBC_2.2.5", "GLIBC_2.3.2");
 
 EXPORTED int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
                                     clockid_t clock, const struct timespec *deadline)

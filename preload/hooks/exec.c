@@ -6,20 +6,21 @@
 #include "sys/kernel.h"
 
 #include <stdarg.h>
+#include <sys/ioctl.h>
 #include <sys/single_threaded.h>
 
 #define EXEC(path, environment, call)                                                              \
-    DECLARE_INHERITED(inherited, environment);                                                     \
-    note_exec(path, false, HOOK_FRAME());                                                          \
+    DECLARE_INHERITED(environment);                                                                \
+    note_exec(path, false, obstacle, HOOK_FRAME());                                                \
     int result = call;                                                                             \
-    note_exec(path, true, HOOK_FRAME());                                                           \
+    note_exec(path, true, obstacle, HOOK_FRAME());                                                 \
     return result
 
-static void note_exec(const char *path, bool failed, hook_frame frame)
+static void note_exec(const char *path, bool failed, enum hl_obstacle obstacle, hook_frame frame)
 {
     real_resolve();
     image_end(failed ? HL_ENDING_NONE : HL_ENDING_EXEC, 0, frame);
-    image_note_launch(clock_now_ns(), SYSCALL(getpid), path, failed);
+    image_note_launch(clock_now_ns(), SYSCALL(getpid), path, failed, obstacle);
 }
 
 static int exec_path(const char *path, char *const *arguments, char *const *environment)
@@ -94,28 +95,62 @@ DEFINE_LIST_FORM(execl, exec_path, false)
 DEFINE_LIST_FORM(execle, exec_path, true)
 DEFINE_LIST_FORM(execlp, exec_search, false)
 
-#define DEFINE_SPAWN(name)                                                                         \
-    EXPORTED int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,     \
+typedef __typeof__(posix_spawn) spawn_function;
+
+/* The pid behind a process descriptor, or 0. Its fdinfo has it too, but opening that could take a
+ * descriptor number from under another thread. */
+static long pid_of_descriptor(int descriptor)
+{
+    struct {
+        uint64_t mask, cgroup;
+        uint32_t pid, rest[11];
+    } info = {0}; /* the first version of struct pidfd_info, from Linux 6.13 */
+    return SYSCALL(ioctl, descriptor, _IOWR(0xFF, 11, info), &info) == 0 ? info.pid : 0;
+}
+
+/* `child` gets a pid, or from the pidfd forms a descriptor. */
+static int spawn(spawn_function *function, bool gives_pid, int *child, const char *path,
+                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+                 char *const *arguments, char *const *environment)
+{
+    if (!function)
+        return ENOSYS; /* a weak reference was bound before the hook could be withdrawn */
+    DECLARE_INHERITED(environment);
+    uint64_t start_ns = clock_now_ns();
+    pid_t own_pid = 0;
+    child = child || !gives_pid ? child : &own_pid;
+    int error = function(child, path, actions, attributes, arguments, inherited);
+    long pid = error || !child ? 0 : gives_pid ? *child : pid_of_descriptor(*child);
+    if (pid || (!error && obstacle))
+        image_note_launch(start_ns, pid, path, false, obstacle);
+    return error;
+}
+
+#define DEFINE_SPAWN(hook, function, gives_pid)                                                    \
+    EXPORTED int hook(int *child, const char *path, const posix_spawn_file_actions_t *actions,     \
                       const posix_spawnattr_t *attributes, char *const arguments[],                \
                       char *const environment[])                                                   \
     {                                                                                              \
-        DECLARE_INHERITED(inherited, environment);                                                 \
-        uint64_t start_ns = clock_now_ns();                                                        \
-        pid_t own_pid = 0;                                                                         \
-        pid = pid ? pid : &own_pid;                                                                \
-        int error = REAL(name)(pid, path, actions, attributes, arguments, inherited);              \
-        if (!error)                                                                                \
-            image_note_launch(start_ns, *pid, path, false);                                        \
-        return error;                                                                              \
+        return spawn(REAL(function), gives_pid, child, path, actions, attributes, arguments,       \
+                     environment);                                                                 \
     }
 
-DEFINE_SPAWN(posix_spawn)
-DEFINE_SPAWN(posix_spawnp)
+/* The older ones hand a file without #! to the shell. */
+DEFINE_SPAWN(old_posix_spawn, old_posix_spawn, true)
+DEFINE_SPAWN(old_posix_spawnp, old_posix_spawnp, true)
+DEFINE_SPAWN(current_posix_spawn, posix_spawn, true)
+DEFINE_SPAWN(current_posix_spawnp, posix_spawnp, true)
+DEFINE_SPAWN(pidfd_spawn, pidfd_spawn, false)
+DEFINE_SPAWN(pidfd_spawnp, pidfd_spawnp, false)
+EXPORT_VERSIONS(posix_spawn, "GLIBC_2.2.5", "GLIBC_2.15");
+EXPORT_VERSIONS(posix_spawnp, "GLIBC_2.2.5", "GLIBC_2.15");
 
 /* These two take no environment, and `environ` can be borrowed only with no other thread about. */
-#define WITH_INHERITED_ENVIRON(call)                                                               \
+#define WITH_INHERITED_ENVIRON(command, call)                                                      \
     char **given = environ;                                                                        \
-    DECLARE_INHERITED(inherited, given);                                                           \
+    DECLARE_INHERITED(given);                                                                      \
+    if (obstacle && (command))                                                                     \
+        image_note_launch(clock_now_ns(), 0, "/bin/sh", false, obstacle);                          \
     if (inherited == given || !__libc_single_threaded)                                             \
         return call;                                                                               \
     environ = (char **)inherited;                                                                  \
@@ -125,10 +160,10 @@ DEFINE_SPAWN(posix_spawnp)
 
 EXPORTED int system(const char *command)
 {
-    WITH_INHERITED_ENVIRON(REAL(system)(command));
+    WITH_INHERITED_ENVIRON(command, REAL(system)(command));
 }
 
 EXPORTED FILE *popen(const char *command, const char *mode)
 {
-    WITH_INHERITED_ENVIRON(REAL(popen)(command, mode));
+    WITH_INHERITED_ENVIRON(command, REAL(popen)(command, mode));
 }

@@ -1,7 +1,8 @@
 #include "hooks/inherit.h"
 
 #include "record/image.h"
-#include "sys/lookup.h"
+#include "sys/kernel.h"
+#include "sys/loaded.h"
 #include "sys/options.h"
 #include "sys/text.h"
 #include "unwind/modules.h"
@@ -12,6 +13,7 @@
 
 #define OUR_PREFIX "HEAPLOCK_"
 #define PRELOAD "LD_PRELOAD"
+#define SEPARATORS ": "
 /* Says what to hide. Its value has HIDE_VARIABLES, HIDE_PRELOAD, or both. */
 #define ADDED "HEAPLOCK_ADDED"
 #define HIDE_VARIABLES "v"
@@ -90,10 +92,37 @@ void inherit_init(void)
         hide_additions(environment, added);
 }
 
+enum hl_obstacle inherit_obstacle(void)
+{
+    if (!ours.count)
+        return HL_OBSTACLE_NONE;
+    long result = SYSCALL(access, ours.library, R_OK);
+    if (result == -EACCES || result == -ENOENT)
+        return result == -EACCES ? HL_OBSTACLE_LIBRARY_FORBIDDEN : HL_OBSTACLE_LIBRARY_ABSENT;
+    result = SYSCALL(access, capture_path(), W_OK | X_OK);
+    return result == -ENOENT                       ? HL_OBSTACLE_CAPTURE_ABSENT
+           : result == -EACCES || result == -EROFS ? HL_OBSTACLE_CAPTURE_FORBIDDEN
+                                                   : HL_OBSTACLE_NONE;
+}
+
+/* The loader would complain of it on the program's standard error. */
+static bool cannot_load(enum hl_obstacle obstacle)
+{
+    return obstacle == HL_OBSTACLE_LIBRARY_ABSENT || obstacle == HL_OBSTACLE_LIBRARY_FORBIDDEN;
+}
+
+/* Whether a list's first path has our file name. It may be another copy, of a nested recording. */
+static bool starts_with_library(const char *paths)
+{
+    const char *name = path_base_name(ours.library);
+    size_t length = strcspn(paths, SEPARATORS), name_length = strlen(name);
+    return length >= name_length && strncmp(paths + length - name_length, name, name_length) == 0;
+}
+
 static bool lacks_library(char *const *environment)
 {
     const char *preload = environment_value(environment, PRELOAD);
-    return !preload || !strstr(preload, path_base_name(ours.library));
+    return !preload || !starts_with_library(preload + strspn(preload, SEPARATORS));
 }
 
 static size_t preload_bytes(char *const *environment)
@@ -115,17 +144,42 @@ static size_t pointer_words(char *const *environment)
     return count_entries(environment) + ours.count + 3;
 }
 
-size_t inherit_words_needed(char *const *environment)
+size_t inherit_words_needed(char *const *environment, enum hl_obstacle obstacle)
 {
-    if (!ours.count || !options.follow ||
-        (!lacks_library(environment) && environment_find(environment, "HEAPLOCK_OUT")) ||
-        count_entries(environment) > MAX_ENTRIES || preload_bytes(environment) > MAX_PRELOAD_BYTES)
+    bool will_do = cannot_load(obstacle)
+                       ? !environment_find(environment, PRELOAD)
+                       : !options.follow || (!lacks_library(environment) &&
+                                             environment_find(environment, "HEAPLOCK_OUT"));
+    if (!ours.count || will_do || count_entries(environment) > MAX_ENTRIES ||
+        preload_bytes(environment) > MAX_PRELOAD_BYTES)
         return 0;
     return pointer_words(environment) + preload_bytes(environment) / sizeof(char *) + 1;
 }
 
-char **inherit_complete(char *const *environment, char **space)
+static char **without_library(char *const *environment, char **space)
 {
+    char *entry = (char *)(space + pointer_words(environment));
+    char *first = stpcpy(entry, PRELOAD "="), *end = first;
+    for (const char *paths = environment_value(environment, PRELOAD); *paths;) {
+        size_t length = strcspn(paths, SEPARATORS);
+        length += strspn(paths + length, SEPARATORS);
+        if (!starts_with_library(paths))
+            end = mempcpy(end, paths, length);
+        paths += length;
+    }
+    *end = '\0';
+    char **out = space;
+    for (; *environment; environment++)
+        if (!is_named(*environment, PRELOAD) || end > first)
+            *out++ = is_named(*environment, PRELOAD) ? entry : *environment;
+    *out = NULL;
+    return space;
+}
+
+char **inherit_complete(char *const *environment, enum hl_obstacle obstacle, char **space)
+{
+    if (cannot_load(obstacle))
+        return without_library(environment, space);
     bool adds_library = lacks_library(environment);
     bool adds_variables = !environment_find(environment, "HEAPLOCK_OUT");
     struct text preload =

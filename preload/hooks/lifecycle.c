@@ -4,6 +4,7 @@
 #include "record/image.h"
 #include "record/roster.h"
 #include "stream/stream.h"
+#include "sys/kernel.h"
 #include "sys/recorder_lock.h"
 
 static struct thread *enter(hook_frame frame)
@@ -27,6 +28,13 @@ static void note_exit(int status, void *unused)
     KEEP_FRAME();
 }
 
+static int quick_exit_status;
+
+static void note_quick_exit(void)
+{
+    note_exit(quick_exit_status, NULL);
+}
+
 __attribute__((constructor)) static void start_program(void)
 {
     image_note_constructed();
@@ -35,6 +43,7 @@ __attribute__((constructor)) static void start_program(void)
     if (image_has_capture()) {
         pthread_atfork(NULL, NULL, start_image);
         on_exit(note_exit, NULL);
+        at_quick_exit(note_quick_exit);
     }
 }
 
@@ -47,6 +56,31 @@ EXPORTED void _exit(int status)
 }
 
 EXPORTED void _Exit(int status) __attribute__((alias("_exit")));
+
+/* The older one also runs thread-local destructors. */
+EXPORTED void old_quick_exit(int status)
+{
+    REAL(old_quick_exit)(quick_exit_status = status);
+}
+
+EXPORTED void current_quick_exit(int status)
+{
+    REAL(quick_exit)(quick_exit_status = status);
+}
+
+EXPORT_VERSIONS(quick_exit, "GLIBC_2.10", "GLIBC_2.24");
+
+/* The parent leaves by glibc's own _exit, and comes back here only if it could not fork. */
+EXPORTED int daemon(int keeps_folder, int keeps_streams)
+{
+    long parent = SYSCALL(getpid);
+    __auto_type real_daemon = REAL(daemon);
+    image_end(HL_ENDING_EXIT, 0, HOOK_FRAME());
+    int result = real_daemon(keeps_folder, keeps_streams);
+    if (SYSCALL(getpid) == parent)
+        image_end(HL_ENDING_NONE, 0, HOOK_FRAME());
+    return result;
+}
 
 static void reserve_ahead(void)
 {

@@ -1,9 +1,9 @@
 #include "hooks/real.h"
 #include "hooks/serve.h"
 #include "record/lock_names.h"
+#include "sys/loaded.h"
 #include "sys/recorder_lock.h"
 #include "unwind/frames.h"
-#include "unwind/learn.h"
 
 #include <errno.h>
 
@@ -11,7 +11,7 @@
 #define SERVE(bytes, call)                                                                         \
     do {                                                                                           \
         if (sampler_skips(bytes))                                                                  \
-            return call;                                                                           \
+            return UNSAMPLED(call);                                                                \
         uint64_t outer = serve_begin((bytes) + 1);                                                 \
         void *block = call;                                                                        \
         if (UNLIKELY(!block) && heap_yield_memory(bytes))                                          \
@@ -22,11 +22,9 @@
 /* Not built on SERVE, so that the recording of the commonest call is inline. */
 static OUT_OF_LINE void *malloc_recorded(size_t bytes)
 {
-    if (UNLIKELY(unwinder_is_calling))
-        return learn_allocate(bytes);
     uint64_t outer = serve_begin(bytes + 1);
     void *block = real.malloc(bytes);
-    if (UNLIKELY(!block || outer)) {
+    if (UNLIKELY(!block || outer || local.serving != bytes + 1)) {
         if (!block && heap_yield_memory(bytes))
             block = real.malloc(bytes);
         return serve_end(block, bytes, 0, outer, HOOK_FRAME());
@@ -40,11 +38,10 @@ static OUT_OF_LINE void *malloc_recorded(size_t bytes)
  * the other function's frame is the hook's. */
 EXPORTED void *malloc(size_t bytes)
 {
-    return sampler_skips(bytes) ? real.malloc(bytes) : malloc_recorded(bytes);
+    return sampler_skips(bytes) ? real.unsampled_malloc(bytes) : malloc_recorded(bytes);
 }
 
-/* The loader frees a module's link map as it unloads it, whoever asked and however. That spares
- * hooks on dlopen and dlclose, which would change whose RUNPATH applies. */
+/* The loader frees a module's link map as it unloads it, whoever asked and however. */
 static void notice_unload(void *block, hook_frame frame)
 {
     struct thread *thread = thread_enter(frame);
@@ -84,6 +81,7 @@ static OUT_OF_LINE void free_for_loader(void *block)
 {
     if (block)
         notice_unload(block, HOOK_FRAME());
+    loaded_await_readers();
     free_any(block);
 }
 
@@ -95,13 +93,33 @@ EXPORTED void free(void *block)
         free_any(block);
 }
 
+/* A weak reference may have been bound to these before they could be withdrawn. */
+static void release_sized(void *block, size_t bytes, size_t unused)
+{
+    (void)unused;
+    REAL(free_sized) ? real.free_sized(block, bytes) : real.free(block);
+}
+
+static void release_aligned_sized(void *block, size_t alignment, size_t bytes)
+{
+    REAL(free_aligned_sized) ? real.free_aligned_sized(block, alignment, bytes) : real.free(block);
+}
+
+EXPORTED void free_sized(void *block, size_t bytes)
+{
+    serve_release(block, release_sized, bytes, 0, HOOK_FRAME());
+}
+
+EXPORTED void free_aligned_sized(void *block, size_t alignment, size_t bytes)
+{
+    serve_release(block, release_aligned_sized, alignment, bytes, HOOK_FRAME());
+}
+
 EXPORTED void *calloc(size_t count, size_t size)
 {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes))
         return REAL(calloc)(count, size);
-    if (UNLIKELY(unwinder_is_calling))
-        return learn_allocate(bytes);
     SERVE(bytes, REAL(calloc)(count, size));
 }
 
@@ -111,7 +129,8 @@ HOT_INLINE void *resize(void *old, size_t bytes, hook_frame frame)
     if (old && !sampler_skips_free(old))
         taken = heap_resize_begin(old, frame);
     uint64_t outer = serve_begin(bytes + 1);
-    void *block = REAL(realloc)(old, bytes);
+    void *block =
+        options.sample_bytes ? UNSAMPLED(real.realloc(old, bytes)) : REAL(realloc)(old, bytes);
     if (UNLIKELY(!block && bytes) && heap_yield_memory(bytes))
         block = real.realloc(old, bytes);
     /* A size of 0 frees the block, and may well return null. */
@@ -145,7 +164,7 @@ EXPORTED void *reallocarray(void *old, size_t count, size_t size)
 EXPORTED int posix_memalign(void **block, size_t alignment, size_t bytes)
 {
     if (sampler_skips(bytes))
-        return REAL(posix_memalign)(block, alignment, bytes);
+        return UNSAMPLED(real.posix_memalign(block, alignment, bytes));
     uint64_t outer = serve_begin(bytes + 1);
     int error = REAL(posix_memalign)(block, alignment, bytes);
     if (error == ENOMEM && heap_yield_memory(bytes))

@@ -1,7 +1,5 @@
 #include "hooks/acquire.h"
 #include "hooks/real.h"
-#include "record/image.h"
-#include "unwind/learn.h"
 
 HOT_INLINE int try_mutex(void *mutex)
 {
@@ -35,24 +33,15 @@ static int wait_by_clock(const struct lock_call *call)
                         .try = try_mutex,                                                          \
                         __VA_ARGS__})
 
-/* libunwind's own mutex may have been held by a thread that a fork left behind. The recorder lock
- * already keeps its callers apart. */
-HOT_INLINE bool is_needless_unwinder_lock(void)
-{
-    return UNLIKELY(unwinder_is_calling) && image_is_forked();
-}
-
 static OUT_OF_LINE int lock_recorded(pthread_mutex_t *mutex)
 {
-    if (UNLIKELY(unwinder_is_calling))
-        return is_needless_unwinder_lock() ? 0 : real.pthread_mutex_lock(mutex);
     return acquire_recorded(MUTEX_CALL(mutex, .wait = wait_forever), HOOK_FRAME());
 }
 
 /* Split for the same reason as malloc. */
 EXPORTED int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
-    if (LIKELY(!local.lock_sample_gap) || unwinder_is_calling)
+    if (LIKELY(!local.lock_sample_gap))
         return lock_recorded(mutex);
     return acquire_skipped(MUTEX_CALL(mutex)) ? 0 : lock_recorded(mutex);
 }
@@ -78,16 +67,13 @@ EXPORTED int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
 
 static OUT_OF_LINE int unlock_recorded(pthread_mutex_t *mutex)
 {
-    if (is_needless_unwinder_lock())
-        return 0;
     return release_recorded(mutex, LOCK_MUTEX, unlock_mutex, HOOK_FRAME());
 }
 
 EXPORTED int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     /* Options are read only after the real functions are found. */
-    return release_is_skipped(mutex) && !unwinder_is_calling ? real.pthread_mutex_unlock(mutex)
-                                                             : unlock_recorded(mutex);
+    return release_is_skipped(mutex) ? real.pthread_mutex_unlock(mutex) : unlock_recorded(mutex);
 }
 
 EXPORTED int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)

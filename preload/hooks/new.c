@@ -6,10 +6,9 @@
 #include "hooks/real.h"
 #include "hooks/serve.h"
 #include "record/allocator.h"
-#include "sys/kernel.h"
-#include "sys/lookup.h"
+#include "sys/loaded.h"
 
-#include <sys/mman.h>
+#include <unwind.h>
 
 // clang-format off
 #define PLAIN_NEW_FORMS(X) \
@@ -37,55 +36,44 @@ const struct link_map *new_runtime;
 static void *next[FORMS];      /* what the program would have called */
 static void *forwarded[FORMS]; /* the same, unless it is the allocator's */
 
-/* A C program may later load C++ that brings operators of its own. With no address, ours are
- * passed over by the loader, just as if they were not there. */
-static void withdraw(Elf64_Sym *symbol)
-{
-    uintptr_t page = page_start((uintptr_t)&symbol->st_value);
-    if (SYSCALL(mprotect, page, PAGE_BYTES, PROT_READ | PROT_WRITE) == 0)
-        symbol->st_value = 0;
-}
-
 void new_resolve(void)
 {
     static const char *const names[] = {ALL_FORMS(FORM_NAME)};
-    const struct link_map *self = module_of_preload();
-    uintptr_t first = UINTPTR_MAX, end = 0;
-    for (enum form form = 0; self && form < FORMS; form++) {
-        next[form] = lookup_from(self->l_next, names[form]);
-        Elf64_Sym *own = next[form] ? NULL : lookup_entry(self, names[form]);
-        if (own) {
-            first = min_u64(first, page_start((uintptr_t)own));
-            end = max_u64(end, (uintptr_t)(own + 1));
-            withdraw(own);
-        } else if (module_containing(next[form]) != allocator.module) {
+    for (enum form form = 0; form < FORMS; form++) {
+        next[form] = real_find_or_withdraw(names[form]);
+        if (next[form] && module_containing(next[form]) != allocator.module) {
             forwarded[form] = next[form];
             new_runtime = module_containing(next[form]);
         }
     }
-    if (end)
-        SYSCALL(mprotect, first, end - first, PROT_READ);
 }
 
-/* Also runs when bad_alloc passes through. */
-static void restore_serving(const uint64_t *outer)
+/* The program's unwinder calls this as bad_alloc passes through serve_new. A cleanup attribute
+ * would do the same, but would need libgcc_s, and so choose the program's copy of that. */
+static __attribute__((used)) _Unwind_Reason_Code on_unwinding(int version, _Unwind_Action actions)
 {
-    local.serving = *outer;
+    (void)version;
+    if (actions & _UA_CLEANUP_PHASE) {
+        local.serving = 0;
+        if (local.sample_gap_bytes > SAMPLE_GAP_SHIELD / 2)
+            local.sample_gap_bytes = options.sample_bytes;
+    }
+    return _URC_CONTINUE_UNWIND;
 }
 
 static OUT_OF_LINE void *serve_new(size_t bytes, size_t second, size_t third, enum form form,
                                    hook_frame frame)
 {
+    __asm__ volatile(".cfi_personality 0x1b, on_unwinding"); /* 0x1b: a relative address */
     if (UNLIKELY(!real.resolved))
         real_resolve();
     new_function *allocate = next[form];
     if (!forwarded[form] && sampler_skips(bytes))
-        return allocate(bytes, second, third);
+        return UNSAMPLED(allocate(bytes, second, third));
     /* The runtime rounds empty and aligned sizes up, so malloc is told what was asked for. */
-    __attribute__((cleanup(restore_serving))) uint64_t outer =
-        serve_begin((bytes + 1) | (forwarded[form] ? SERVING_FOR_NEW : 0));
+    uint64_t outer = serve_begin((bytes + 1) | (forwarded[form] ? SERVING_FOR_NEW : 0));
     void *block = allocate(bytes, second, third);
-    return forwarded[form] ? block : serve_end(block, bytes, 0, outer, frame);
+    return serve_end(forwarded[form] ? NULL : block, bytes, 0, outer, frame) ?: block;
 }
 
 static OUT_OF_LINE void serve_delete(void *block, size_t second, size_t third, enum form form,
@@ -93,10 +81,10 @@ static OUT_OF_LINE void serve_delete(void *block, size_t second, size_t third, e
 {
     if (UNLIKELY(!real.resolved))
         real_resolve();
-    if (forwarded[form] || !block || sampler_skips_free(block))
+    if (forwarded[form])
         ((delete_function *)next[form])(block, second, third);
     else
-        serve_free(block, next[form], second, third, frame);
+        serve_release(block, next[form], second, third, frame);
 }
 
 #define DEFINE_NEW(name, is_plain)                                                                 \

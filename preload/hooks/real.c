@@ -1,13 +1,12 @@
 #include "hooks/real.h"
 
 #include "hooks/new.h"
+#include "hooks/serve.h"
 #include "record/allocator.h"
+#include "sys/kernel.h"
 #include "sys/lookup.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-
-#define OLD_VERSION "GLIBC_2.2.5"
+#include <sys/mman.h>
 
 static void *resolve_then_malloc(size_t bytes)
 {
@@ -20,25 +19,61 @@ static void resolve_then_free(void *block)
 }
 
 struct real real = {.malloc = resolve_then_malloc, .free = resolve_then_free};
+static bool may_withdraw;
 
-/* libc has every one of these, so dlsym cannot fail, and therefore does not allocate. */
+void *real_find_or_withdraw(const char *name)
+{
+    void *next = lookup_from(module_of_preload()->l_next, name);
+    Elf64_Sym *own = next ? NULL : lookup_entry(module_of_preload(), name);
+    if (own && may_withdraw)
+        own->st_value = 0;
+    return next;
+}
+
+static long protect_own_symbols(int protection)
+{
+    uintptr_t first = page_start((uintptr_t)dynamic_table(module_of_preload(), DT_SYMTAB));
+    uintptr_t end = (uintptr_t)dynamic_table(module_of_preload(), DT_STRTAB);
+    return SYSCALL(mprotect, first, end - first, protection);
+}
+
+static void *shielded_malloc(size_t bytes)
+{
+    return UNSAMPLED(real.malloc(bytes));
+}
+
+static void resolve_allocator(void)
+{
+    allocator_identify(real.malloc);
+#define ADD_LAYER(name) allocator_add_layer(real.name);
+    REAL_ALLOCATION_FUNCTIONS(ADD_LAYER)
+    real.unsampled_malloc = allocator.is_glibc ? real.malloc : shielded_malloc;
+}
+
 void real_resolve(void)
 {
     if (real.resolved)
         return;
-    int saved_errno = errno;
-#define RESOLVE(name) real.name = dlsym(RTLD_NEXT, #name);
+    const struct link_map *next = module_of_preload()->l_next;
+#define RESOLVE(name) real.name = lookup_from(next, #name);
+#define RESOLVE_VERSIONS(name, older, current)                                                     \
+    real.old_##name = lookup_version_from(next, #name, older);                                     \
+    real.name = lookup_version_from(next, #name, current);
     REAL_FUNCTIONS(RESOLVE)
-    real.old_cond_wait = dlvsym(RTLD_NEXT, "pthread_cond_wait", OLD_VERSION);
-    real.old_cond_timedwait = dlvsym(RTLD_NEXT, "pthread_cond_timedwait", OLD_VERSION);
+    REAL_VERSIONED_FUNCTIONS(RESOLVE_VERSIONS)
 
-    struct dl_find_object loader;
-    if (_dl_find_object((void *)_r_debug.r_brk, &loader) == 0) {
-        real.loader_start = (uintptr_t)loader.dlfo_map_start;
-        real.loader_bytes = (uintptr_t)loader.dlfo_map_end - real.loader_start;
+    struct loaded_module loader;
+    loaded_init(lookup_from(next, "_dl_find_object"));
+    if (loaded_find((void *)_r_debug.r_brk, &loader)) {
+        real.loader_start = loader.start;
+        real.loader_bytes = loader.end - loader.start;
     }
-    allocator_identify(real.malloc);
-    STORE(real.resolved, true);
+    resolve_allocator();
+
+    may_withdraw = protect_own_symbols(PROT_READ | PROT_WRITE) == 0;
+#define RESOLVE_OPTIONAL(name) real.name = real_find_or_withdraw(#name);
+    REAL_OPTIONAL_FUNCTIONS(RESOLVE_OPTIONAL)
     new_resolve();
-    errno = saved_errno;
+    protect_own_symbols(PROT_READ);
+    STORE(real.resolved, true);
 }

@@ -2,18 +2,13 @@
 
 #include "sys/lookup.h"
 
-#include <malloc.h>
-
 typedef int jemalloc_control(const char *, void *, size_t *, void *, size_t);
-typedef int tcmalloc_property(const char *, size_t *);
 
 struct allocator allocator;
 
 static void *own_function(const char *name)
 {
-    return allocator.module && lookup_entry(allocator.module, name)
-               ? lookup_from(allocator.module, name)
-               : NULL;
+    return lookup_in(allocator.module, name);
 }
 
 void allocator_identify(const void *real_malloc)
@@ -22,38 +17,21 @@ void allocator_identify(const void *real_malloc)
     allocator.is_glibc = own_function("gnu_get_libc_version");
 }
 
-static bool measure_jemalloc(jemalloc_control *mallctl, uint64_t *used_bytes, uint64_t *held_bytes)
+void allocator_add_layer(const void *real_function)
 {
-    uint64_t epoch = 1;
-    size_t length = sizeof epoch;
-    return mallctl("epoch", &epoch, &length, &epoch, sizeof epoch) == 0 &&
-           mallctl("stats.allocated", used_bytes, &length, NULL, 0) == 0 &&
-           mallctl("stats.active", held_bytes, &length, NULL, 0) == 0;
+    const struct link_map *module = module_containing(real_function);
+    size_t i = 0;
+    while (i + 1 < ALLOCATOR_MAX_LAYERS && allocator.layers[i] && allocator.layers[i] != module)
+        i++;
+    allocator.layers[i] = module;
 }
 
-static bool measure_tcmalloc(tcmalloc_property *property, uint64_t *used_bytes,
-                             uint64_t *held_bytes)
+bool allocator_has_layer(const struct link_map *module)
 {
-    size_t returned_bytes = 0;
-    bool known = property("generic.current_allocated_bytes", used_bytes) &&
-                 property("generic.heap_size", held_bytes) &&
-                 property("tcmalloc.pageheap_unmapped_bytes", &returned_bytes);
-    *held_bytes -= returned_bytes;
-    return known;
-}
-
-bool allocator_measure(uint64_t *used_bytes, uint64_t *held_bytes)
-{
-    if (allocator.is_glibc) {
-        struct mallinfo2 info = mallinfo2();
-        *used_bytes = info.uordblks + info.hblkhd;
-        *held_bytes = info.arena + info.hblkhd;
-        return true;
-    }
-    jemalloc_control *mallctl = own_function("mallctl");
-    tcmalloc_property *property = own_function("MallocExtension_GetNumericProperty");
-    return mallctl ? measure_jemalloc(mallctl, used_bytes, held_bytes)
-                   : property && measure_tcmalloc(property, used_bytes, held_bytes);
+    for (size_t i = 0; i < ALLOCATOR_MAX_LAYERS && allocator.layers[i]; i++)
+        if (allocator.layers[i] == module)
+            return true;
+    return false;
 }
 
 bool allocator_trim(void)

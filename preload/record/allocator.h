@@ -6,16 +6,19 @@
 
 #include <link.h>
 
+enum { ALLOCATOR_MAX_LAYERS = 8 };
+
 extern INTERNAL struct allocator {
-    const struct link_map *module;
+    const struct link_map *module; /* the one with malloc */
     bool is_glibc;
+    const struct link_map *layers[ALLOCATOR_MAX_LAYERS]; /* all with an allocation function */
 } allocator;
 
 void allocator_identify(const void *real_malloc);
+void allocator_add_layer(const void *real_function);
+bool allocator_has_layer(const struct link_map *module);
 
-/* These call into the allocator, so the thread must not be inside it. False if it cannot do that.
- */
-bool allocator_measure(uint64_t *used_bytes, uint64_t *held_bytes);
+/* Calls into the allocator, so the thread must not be inside it. False if it cannot do that. */
 bool allocator_trim(void);
 
 #endif

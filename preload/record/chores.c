@@ -42,9 +42,7 @@ static void sample_process(uint64_t now_ns)
 
 static void measure(void)
 {
-    uint64_t start_ns = clock_now_ns(), used_bytes = 0, held_bytes = 0;
-    if (allocator_measure(&used_bytes, &held_bytes))
-        put(HL_RECORD_ALLOCATOR, FIELDS(start_ns, used_bytes, held_bytes));
+    uint64_t start_ns = clock_now_ns();
     STORE(live_header->own_bytes, memory_resident_bytes() + shadow_resident_bytes());
     sample_process(start_ns);
     uint64_t cost_ns = clock_now_ns() - start_ns;

@@ -20,10 +20,10 @@
 
 static bool constructed, program_started, has_capture, forked, is_unrecordable;
 static long pid, parent_pid;
+static uint32_t late_notes;
 
 static void start_program(void)
 {
-    real_resolve();
     clock_init();
     options_read();
     has_capture = capture_join();
@@ -43,6 +43,7 @@ static void start_recording(void)
     if (!stream_open())
         return;
     process_facts_write(pid, parent_pid, now_ns, forked);
+    live_header->summary.notes = late_notes;
     module_define(module_of_program());
     frames_start();
     if (!shadow_start(!allocator.is_glibc) || !lock_names_start())
@@ -59,6 +60,7 @@ static void start_recording(void)
 
 bool image_start(void)
 {
+    real_resolve();
     /* A sanitizer allocates as it starts, when the libc functions it intercepts do not work yet. */
     if ((!constructed && process_has_sanitizer()) || !gate_claim_start())
         return false;
@@ -90,14 +92,19 @@ bool image_has_capture(void)
     return has_capture;
 }
 
-bool image_is_forked(void)
-{
-    return forked;
-}
-
 bool image_is_own_process(void)
 {
     return !LOAD(gate.starting) || SYSCALL(getpid) == pid;
+}
+
+void image_add_note(uint32_t note)
+{
+    __atomic_or_fetch(&late_notes, note, __ATOMIC_RELAXED);
+    struct thread *thread = thread_enter(HOOK_FRAME());
+    if (!thread)
+        return;
+    __atomic_or_fetch(&live_header->summary.notes, note, __ATOMIC_RELAXED);
+    thread_leave(thread);
 }
 
 void image_end(enum hl_ending ending, int status, hook_frame frame)
@@ -126,7 +133,8 @@ void image_end(enum hl_ending ending, int status, hook_frame frame)
     STORE(summary->ending, ending);
 }
 
-void image_note_launch(uint64_t time_ns, long launched_pid, const char *path, bool failed)
+void image_note_launch(uint64_t time_ns, long launched_pid, const char *path, bool failed,
+                       enum hl_obstacle obstacle)
 {
     if (!LOAD(gate.generation) || recording_has_failed() || !options.follow ||
         recorder_lock_is_mine() || !address_is_readable((uintptr_t)path))
@@ -134,10 +142,11 @@ void image_note_launch(uint64_t time_ns, long launched_pid, const char *path, bo
     uint64_t mask = signals_block();
     if (recorder_lock()) {
         size_t length = strnlen(path, HL_MAX_TEXT_BYTES);
-        uint8_t *out = stream_begin(HL_RECORD_LAUNCH, length + 4 * HL_VARINT_MAX_BYTES);
+        uint8_t *out = stream_begin(HL_RECORD_LAUNCH, length + 5 * HL_VARINT_MAX_BYTES);
         if (out) {
             out = hl_varint_put(hl_varint_put(out, time_ns), (uint64_t)launched_pid);
-            stream_end(hl_varint_put(stream_add_text(out, path, length), failed));
+            out = stream_add_text(out, path, length);
+            stream_end(hl_varint_put(hl_varint_put(out, failed), obstacle));
         }
         recorder_unlock();
     }

@@ -59,8 +59,9 @@ static uint32_t find_notes(void)
     const struct link_map *program = module_of_program();
     const char *python_allocator = environment_value(initial_environment(), "PYTHONMALLOC");
     uint32_t notes = 0;
-    if (module_containing(lookup_from(program, "malloc")) != module_of_preload())
-        notes |= HL_NOTE_OWN_ALLOCATOR;
+    const struct link_map *first_malloc = module_containing(lookup_from(program, "malloc"));
+    if (first_malloc != module_of_preload())
+        notes |= first_malloc == program ? HL_NOTE_OWN_ALLOCATOR : HL_NOTE_ALLOCATOR_FIRST;
     if (process_has_sanitizer())
         notes |= HL_NOTE_SANITIZER;
     if (lookup_from(program, "Py_Initialize") &&

@@ -10,7 +10,6 @@
 #include "sys/options.h"
 #include "sys/recorder_lock.h"
 #include "unwind/frames.h"
-#include "unwind/learn.h"
 
 THREAD_LOCAL struct local local;
 
@@ -162,8 +161,6 @@ static struct thread *bring_up_to_date(void)
 
 static OUT_OF_LINE struct thread *enter_after_change(hook_frame frame)
 {
-    if (unwinder_is_calling)
-        return NULL;
     if (local.busy && is_in_handler(local.busy, frame))
         return enter_from_handler(frame);
     if (gate_image() && recording_has_failed())

@@ -80,12 +80,14 @@ extern INTERNAL THREAD_LOCAL struct local {
 } local;
 
 /* Values of `serving` besides a size plus one. */
-#define SERVING_UNKNOWN_SIZE (UINT64_C(1) << 62)
-#define SERVING_FOR_NEW (UINT64_C(1) << 63) /* a flag: see hooks/new.c */
+#define SERVING_UNKNOWN_SIZE (UINT64_C(1) << 61)
+#define SERVING_HAD_NESTED (UINT64_C(1) << 62) /* a flag: see hooks/serve.c */
+#define SERVING_FOR_NEW (UINT64_C(1) << 63)    /* a flag: see hooks/new.c */
+#define SERVING_FLAGS (SERVING_HAD_NESTED | SERVING_FOR_NEW)
 
 static inline unsigned serving_size_class(uint64_t serving)
 {
-    serving &= ~SERVING_FOR_NEW;
+    serving &= ~SERVING_FLAGS;
     return serving >= SERVING_UNKNOWN_SIZE ? HL_SIZE_CLASS_UNKNOWN : hl_size_class(serving - 1);
 }
 

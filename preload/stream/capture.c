@@ -115,7 +115,7 @@ static long check_control(long file)
     for (int waited_ms = 0; SYSCALL(pread64, file, &found, sizeof found, 0) != sizeof found &&
                             waited_ms < CREATION_WAIT_MS;
          waited_ms++)
-        SYSCALL(nanosleep, (&(struct timespec){0, MILLISECOND_NS}));
+        sleep_a_millisecond();
     bool usable = memcmp(found.magic, HL_CONTROL_MAGIC, sizeof found.magic) == 0 &&
                   found.version == HL_FORMAT_VERSION;
     return usable ? 0 : -ENOTEMPTY;

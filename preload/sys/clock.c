@@ -16,8 +16,7 @@ static int (*vdso_clock_gettime)(clockid_t, struct timespec *);
 void clock_init(void)
 {
     const struct link_map *vdso = module_containing((void *)getauxval(AT_SYSINFO_EHDR));
-    if (vdso && lookup_entry(vdso, "__vdso_clock_gettime"))
-        vdso_clock_gettime = lookup_from(vdso, "__vdso_clock_gettime");
+    vdso_clock_gettime = lookup_in(vdso, "__vdso_clock_gettime");
 }
 
 uint64_t clock_read_ns(clockid_t clock)

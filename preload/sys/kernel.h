@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 static inline long raw_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -43,6 +44,11 @@ static inline void signals_restore(uint64_t mask)
 static inline bool address_is_readable(uintptr_t address)
 {
     return SYSCALL(rt_sigprocmask, -1, address, 0, sizeof(uint64_t)) == -EINVAL && address;
+}
+
+static inline void sleep_a_millisecond(void)
+{
+    SYSCALL(nanosleep, (&(struct timespec){0, MILLISECOND_NS}));
 }
 
 static inline uint64_t resource_limit(int resource)

@@ -62,6 +62,13 @@ void text_warn(const char *const *parts)
     text_print(&line);
 }
 
+bool texts_are_equal(const char *a, const char *b)
+{
+    for (; *a && *a == *b; a++)
+        b++;
+    return *a == *b;
+}
+
 const char *path_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -22,6 +22,8 @@ void text_print(struct text *text);
 #define WARN(...) text_warn((const char *const[]){__VA_ARGS__, NULL})
 void text_warn(const char *const *parts);
 
+/* Unlike strcmp, it works before a sanitizer that stands in for that has started. */
+bool texts_are_equal(const char *a, const char *b);
 const char *path_base_name(const char *path);
 /* Reads a small file as a string. Returns its length, or 0. */
 size_t text_read_file(const char *path, char *buffer, size_t capacity);

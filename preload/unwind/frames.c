@@ -2,17 +2,16 @@
 
 #include "stream/stream.h"
 #include "sys/gate.h"
-#include "sys/lookup.h"
+#include "sys/loaded.h"
 #include "sys/recorder_lock.h"
 #include "sys/side_stack.h"
 #include "unwind/learn.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 
 struct lesson {
     uintptr_t address;
-    struct dl_find_object found;
+    struct loaded_module found;
     uint64_t rule;
 };
 
@@ -34,9 +33,9 @@ static uint64_t place_key(const struct module *module, uintptr_t address)
 
 static uint64_t define_frame(const struct lesson *lesson)
 {
-    if (lesson->found.dlfo_link_map == module_of_preload())
-        return learn_rule(lesson->address, lesson->found.dlfo_eh_frame);
-    const struct module *module = module_define(lesson->found.dlfo_link_map);
+    if (lesson->found.link_map == module_of_preload())
+        return learn_rule(lesson->address, lesson->found.frame_index);
+    const struct module *module = module_define(lesson->found.link_map);
     if (!module)
         return 0;
     uint64_t rule = map_find(&unloaded_rules, place_key(module, lesson->address));
@@ -46,7 +45,7 @@ static uint64_t define_frame(const struct lesson *lesson)
         recording_fail(HL_FAILURE_ID_LIMIT, 0);
     uint32_t frame = stream_define(HL_ID_FRAME, HL_RECORD_FRAME,
                                    FIELDS(module->id, lesson->address - module->bias), NULL);
-    return frame ? learn_rule(lesson->address, lesson->found.dlfo_eh_frame) | frame : 0;
+    return frame ? learn_rule(lesson->address, lesson->found.frame_index) | frame : 0;
 }
 
 static void learn(void *argument)
@@ -61,7 +60,7 @@ uint64_t frames_learn(uintptr_t address)
 {
     struct lesson lesson = {.address = address};
     /* Not remembered: a JIT compiler never runs out of new addresses. */
-    if (_dl_find_object((void *)address, &lesson.found) != 0)
+    if (!loaded_find((void *)address, &lesson.found))
         return rule_make(RULE_NO_TABLE, 0, 0) | HL_FRAME_GENERATED;
     if (!recorder_lock())
         return 0;

@@ -3,13 +3,7 @@
  * A private address space also keeps libunwind from its pipe, its cache and dl_iterate_phdr. */
 #include "unwind/learn.h"
 
-#include "sys/kernel.h"
-
-#include <libunwind.h>
-
-/* Exported for libunwind's own remote unwinders, but in no public header. */
-extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
-                                              unw_proc_info_t *, int, void *);
+#include "unwind/libunwind.h"
 
 enum tag { TAG_NONE, TAG_SP, TAG_BP, TAG_OTHER, TAG_LOADED };
 enum { TAG_SHIFT = 56 };
@@ -30,18 +24,8 @@ struct question {
     bool has_table;
 };
 
-THREAD_LOCAL bool unwinder_is_calling;
+static struct libunwind libunwind;
 static unw_addr_space_t space;
-
-void *learn_allocate(size_t bytes)
-{
-    static _Alignas(16) uint8_t memory[32 * KIB];
-    static size_t used_bytes;
-    if (bytes > sizeof memory - used_bytes)
-        return NULL;
-    used_bytes += round_up(bytes, 16);
-    return memory + used_bytes - round_up(bytes, 16);
-}
 
 static unw_word_t tagged(unsigned tag)
 {
@@ -90,8 +74,7 @@ static int find_procedure(unw_addr_space_t from, unw_word_t address, unw_proc_in
                             .u.rti = {.segbase = (uintptr_t)index,
                                       .table_len = 1,
                                       .table_data = (uintptr_t)&index->table[first]}};
-    int result =
-        UNW_OBJ(dwarf_search_unwind_table)(from, address, &table, info, needs_rules, question);
+    int result = libunwind.search_table(from, address, &table, info, needs_rules, question);
     question->has_table = result >= 0;
     return result >= 0 ? result : -UNW_EINVAL; /* UNW_ENOINFO would set it guessing */
 }
@@ -118,16 +101,9 @@ void learn_init(void)
                                         .get_dyn_info_list_addr = find_dynamic_list,
                                         .access_mem = read_memory,
                                         .access_reg = read_register};
-    /* As it starts, libunwind opens a pipe and keeps it. It does without if it cannot. */
-    struct rlimit files = {0};
-    SYSCALL(prlimit64, 0, RLIMIT_NOFILE, 0, &files);
-    SYSCALL(prlimit64, 0, RLIMIT_NOFILE, (&(struct rlimit){0, files.rlim_max}), 0);
-    unwinder_is_calling = true;
-    space = unw_create_addr_space(&accessors, 0);
+    space = libunwind_load(&libunwind) ? libunwind.create_space(&accessors, 0) : NULL;
     if (space)
-        unw_set_caching_policy(space, UNW_CACHE_NONE);
-    unwinder_is_calling = false;
-    SYSCALL(prlimit64, 0, RLIMIT_NOFILE, &files, 0);
+        libunwind.set_caching_policy(space, UNW_CACHE_NONE);
 }
 
 static bool is_words(unw_word_t bytes, unsigned bits)
@@ -161,15 +137,16 @@ static uint64_t step_once(struct question *question)
 {
     unw_cursor_t cursor;
     unw_word_t ip = 0, sp = 0, bp = 0;
-    int result = unw_init_remote(&cursor, space, question);
+    int result = libunwind.init_remote(&cursor, space, question);
     if (result == 0)
-        result = unw_step(&cursor);
+        result = libunwind.step(&cursor);
     if (!question->has_table)
         return rule_make(RULE_NO_TABLE, 0, 0);
     if (result == 0)
         return rule_make(RULE_OUTERMOST, 0, 0);
-    if (result < 0 || unw_get_reg(&cursor, UNW_X86_64_RIP, &ip) ||
-        unw_get_reg(&cursor, UNW_X86_64_RSP, &sp) || unw_get_reg(&cursor, UNW_X86_64_RBP, &bp))
+    if (result < 0 || libunwind.get_register(&cursor, UNW_X86_64_RIP, &ip) ||
+        libunwind.get_register(&cursor, UNW_X86_64_RSP, &sp) ||
+        libunwind.get_register(&cursor, UNW_X86_64_RBP, &bp))
         return rule_make(RULE_UNSUPPORTED, 0, 0);
     return rule_from_registers(ip, sp, bp);
 }
@@ -181,8 +158,5 @@ uint64_t learn_rule(uintptr_t address, const void *index)
     if (!space || !header || header->version != 1 || header->frames_encoding != 0x1b ||
         header->count_encoding != 0x03 || header->table_encoding != 0x3b || !header->count)
         return rule_make(RULE_NO_TABLE, 0, 0);
-    unwinder_is_calling = true;
-    uint64_t rule = step_once(&question);
-    unwinder_is_calling = false;
-    return rule;
+    return step_once(&question);
 }

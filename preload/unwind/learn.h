@@ -4,11 +4,6 @@
 
 #include "unwind/rule.h"
 
-/* Set while libunwind runs, so that the hooks know its calls from the target's. */
-extern INTERNAL THREAD_LOCAL bool unwinder_is_calling;
-/* Serves its one allocation, zeroed, which is never freed. */
-void *learn_allocate(size_t bytes);
-
 /* Call once, while the process has one thread. */
 void learn_init(void);
 /* The rule at `address`, with frame 0. `index` is its module's .eh_frame_hdr, or null.

@@ -2,21 +2,15 @@
 
 #include "stream/stream.h"
 #include "sys/kernel.h"
-#include "sys/lookup.h"
+#include "sys/loaded.h"
 #include "sys/map.h"
 #include "sys/memory.h"
 #include "sys/options.h"
 #include "sys/text.h"
 
-#include <dlfcn.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
-
-struct segments {
-    const Elf64_Phdr *headers;
-    size_t count;
-};
 
 struct identity {
     const char *path;
@@ -51,21 +45,6 @@ const char *module_path(const struct link_map *link_map)
     return buffer;
 }
 
-static struct segments segments_of(const struct link_map *link_map)
-{
-    if (link_map == module_of_program())
-        return (struct segments){(void *)getauxval(AT_PHDR), getauxval(AT_PHNUM)};
-    struct dl_find_object found;
-    if (_dl_find_object(link_map->l_ld, &found) != 0)
-        return (struct segments){0};
-    const Elf64_Ehdr *header = found.dlfo_map_start;
-    if (!address_is_readable((uintptr_t)header) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
-        header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > PAGE_BYTES)
-        return (struct segments){0};
-    return (struct segments){(const void *)((const char *)header + header->e_phoff),
-                             header->e_phnum};
-}
-
 static void find_build_id(const Elf64_Phdr *segment, uintptr_t bias, struct identity *identity)
 {
     uint64_t alignment = segment->p_align == 8 ? 8 : 4;
@@ -88,7 +67,9 @@ static void find_build_id(const Elf64_Phdr *segment, uintptr_t bias, struct iden
 static struct identity identify(const struct link_map *link_map, struct module *module)
 {
     struct identity identity = {.path = module_path(link_map), .build_id = (const uint8_t *)""};
-    struct segments segments = segments_of(link_map);
+    struct loaded_module loaded = {0};
+    loaded_find(link_map->l_ld, &loaded);
+    struct segments segments = module_segments(link_map, loaded.start);
     *module = (struct module){.bias = link_map->l_addr, .start = UINTPTR_MAX};
     for (size_t i = 0; i < segments.count; i++) {
         const Elf64_Phdr *segment = &segments.headers[i];
@@ -99,10 +80,9 @@ static struct identity identify(const struct link_map *link_map, struct module *
             module->end = max_u64(module->end, module->bias + segment->p_vaddr + segment->p_memsz);
         }
     }
-    struct dl_find_object found;
-    if (!segments.count && _dl_find_object(link_map->l_ld, &found) == 0) {
-        module->start = (uintptr_t)found.dlfo_map_start;
-        module->end = (uintptr_t)found.dlfo_map_end;
+    if (!segments.count) {
+        module->start = loaded.start;
+        module->end = loaded.end;
     }
     struct stat status = {0};
     if (!identity.build_id_bytes && SYSCALL(stat, identity.path, &status) == 0) {

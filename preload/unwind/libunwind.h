@@ -1,0 +1,25 @@
+/* The recorder's private copy of libunwind. */
+#ifndef UNWIND_LIBUNWIND_H
+#define UNWIND_LIBUNWIND_H
+
+#include "sys/base.h"
+
+/* Not <libunwind.h>, which LLVM's library of that name also has. */
+#include <libunwind-x86_64.h>
+
+struct libunwind {
+    __typeof__(unw_create_addr_space) *create_space;
+    __typeof__(unw_set_caching_policy) *set_caching_policy;
+    __typeof__(unw_init_remote) *init_remote;
+    __typeof__(unw_step) *step;
+    __typeof__(unw_get_reg) *get_register;
+    /* Exported for libunwind's own remote unwinders, but in no public header. */
+    int (*search_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
+                        void *);
+};
+
+/* Call once. False if it cannot be made ready. It takes no lock and blocks no signal, so its
+ * callers must see to both. */
+bool libunwind_load(struct libunwind *functions);
+
+#endif

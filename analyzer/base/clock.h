@@ -14,10 +14,13 @@ static inline uint64_t clock_read_ns(clockid_t clock)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+/* What our time namespace adds to CLOCK_MONOTONIC or CLOCK_BOOTTIME, in two's complement. */
+uint64_t clock_namespace_offset_ns(clockid_t clock);
+
 /* The clock of every time in a capture. */
 static inline uint64_t clock_monotonic_ns(void)
 {
-    return clock_read_ns(CLOCK_MONOTONIC);
+    return clock_read_ns(CLOCK_MONOTONIC) - clock_namespace_offset_ns(CLOCK_MONOTONIC);
 }
 
 #endif

@@ -23,6 +23,8 @@ static bool map_page(struct control *control, struct error *error)
         return error_set(error, "not a capture; name the folder that `heaplock record` writes");
 
     void *page = mmap(NULL, HL_CONTROL_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, control->fd, 0);
+    if (page == MAP_FAILED && errno == ENODEV)
+        return error_set(error, "its file system cannot map files for writing");
     if (page == MAP_FAILED)
         return error_set(error, "cannot map its control file: %s", strerror(errno));
     control->page = page;
@@ -98,17 +100,6 @@ static void write_command(struct hl_control *page, enum hl_command command, cons
     }
 }
 
-/* A record lock, since recorded processes use flock on the same file to show that they live. */
-static bool set_lock(const struct control *control, short type)
-{
-    struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_len = 1};
-    int result = 0;
-    do
-        result = fcntl(control->fd, F_OFD_SETLKW, &lock);
-    while (result != 0 && errno == EINTR);
-    return result == 0;
-}
-
 bool control_give(struct control *control, enum hl_command command, const char *name,
                   struct error *error)
 {
@@ -117,20 +108,22 @@ bool control_give(struct control *control, enum hl_command command, const char *
         return error_set(error, "a mark needs a name for the phase that it starts");
     if (strlen(name) >= HL_PHASE_BYTES)
         return error_set(error, "the name is too long; use at most %d bytes", HL_PHASE_BYTES - 1);
-    if (!set_lock(control, F_WRLCK))
-        return error_set(error, "%s: cannot lock its control file: %s", control->folder,
-                         strerror(errno));
+    /* Not the control file: on NFS, the processes' shared locks would keep us out for ever. */
+    struct events_file *events = events_open(control->folder, error);
+    if (!events)
+        return false;
+    events_lock(events);
 
     uint64_t now_ns = clock_monotonic_ns();
     struct record record = {.tag = HL_RECORD_COMMAND,
                             .command = {now_ns, command, {name, strlen(name)}}};
-    bool logged = control_append_events(control, &record, 1, error);
+    bool logged = events_append(events, &record, 1, error);
     if (logged) {
         write_command(control->page, command, name, now_ns);
         control->given_generation =
             __atomic_add_fetch(&control->page->generation, 1, __ATOMIC_SEQ_CST);
     }
-    set_lock(control, F_UNLCK);
+    events_close(events);
     return logged;
 }
 

@@ -102,12 +102,14 @@ static bool describe_image(const struct control *control, struct capture *captur
     return read;
 }
 
+/* Processes in different PID namespaces share pids, so one that runs is never replaced. */
 static bool is_replaced(const struct capture *capture, const struct capture_image *image)
 {
     const struct capture_image *end = capture->images.items + capture->images.count;
     for (const struct capture_image *later = image + 1; later < end; later++)
         if (later->pid == image->pid)
-            return true;
+            return image_state_of(capture->descriptor, image->pid, image->serial, NULL) ==
+                   IMAGE_ENDED;
     return false;
 }
 
@@ -141,7 +143,7 @@ static bool sample_images(const struct control *control, const image_names *imag
         struct record record = {.tag = HL_RECORD_SAMPLE};
         if (image->has_live &&
             image_state_of(control->folder_fd, image->pid, image->serial, &header) == IMAGE_ALIVE &&
-            process_sample(image->pid, image->serial, header.own_bytes, &record.sample))
+            process_sample(image, &header, &record.sample))
             vec_push(&samples, record);
     }
     bool stored =
@@ -183,7 +185,7 @@ bool control_command(struct control *control, enum hl_command command, const cha
                      struct control_report *report, struct error *error)
 {
     *report = (struct control_report){0};
-    if (!file_is_held(control->fd))
+    if (!folder_is_running(control->folder_fd))
         return describe(control, (struct ticket){0}, report, error);
 
     image_names images = {0};

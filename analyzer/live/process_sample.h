@@ -2,13 +2,12 @@
 #ifndef LIVE_PROCESS_SAMPLE_H
 #define LIVE_PROCESS_SAMPLE_H
 
+#include "trace/folder.h"
 #include "trace/record.h"
 
-#include <stdbool.h>
-
-/* `own_bytes` is from the image's live header. False if the process is gone. Costs one read from
- * /proc. */
-bool process_sample(uint32_t pid, uint32_t serial, uint64_t own_bytes,
+/* False if the process is gone, or cannot be seen from here. Keeps its `proc_entry` for next time.
+ */
+bool process_sample(struct image_name *image, const struct hl_live_header *header,
                     struct sample_record *sample);
 
 #endif

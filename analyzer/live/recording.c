@@ -71,7 +71,13 @@ static bool create_capture(const char *path, struct control *control, struct err
     }
     close_if_open(file);
     free(name);
-    return written && control_open(control, path, error) && flock(control->fd, LOCK_SH) == 0;
+    if (written && control_open(control, path, error)) {
+        flock(control->fd, LOCK_SH); /* where there are no locks, the live files show it in use */
+        return true;
+    }
+    if (written)
+        capture_remove(path, &(struct error){""});
+    return false;
 }
 
 static void set_environment(const struct launch *launch, const char *path)

@@ -76,14 +76,28 @@ static void write_samples(struct supervisor *supervisor)
     supervisor->samples.count = 0;
 }
 
+static void list_images(struct supervisor *supervisor)
+{
+    image_names images = {0};
+    if (!folder_list_images(supervisor->control->folder_fd, &images))
+        return;
+    size_t known = 0;
+    vec_each (image, &images)
+        if (known < supervisor->images.count &&
+            supervisor->images.items[known].serial == image->serial)
+            image->proc_entry = supervisor->images.items[known++].proc_entry;
+    vec_free(&supervisor->images);
+    supervisor->images = images;
+    supervisor->serials_listed = (uint32_t)images.count + supervisor->control->page->lost_images;
+}
+
 /* A failure here loses nothing: an unsealed image reads the same. */
 static void visit_images(struct supervisor *supervisor)
 {
     int folder = supervisor->control->folder_fd;
     uint32_t serials = __atomic_load_n(&supervisor->control->page->images, __ATOMIC_ACQUIRE);
-    if (serials != supervisor->serials_listed && folder_list_images(folder, &supervisor->images))
-        supervisor->serials_listed =
-            (uint32_t)supervisor->images.count + supervisor->control->page->lost_images;
+    if (serials != supervisor->serials_listed)
+        list_images(supervisor);
     size_t kept = 0;
     vec_each (image, &supervisor->images) {
         struct hl_live_header header;
@@ -91,13 +105,12 @@ static void visit_images(struct supervisor *supervisor)
         if (!image->has_live)
             continue;
         enum image_state state = image_state_of(folder, image->pid, image->serial, &header);
+        if (state == IMAGE_ALIVE && process_sample(image, &header, &sample.sample))
+            vec_push(&supervisor->samples, sample);
         if (state == IMAGE_ENDED && supervisor->sealer)
             seal_image(supervisor->sealer, image->pid, image->serial, &(struct error){""});
         else
             supervisor->images.items[kept++] = *image;
-        if (state == IMAGE_ALIVE &&
-            process_sample(image->pid, image->serial, header.own_bytes, &sample.sample))
-            vec_push(&supervisor->samples, sample);
     }
     supervisor->images.count = kept;
 }
@@ -199,7 +212,8 @@ static void supervisor_finish(struct supervisor *supervisor, pid_t child, int st
         &supervisor->samples,
         (struct record){.tag = HL_RECORD_EXIT,
                         .exit = {clock_monotonic_ns(), (uint32_t)child, (uint32_t)status,
-                                 (uint64_t)cpu.tv_sec * SECOND_NS + (uint64_t)cpu.tv_usec * 1000}});
+                                 (uint64_t)cpu.tv_sec * SECOND_NS + (uint64_t)cpu.tv_usec * 1000,
+                                 proc_own_pid_namespace()}});
     note_tick(supervisor, clock_monotonic_ns());
     write_samples(supervisor);
     /* Processes that outlive the program keep their own time from here on. */

@@ -54,7 +54,7 @@ static bool read_control(struct capture *capture, struct hl_control *page, struc
                          strerror(errno));
     if (read_at(control, page, sizeof *page, 0) &&
         memcmp(page->magic, HL_CONTROL_MAGIC, sizeof page->magic) == 0)
-        capture->running = file_is_held(control);
+        capture->running = folder_is_running(capture->descriptor);
     else
         *page = (struct hl_control){0};
     close_if_open(control);

@@ -16,6 +16,7 @@ struct events_file {
     int descriptor;
     uint64_t end, position; /* as of our last append */
     struct chunk_writer writer;
+    bool locked;
 };
 
 struct events_file *events_open(const char *capture_path, struct error *error)
@@ -28,6 +29,12 @@ struct events_file *events_open(const char *capture_path, struct error *error)
     error_set(error, "cannot write %s: %s", file->path, strerror(errno));
     events_close(file);
     return NULL;
+}
+
+void events_lock(struct events_file *file)
+{
+    TEMP_FAILURE_RETRY(flock(file->descriptor, LOCK_EX));
+    file->locked = true;
 }
 
 void events_close(struct events_file *file)
@@ -77,10 +84,12 @@ bool events_append(struct events_file *file, const struct record *records, size_
     byte_buffer encoded = {0};
     for (size_t i = 0; i < count; i++)
         record_encode(&encoded, &records[i]);
-    TEMP_FAILURE_RETRY(flock(file->descriptor, LOCK_EX));
+    if (!file->locked)
+        TEMP_FAILURE_RETRY(flock(file->descriptor, LOCK_EX));
     bool appended = append_locked(file, &encoded) ||
                     error_set(error, "cannot write %s: %s", file->path, strerror(errno));
-    flock(file->descriptor, LOCK_UN);
+    if (!file->locked)
+        flock(file->descriptor, LOCK_UN);
     vec_free(&encoded);
     return appended;
 }

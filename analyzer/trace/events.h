@@ -13,6 +13,8 @@ struct events_file *events_open(const char *capture_path, struct error *error);
  * bytes beyond its records, so batch them. Texts are cut to HL_MAX_TEXT_BYTES. */
 bool events_append(struct events_file *file, const struct record *records, size_t count,
                    struct error *error);
+/* Keeps other appenders out until it is closed. */
+void events_lock(struct events_file *file);
 void events_close(struct events_file *file);
 
 #endif

@@ -7,11 +7,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { PROBE_ATTEMPTS = 3 };
 
 typedef VEC(char *) entry_names;
 
@@ -41,35 +38,12 @@ int folder_open_image(int folder, uint32_t pid, uint32_t serial, const char *suf
     return folder_open_file(folder, name.text, flags);
 }
 
-bool file_is_held(int descriptor)
-{
-    /* An exclusive lock can also be refused because another reader is making this very probe. */
-    for (int attempt = 0; attempt < PROBE_ATTEMPTS; attempt++) {
-        bool held = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
-                    flock(descriptor, LOCK_SH | LOCK_NB) == 0;
-        flock(descriptor, LOCK_UN);
-        if (!held)
-            return false;
-    }
-    return true;
-}
-
-enum image_state live_file_state(int live, struct hl_live_header *header)
-{
-    static const char unwritten[sizeof header->magic];
-    if (!read_at(live, header, sizeof *header, 0))
-        *header = (struct hl_live_header){0};
-    if (memcmp(header->magic, unwritten, sizeof unwritten) == 0)
-        return IMAGE_STARTING;
-    return file_is_held(live) ? IMAGE_ALIVE : IMAGE_ENDED;
-}
-
 enum image_state image_state_of(int folder, uint32_t pid, uint32_t serial,
                                 struct hl_live_header *header)
 {
     struct hl_live_header copy = {0};
     int live = folder_open_image(folder, pid, serial, HL_LIVE_SUFFIX, O_RDONLY);
-    enum image_state state = live < 0 ? IMAGE_ENDED : live_file_state(live, &copy);
+    enum image_state state = live < 0 ? IMAGE_ENDED : live_file_state(live, pid, &copy);
     close_if_open(live);
     if (header)
         *header = copy;
@@ -181,11 +155,30 @@ enum capture_form capture_form_of(const char *path)
     return header.kind == HL_FILE_PACK ? CAPTURE_PACKED : CAPTURE_NONE;
 }
 
-bool capture_is_running(const char *path)
+bool folder_is_running(int folder)
 {
-    int control = open_control(path);
+    int control = folder_open_file(folder, HL_CONTROL_FILE, O_RDONLY);
     bool running = control >= 0 && file_is_held(control);
     close_if_open(control);
+    image_names names = {0};
+    if (!running)
+        folder_list_images(folder, &names);
+    vec_each (name, &names) {
+        if (running || !name->has_live)
+            continue;
+        int live = folder_open_image(folder, name->pid, name->serial, HL_LIVE_SUFFIX, O_RDONLY);
+        running = live >= 0 ? live_file_is_in_use(live, name->pid) : errno == EACCES;
+        close_if_open(live);
+    }
+    vec_free(&names);
+    return running;
+}
+
+bool capture_is_running(const char *path)
+{
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool running = folder >= 0 && folder_is_running(folder);
+    close_if_open(folder);
     return running;
 }
 
@@ -231,7 +224,10 @@ bool capture_remove(const char *path, struct error *error)
     if (form == CAPTURE_PACKED)
         return unlink(path) == 0 || cannot_remove(path, error);
     if (capture_is_running(path))
-        return error_set(error, "%s is still being recorded: stop its processes first", path);
+        return error_set(error,
+                         "%s is still being recorded, as far as can be told from here: stop its "
+                         "processes first, or if they are gone, remove it with rm -r",
+                         path);
 
     entry_names entries = {0};
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);

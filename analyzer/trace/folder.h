@@ -4,13 +4,13 @@
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "heaplock/format/live.h"
+#include "trace/liveness.h"
 
 enum capture_form { CAPTURE_NONE, CAPTURE_FOLDER, CAPTURE_PACKED };
 
 /* What `path` is, judged by the magic of its control page or its header. A symlink is neither. */
 enum capture_form capture_form_of(const char *path);
-/* Whether any process or `record` is attached to the folder. */
+/* See folder_is_running. */
 bool capture_is_running(const char *path);
 /* Deletes a capture of either form. Deletes nothing if `path` is no capture, is running, or holds
  * a file that heaplock does not write. */
@@ -22,6 +22,7 @@ bool capture_remove(const char *path, struct error *error);
 struct image_name {
     uint32_t pid, serial;
     bool has_trace, has_live;
+    uint32_t proc_entry; /* where its process was last found in /proc; 0 in a new list */
 };
 typedef VEC(struct image_name) image_names;
 
@@ -39,13 +40,9 @@ struct file_name image_file_name(uint32_t pid, uint32_t serial, const char *suff
 int folder_open_image(int folder, uint32_t pid, uint32_t serial, const char *suffix, int flags);
 /* Opens a regular file, never through a symlink, and creates it private. -1 with errno. */
 int folder_open_file(int folder, const char *name, int flags);
-/* Whether anyone holds a shared flock on the file: a process on its live file or control page. */
-bool file_is_held(int descriptor);
 
-enum image_state { IMAGE_STARTING, IMAGE_ALIVE, IMAGE_ENDED };
-
-/* Reads the header of an open live file; zeroed if the file is too short. */
-enum image_state live_file_state(int live, struct hl_live_header *header);
+/* Whether any process or `record` may be attached to it. */
+bool folder_is_running(int folder);
 /* Also copies the live file's header, if `header` is given; zeroed if there is none. */
 enum image_state image_state_of(int folder, uint32_t pid, uint32_t serial,
                                 struct hl_live_header *header);

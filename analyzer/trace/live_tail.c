@@ -113,7 +113,8 @@ static bool copy_areas(struct snapshot *snapshot, enum hl_area_type type)
 {
     if (!refresh_header(snapshot))
         return false;
-    uint64_t offset = HL_LIVE_FIRST_AREA, end = snapshot->header.areas_end;
+    uint64_t offset = snapshot->header.version < 2 ? HL_LIVE_FIRST_AREA_V1 : HL_LIVE_FIRST_AREA;
+    uint64_t end = snapshot->header.areas_end;
     for (struct hl_area area; offset < end; offset += area.bytes) {
         if (!read_at(snapshot->live, &area, sizeof area, offset) || !area.bytes ||
             area.bytes % HL_LIVE_ALIGNMENT || area.type < HL_AREA_PADDING ||

@@ -78,7 +78,7 @@ bool seal_image(struct sealer *sealer, uint32_t pid, uint32_t serial, struct err
     struct hl_live_header header;
     int live = folder_open_image(sealer->folder, pid, serial, HL_LIVE_SUFFIX, O_RDONLY);
     bool done = live >= 0 || errno == ENOENT;
-    if (live >= 0 && live_file_state(live, &header) == IMAGE_ENDED &&
+    if (live >= 0 && live_file_state(live, pid, &header) == IMAGE_ENDED &&
         live_header_is_sound(&header) && header.version == HL_FORMAT_VERSION)
         done = seal_ended(sealer, pid, serial, live);
     close_if_open(live);

@@ -30,7 +30,7 @@ static bool errno_means_missing(void)
 static bool is_only_starting(int live, int trace)
 {
     struct chunk_cursor chunk = {.descriptor = trace, .end = trace < 0 ? 0 : file_size(trace)};
-    return trace < 0 || (file_size(live) >= HL_LIVE_FIRST_AREA && !chunk_next(&chunk));
+    return trace < 0 || (file_size(live) >= HL_LIVE_FIRST_AREA_V1 && !chunk_next(&chunk));
 }
 
 static bool pin_with_live_file(struct source_file *file, int live, struct error *error)
@@ -38,9 +38,9 @@ static bool pin_with_live_file(struct source_file *file, int live, struct error 
     struct capture_image *image = file->image;
     struct hl_live_header header;
     bool starting = is_only_starting(live, file->descriptor);
-    enum image_state state = live_file_state(live, &header);
+    enum image_state state = live_file_state(live, image->pid, &header);
     image->empty = state == IMAGE_STARTING && starting;
-    image->alive = state == IMAGE_ALIVE;
+    image->alive = state == IMAGE_ALIVE || state == IMAGE_IN_DOUBT;
     if (!live_header_is_sound(&header) || header.serial != image->serial)
         return true;
     if (!format_check_version(header.version, error))

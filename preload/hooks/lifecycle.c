@@ -4,8 +4,11 @@
 #include "record/image.h"
 #include "record/roster.h"
 #include "stream/stream.h"
+#include "sys/clock.h"
 #include "sys/kernel.h"
 #include "sys/recorder_lock.h"
+
+#include <sys/single_threaded.h>
 
 static struct thread *enter(hook_frame frame)
 {
@@ -129,6 +132,16 @@ EXPORTED int chroot(const char *path)
 {
     reserve_ahead();
     return REAL(chroot)(path);
+}
+
+/* Joining a time namespace, which only a lone thread may do, moves the clocks at once. */
+EXPORTED int setns(int descriptor, int type)
+{
+    reserve_ahead();
+    int result = REAL(setns)(descriptor, type);
+    if (result == 0 && __libc_single_threaded && image_is_own_process())
+        clock_read_offsets();
+    return result;
 }
 
 /* A thread that is named by another may have no later event at which to notice. */

@@ -145,6 +145,7 @@ void heap_resize_end(void *block, struct block taken, bool freed, hook_frame fra
 bool heap_yield_memory(uint64_t bytes)
 {
     static PER_IMAGE bool yielded;
+    gate_notice_fork();
     uint64_t limit_bytes = resource_limit(RLIMIT_AS);
     if (limit_bytes == RLIM_INFINITY || bytes >= limit_bytes || !__libc_single_threaded ||
         local.busy || !LOAD(gate.generation) || !live_header || yielded)

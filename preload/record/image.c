@@ -8,6 +8,7 @@
 #include "record/shadow.h"
 #include "record/ticks.h"
 #include "record/timeline.h"
+#include "stream/presence.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
 #include "sys/lookup.h"
@@ -40,6 +41,12 @@ static void start_program(void)
 static void start_recording(void)
 {
     uint64_t now_ns = clock_now_ns();
+    if (gate_fork_sign == FORK_UNSEEN) {
+        ADD(control->images, 1);
+        ADD(control->lost_images, 1);
+        recording_fail(HL_FAILURE_KERNEL, 0);
+        return;
+    }
     if (!stream_open())
         return;
     process_facts_write(pid, parent_pid, now_ns, forked);
@@ -66,9 +73,13 @@ bool image_start(void)
         return false;
     int saved_errno = errno;
     forked = program_started;
-    /* A daemon's parent may be gone already, so a forked child remembers it. */
-    parent_pid = forked ? pid : SYSCALL(getppid);
+    /* A daemon's parent may be gone already, so a forked child remembers it. One outside the
+     * child's PID namespace has no pid there. */
+    parent_pid = SYSCALL(getppid);
+    parent_pid = forked && parent_pid ? pid : parent_pid;
     pid = SYSCALL(getpid);
+    clock_read_offsets();
+    presence_look_around();
     if (!forked)
         start_program();
     program_started = true;
@@ -77,6 +88,7 @@ bool image_start(void)
         start_recording();
         recorder_unlock();
     }
+    capture_finish_joining();
     gate_open();
     errno = saved_errno;
     return true;
@@ -94,6 +106,7 @@ bool image_has_capture(void)
 
 bool image_is_own_process(void)
 {
+    gate_notice_fork();
     return !LOAD(gate.starting) || SYSCALL(getpid) == pid;
 }
 
@@ -136,6 +149,7 @@ void image_end(enum hl_ending ending, int status, hook_frame frame)
 void image_note_launch(uint64_t time_ns, long launched_pid, const char *path, bool failed,
                        enum hl_obstacle obstacle)
 {
+    gate_notice_fork();
     if (!LOAD(gate.generation) || recording_has_failed() || !options.follow ||
         recorder_lock_is_mine() || !address_is_readable((uintptr_t)path))
         return;

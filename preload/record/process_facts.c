@@ -2,8 +2,10 @@
 
 #include "record/allocator.h"
 #include "record/sampler.h"
+#include "stream/presence.h"
 #include "stream/stream.h"
 #include "sys/clock.h"
+#include "sys/cpu_quota.h"
 #include "sys/kernel.h"
 #include "sys/lookup.h"
 #include "sys/options.h"
@@ -14,21 +16,12 @@
 #include <sys/utsname.h>
 
 static struct {
-    uint32_t notes, cpus;
+    uint32_t notes, cpus, quota_millicpus;
     size_t argument_bytes;
     char arguments[HL_MAX_TEXT_BYTES];
 } facts;
 
-static uint64_t take_number(const char **text)
-{
-    uint64_t number = 0;
-    for (; **text >= '0' && **text <= '9'; ++*text)
-        number = number * 10 + (uint64_t)(**text - '0');
-    *text += **text == ' ';
-    return number;
-}
-
-/* Those it may run on, or fewer under a container's quota. */
+/* Those it may run on. */
 static uint32_t count_cpus(void)
 {
     uint64_t mask[16] = {0}, cpus = 0;
@@ -36,11 +29,7 @@ static uint32_t count_cpus(void)
     for (size_t i = 0; i < COUNT_OF(mask); i++)
         for (uint64_t bits = mask[i]; bits; bits &= bits - 1)
             cpus++;
-    char buffer[64];
-    const char *limit = buffer;
-    text_read_file("/sys/fs/cgroup/cpu.max", buffer, sizeof buffer);
-    uint64_t quota = take_number(&limit), period = take_number(&limit);
-    return (uint32_t)(quota && period ? min_u64(cpus, (quota + period - 1) / period) : cpus);
+    return (uint32_t)cpus;
 }
 
 bool process_has_sanitizer(void)
@@ -74,6 +63,7 @@ void process_facts_gather(void)
 {
     facts.notes = find_notes();
     facts.cpus = count_cpus();
+    facts.quota_millicpus = cpu_quota_millicpus();
     for (char **argument = initial_arguments();
          *argument && facts.argument_bytes < sizeof facts.arguments; argument++) {
         struct text copy = text_start(facts.arguments + facts.argument_bytes,
@@ -105,12 +95,13 @@ void process_facts_write(long pid, long parent_pid, uint64_t now_ns, bool forked
                                options.sample_bytes ? SAMPLER_LOCK_PERIOD : 0,
                                facts.notes};
     uint8_t *out = stream_begin(
-        HL_RECORD_PROCESS, (COUNT_OF(fields) + 4) * HL_VARINT_MAX_BYTES + strlen(host.nodename) +
+        HL_RECORD_PROCESS, (COUNT_OF(fields) + 6) * HL_VARINT_MAX_BYTES + strlen(host.nodename) +
                                strlen(executable) + strlen(allocator_path) + facts.argument_bytes);
     if (!out)
         return;
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         out = hl_varint_put(out, fields[i]);
     out = add_string(add_string(add_string(out, host.nodename), executable), allocator_path);
-    stream_end(stream_add_text(out, facts.arguments, facts.argument_bytes));
+    out = stream_add_text(out, facts.arguments, facts.argument_bytes);
+    stream_end(hl_varint_put(hl_varint_put(out, presence_pid_namespace()), facts.quota_millicpus));
 }

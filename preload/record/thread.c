@@ -153,8 +153,9 @@ static struct thread *bring_up_to_date(void)
     }
     local.thread = thread;
     local.generation_seen = ~generation;
-    /* With nobody to raise the word, every event must come here to look at the clock. */
-    local.control_seen = control_is_supervised(word) ? word : ~word;
+    /* Every event must come here if it has to look at the clock, or for a fork. */
+    local.control_seen =
+        control_is_supervised(word) && gate_fork_sign == FORK_WIPES_GATE ? word : ~word;
     catch_up(thread);
     return thread;
 }
@@ -179,9 +180,9 @@ static OUT_OF_LINE struct thread *enter_after_change(hook_frame frame)
 
 struct thread *thread_enter_slowly(hook_frame frame)
 {
+    gate_notice_fork();
     if (!local.busy && local.generation_seen == ~LOAD(gate.generation) &&
-        local.control_seen == ~control_word() &&
-        clock_read_ns(CLOCK_MONOTONIC_COARSE) < tick.end_ns) {
+        local.control_seen == ~control_word() && clock_coarse_ns() < tick.end_ns) {
         local.busy = frame;
         SIGNAL_FENCE();
         return local.thread;

@@ -142,7 +142,7 @@ void ticks_start(uint64_t now_ns, bool forked)
 bool ticks_are_current(uint64_t word)
 {
     return !LOAD(is_changing) && word == LOAD(tick.control_word) &&
-           (control_is_supervised(word) || clock_read_ns(CLOCK_MONOTONIC_COARSE) < tick.end_ns);
+           (control_is_supervised(word) || clock_coarse_ns() < tick.end_ns);
 }
 
 void ticks_catch_up(void)

@@ -1,5 +1,6 @@
 #include "stream/capture.h"
 
+#include "stream/presence.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
 #include "sys/options.h"
@@ -24,6 +25,7 @@ union control_page control_page __attribute__((aligned(PAGE_BYTES)));
 
 static char folder_path[PATH_MAX - FILE_NAME_BYTES];
 static char variable[sizeof VARIABLE_PREFIX + PATH_MAX];
+static long control_file = -1;
 
 bool control_is_supervised(uint64_t word)
 {
@@ -76,23 +78,38 @@ static bool choose_path(void)
     return fits;
 }
 
-/* Counts the entries other than traces and the control file. With `clear` it deletes the traces. */
-static size_t scan_folder(long folder, bool clear)
+/* How many entries of the folder `visit` is true of. */
+static size_t count_entries(long folder, bool (*visit)(long folder, const char *name))
 {
-    size_t others = 0;
+    size_t count = 0;
     _Alignas(struct dirent64) char buffer[2048] = "";
     SYSCALL(lseek, folder, 0, SEEK_SET);
-    for (long length = 0; (length = SYSCALL(getdents64, folder, buffer, sizeof buffer)) > 0;) {
-        for (long at = 0; at < length; at += ((struct dirent64 *)(buffer + at))->d_reclen) {
-            const char *name = buffer + at + offsetof(struct dirent64, d_name);
-            bool is_trace = ends_with(name, HL_TRACE_SUFFIX) || ends_with(name, HL_LIVE_SUFFIX);
-            if (is_trace && clear)
-                SYSCALL(unlinkat, folder, name, 0);
-            others += !is_trace && strcmp(name, ".") && strcmp(name, "..") &&
-                      strcmp(name, HL_CONTROL_FILE);
-        }
-    }
-    return others;
+    for (long length = 0; (length = SYSCALL(getdents64, folder, buffer, sizeof buffer)) > 0;)
+        for (long at = 0; at < length; at += ((struct dirent64 *)(buffer + at))->d_reclen)
+            count += visit(folder, buffer + at + offsetof(struct dirent64, d_name));
+    return count;
+}
+
+static bool is_trace(const char *name)
+{
+    return ends_with(name, HL_TRACE_SUFFIX) || ends_with(name, HL_LIVE_SUFFIX);
+}
+
+static bool is_foreign(long folder, const char *name)
+{
+    (void)folder;
+    return !is_trace(name) && strcmp(name, ".") && strcmp(name, "..") &&
+           strcmp(name, HL_CONTROL_FILE);
+}
+
+static bool is_in_use(long folder, const char *name)
+{
+    return ends_with(name, HL_LIVE_SUFFIX) && presence_may_be_alive(folder, name);
+}
+
+static bool delete_trace(long folder, const char *name)
+{
+    return is_trace(name) && SYSCALL(unlinkat, folder, name, 0) == 0;
 }
 
 static long write_new_control(long file)
@@ -117,7 +134,7 @@ static long check_control(long file)
          waited_ms++)
         sleep_a_millisecond();
     bool usable = memcmp(found.magic, HL_CONTROL_MAGIC, sizeof found.magic) == 0 &&
-                  found.version == HL_FORMAT_VERSION;
+                  found.version <= HL_FORMAT_VERSION;
     return usable ? 0 : -ENOTEMPTY;
 }
 
@@ -125,23 +142,44 @@ static long check_control(long file)
 static void begin_another_run(void)
 {
     control->runs++;
+    control->version = HL_FORMAT_VERSION;
+    control->ticked_ns = 0;
     control->followed = control->switches = control->marks = control->trims = 0;
     control->phase[0] = '\0';
     control->run_origin_ns = clock_now_ns();
 }
 
+/* Every event reads this page, so it must be there even if the file cannot be mapped. */
+static long map_control_page(long file)
+{
+    const int access = PROT_READ | PROT_WRITE;
+    long result =
+        SYSCALL(mmap, &control_page, sizeof control_page, access, MAP_SHARED | MAP_FIXED, file, 0);
+    if (result < 0)
+        SYSCALL(mmap, &control_page, sizeof control_page, access,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    return result;
+}
+
+/* Where there are no locks, the live files decide alone. */
+static bool is_finished(long folder, long file)
+{
+    return SYSCALL(flock, file, LOCK_EX | LOCK_NB) != -EWOULDBLOCK &&
+           !count_entries(folder, is_in_use);
+}
+
 static long map_control(long folder, long file, bool created, bool inherited)
 {
+    if (created)
+        SYSCALL(flock, file, LOCK_SH);
     long result = created ? write_new_control(file) : check_control(file);
-    bool finished =
-        !created && !inherited && result == 0 && SYSCALL(flock, file, LOCK_EX | LOCK_NB) == 0;
+    bool finished = !created && !inherited && result == 0 && is_finished(folder, file);
     if (finished && options.force) {
-        scan_folder(folder, true);
+        count_entries(folder, delete_trace);
         result = write_new_control(file);
     }
     if (result == 0)
-        result = SYSCALL(mmap, &control_page, sizeof control_page, PROT_READ | PROT_WRITE,
-                         MAP_SHARED | MAP_FIXED, file, 0);
+        result = map_control_page(file);
     if (result >= 0 && finished && !options.force)
         begin_another_run();
     SYSCALL(flock, file, LOCK_SH);
@@ -154,7 +192,7 @@ static long join_folder(long folder, bool inherited)
     bool created = false;
     long file = SYSCALL(openat, folder, HL_CONTROL_FILE, flags);
     if (file == -ENOENT) {
-        if (scan_folder(folder, false))
+        if (count_entries(folder, is_foreign))
             return -ENOTEMPTY;
         file = SYSCALL(openat, folder, HL_CONTROL_FILE, flags | O_CREAT | O_EXCL, 0600);
         created = file >= 0;
@@ -163,9 +201,15 @@ static long join_folder(long folder, bool inherited)
     }
     if (file < 0)
         return file;
-    long result = map_control(folder, file, created, inherited);
-    SYSCALL(close, file);
-    return result;
+    control_file = file;
+    return map_control(folder, file, created, inherited);
+}
+
+void capture_finish_joining(void)
+{
+    if (control_file >= 0)
+        SYSCALL(close, control_file);
+    control_file = -1;
 }
 
 bool capture_join(void)
@@ -184,6 +228,7 @@ bool capture_join(void)
     if (result < 0 && !inherited)
         WARN(folder_path, ": ",
              result == -ENOTEMPTY ? "it holds something other than a capture of this version"
+             : result == -ENODEV  ? "its file system cannot map files for writing"
                                   : strerrordesc_np((int)-result),
              "; nothing is recorded. Set HEAPLOCK_OUT to a new folder that you can write");
     return result >= 0;
@@ -199,6 +244,8 @@ void capture_note_failure(enum hl_failure failure, int error)
         [HL_FAILURE_CREATE] = "a process cannot create its trace; let it write to this folder",
         [HL_FAILURE_ID_LIMIT] = "there are too many distinct stacks; record a shorter run",
         [HL_FAILURE_SANITIZER] = "this sanitizer would report the recorder; build without it",
+        [HL_FAILURE_KERNEL] = "this kernel cannot keep the recorder out of forked children",
+        [HL_FAILURE_MAPPING] = "its file system cannot map files for writing; record elsewhere",
     };
     if (!COMPARE_AND_SET(control->failure, HL_FAILURE_NONE, failure))
         return;

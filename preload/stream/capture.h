@@ -28,6 +28,8 @@ bool control_is_supervised(uint64_t word);
 
 /* Creates or joins the capture that the options name. False, after a warning, if it cannot. */
 bool capture_join(void);
+/* Once this image's live file can show that the capture is in use. */
+void capture_finish_joining(void);
 /* The folder's absolute path. */
 const char *capture_path(void);
 /* "HEAPLOCK_OUT=...", spelled so that a child joins this capture. */

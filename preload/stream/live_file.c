@@ -1,6 +1,7 @@
 #include "stream/live_file.h"
 
 #include "stream/capture.h"
+#include "stream/presence.h"
 #include "sys/gate.h"
 #include "sys/memory.h"
 
@@ -21,6 +22,7 @@ int live_file_create(const char *path, uint32_t serial)
     live_header->serial = serial;
     live_header->trace_end = sizeof(struct hl_file_header);
     live_header->areas_end = HL_LIVE_FIRST_AREA;
+    presence_start(&live_header->presence, path);
     return 0;
 }
 
@@ -58,6 +60,7 @@ void recording_fail_with(int error)
 {
     recording_fail(error == EFBIG    ? HL_FAILURE_FILE_LIMIT
                    : error == ENOMEM ? HL_FAILURE_MEMORY
+                   : error == ENODEV ? HL_FAILURE_MAPPING
                                      : HL_FAILURE_DISK,
                    error);
 }

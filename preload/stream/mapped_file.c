@@ -4,6 +4,7 @@
 #include "sys/memory.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -104,7 +105,7 @@ int mapped_file_move_window(struct mapped_file *file, uint64_t start, uint64_t e
     start = min_u64(page_start(start), file->window_end - PAGE_BYTES);
     end = round_up(max_u64(end, start + 256 * KIB), PAGE_BYTES);
     long window = SYSCALL(mremap, mapped_file_at(file, start), 0, end - start, MREMAP_MAYMOVE);
-    if (window == -EINVAL)
+    if (window < 0 && window != -ENOMEM)
         window = map_by_path(file, start, end - start);
     if (window < 0)
         return (int)-window;
@@ -116,6 +117,17 @@ int mapped_file_move_window(struct mapped_file *file, uint64_t start, uint64_t e
     return 0;
 }
 
+/* Before Linux 5.14. Has the kernel add 0 to a word of each page, which fails if a write would. */
+static long touch_pages(uintptr_t first, uintptr_t end)
+{
+    uint32_t nobody_waits = 0;
+    for (uintptr_t page = first; page < end; page += PAGE_BYTES)
+        if (SYSCALL(futex, &nobody_waits, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
+                    FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) == -EFAULT)
+            return -EFAULT;
+    return 0;
+}
+
 int mapping_reserve(void *start, size_t bytes)
 {
     uintptr_t first = page_start((uintptr_t)start);
@@ -123,7 +135,7 @@ int mapping_reserve(void *start, size_t bytes)
     do
         result = SYSCALL(madvise, first, (uintptr_t)start + bytes - first, MADV_POPULATE_WRITE);
     while (result == -EINTR);
-    if (result == -EINVAL)
-        return 0; /* before Linux 5.14 */
+    if (result < 0 && result != -EFAULT && result != -ENOMEM)
+        result = touch_pages(first, (uintptr_t)start + bytes);
     return result == -EFAULT ? ENOSPC : (int)-result;
 }

@@ -1,6 +1,7 @@
 #include "stream/stream.h"
 
 #include "stream/capture.h"
+#include "stream/presence.h"
 #include "stream/trace_file.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
@@ -65,11 +66,12 @@ bool stream_open(void)
     if (!error)
         return true;
 
+    presence_resign();
     live_header = NULL;
     SYSCALL(unlink, image_path(pid, serial, HL_TRACE_SUFFIX));
     SYSCALL(unlink, image_path(pid, serial, HL_LIVE_SUFFIX));
     ADD(control->lost_images, 1);
-    if (error == EFBIG || error == ENOMEM || error == ENOSPC || error == EDQUOT)
+    if (error == EFBIG || error == ENOMEM || error == ENOSPC || error == EDQUOT || error == ENODEV)
         recording_fail_with(error);
     else
         recording_fail(HL_FAILURE_CREATE, error);

@@ -2,21 +2,38 @@
 
 #include "sys/kernel.h"
 #include "sys/lookup.h"
+#include "sys/text.h"
 
-#include <fcntl.h>
+#include "heaplock/format/presence.h"
+
 #include <string.h>
 #include <sys/auxv.h>
 
 /* Each end is known to about 20 ns, so this gives the ratio to about 0.01%. */
 enum { CALIBRATION_NS = 200000, READING_ATTEMPTS = 8 };
 
-uint64_t clock_cycles_ratio;
+uint64_t clock_cycles_ratio, clock_offset_ns;
+static uint64_t boot_offset_ns;
 static int (*vdso_clock_gettime)(clockid_t, struct timespec *);
 
 void clock_init(void)
 {
     const struct link_map *vdso = module_containing((void *)getauxval(AT_SYSINFO_EHDR));
     vdso_clock_gettime = lookup_in(vdso, "__vdso_clock_gettime");
+}
+
+void clock_read_offsets(void)
+{
+    char offsets[128];
+    if (!text_read_file(HL_TIME_OFFSETS_PATH, offsets, sizeof offsets))
+        return;
+    clock_offset_ns = hl_time_offset_ns(strstr(offsets, "monotonic"));
+    boot_offset_ns = hl_time_offset_ns(strstr(offsets, "boottime"));
+}
+
+uint64_t clock_since_boot_ns(void)
+{
+    return clock_read_ns(CLOCK_BOOTTIME) - boot_offset_ns;
 }
 
 uint64_t clock_read_ns(clockid_t clock)
@@ -32,13 +49,9 @@ uint64_t clock_read_ns(clockid_t clock)
 /* The kernel offers the counter as a clock only if it is steady and agrees across CPUs. */
 static bool kernel_trusts_counter(void)
 {
-    char names[128] = "";
-    long file = SYSCALL(open, "/sys/devices/system/clocksource/clocksource0/available_clocksource",
-                        O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    SYSCALL(read, file, names, sizeof names - 1);
-    SYSCALL(close, file);
+    char names[128];
+    text_read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource", names,
+                   sizeof names);
     return strstr(names, "tsc ");
 }
 

@@ -9,14 +9,26 @@
 /* Nanoseconds per cycle, times 2^32. While it is 0, a "cycle" is a nanosecond of clock_now_ns. */
 extern INTERNAL uint64_t clock_cycles_ratio;
 
+/* What this process's time namespace adds to CLOCK_MONOTONIC. */
+extern INTERNAL uint64_t clock_offset_ns;
+
 void clock_init(void);
+/* Whenever the process may have entered another time namespace. */
+void clock_read_offsets(void);
+uint64_t clock_since_boot_ns(void);
 uint64_t clock_read_ns(clockid_t clock);
 /* Compares the CPU's cycle counter with the system clock. 0 if the counter is unfit. */
 uint64_t clock_measure_ratio(void);
 
 static inline uint64_t clock_now_ns(void)
 {
-    return clock_read_ns(CLOCK_MONOTONIC);
+    return clock_read_ns(CLOCK_MONOTONIC) - clock_offset_ns;
+}
+
+/* Cheaper, and a few milliseconds behind. */
+static inline uint64_t clock_coarse_ns(void)
+{
+    return clock_read_ns(CLOCK_MONOTONIC_COARSE) - clock_offset_ns;
 }
 
 /* For timing holds and waits, at less than half the cost of the system clock. */

@@ -8,7 +8,33 @@
 extern INTERNAL char __start_heaplock_image[], __stop_heaplock_image[];
 
 union gate gate __attribute__((aligned(PAGE_BYTES)));
+enum fork_sign gate_fork_sign;
 static uint16_t images;
+/* Holds its own hash, since a child may map something else there. */
+static uintptr_t *uninherited;
+
+static enum fork_sign arrange_fork_sign(void)
+{
+    if (SYSCALL(madvise, &gate, sizeof gate, MADV_WIPEONFORK) == 0)
+        return FORK_WIPES_GATE;
+    long page =
+        SYSCALL(mmap, 0, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (page < 0 || SYSCALL(madvise, page, PAGE_BYTES, MADV_DONTFORK) != 0)
+        return FORK_UNSEEN;
+    *(uintptr_t *)page = hash_word((uintptr_t)page);
+    uninherited = (uintptr_t *)page;
+    return FORK_DROPS_PAGE;
+}
+
+void gate_look_for_fork(void)
+{
+    uintptr_t address = (uintptr_t)uninherited;
+    if (!address || (address_is_readable(address) && *uninherited == hash_word(address)))
+        return;
+    uninherited = NULL;
+    STORE(gate.generation, 0);
+    STORE(gate.starting, 0);
+}
 
 bool gate_claim_start(void)
 {
@@ -16,8 +42,8 @@ bool gate_claim_start(void)
         return false;
     if (images)
         memset(__start_heaplock_image, 0, (size_t)(__stop_heaplock_image - __start_heaplock_image));
-    else
-        SYSCALL(madvise, &gate, sizeof gate, MADV_WIPEONFORK);
+    if (!images || gate_fork_sign != FORK_WIPES_GATE)
+        gate_fork_sign = arrange_fork_sign();
     images = images % 0x7fff + 1;
     return true;
 }

@@ -1,5 +1,6 @@
 /* The control page: the file `control`, which marks a folder as a capture. Every recorded process
- * maps it, as do `record` and `ctl`. Processes and `record` hold a shared flock on it. */
+ * maps it, as do `record` and `ctl`. Processes and `record` hold a shared flock on it, though on
+ * overlayfs only `record` keeps that. */
 #ifndef HEAPLOCK_FORMAT_CONTROL_H
 #define HEAPLOCK_FORMAT_CONTROL_H
 
@@ -14,8 +15,8 @@
 
 enum { HL_CONTROL_BYTES = 4096, HL_PHASE_BYTES = 256 };
 
-/* To give a command: append it to the events file, change the fields, then raise `generation`.
- * Each process acts on it before its next event, and starts a new tick. */
+/* To give a command: lock the events file, append it there, change the fields, then raise
+ * `generation`. Each process acts on it before its next event, and starts a new tick. */
 struct hl_control {
     char magic[8];
     uint32_t version;

@@ -1,6 +1,6 @@
 /* The live file, PID.SERIAL.live: whatever an image has recorded and not yet put in a chunk.
- * The recorder works directly in this mapping, so a crash loses nothing. It also holds a shared
- * flock on the file for as long as the image lives.
+ * The recorder works directly in this mapping, so a crash loses nothing. presence.h says how to
+ * tell whether the image still runs.
  *
  * To read one while it changes:
  *   1. Copy each table, and keep the copy if its sequence is the same afterwards.
@@ -14,11 +14,12 @@
 #define HEAPLOCK_FORMAT_LIVE_H
 
 #include "counter.h"
+#include "presence.h"
 
 #define HL_LIVE_MAGIC "HLLIVE\r\n"
 #define HL_LIVE_SUFFIX ".live"
 
-enum { HL_LIVE_FIRST_AREA = 256, HL_LIVE_ALIGNMENT = 64 };
+enum { HL_LIVE_FIRST_AREA = 512, HL_LIVE_FIRST_AREA_V1 = 256, HL_LIVE_ALIGNMENT = 64 };
 
 struct hl_live_header {
     char magic[8]; /* written last: zeros mean the image is only starting */
@@ -31,9 +32,12 @@ struct hl_live_header {
     uint32_t recording;       /* 0 while paused */
     uint32_t trims_done;      /* the control page's `trims` when last acted on */
     uint32_t tick;            /* the current one */
-    uint64_t reserved;
+    uint64_t due_tick_ns; /* when the next tick began, if tables have it before the stream does */
     struct hl_summary summary;
+    struct hl_presence presence; /* not in version 1 */
 };
+
+_Static_assert(sizeof(struct hl_live_header) <= HL_LIVE_FIRST_AREA, "the header must fit");
 
 enum hl_area_type { HL_AREA_PADDING = 1, HL_AREA_STAGE = 2, HL_AREA_TABLE = 3 };
 

@@ -1,0 +1,137 @@
+#include "stream/presence.h"
+
+#include "sys/clock.h"
+#include "sys/kernel.h"
+#include "sys/lookup.h"
+#include "sys/text.h"
+
+#include "heaplock/format/live.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+
+typedef int mutex_function(pthread_mutex_t *);
+
+static struct hl_vantage here;
+static PER_IMAGE struct hl_presence *own;
+static PER_IMAGE bool has_own_list;
+/* The keeper's list of robust mutexes. A forked child needs it too. */
+static struct robust_list_head *keeper_list;
+
+/* The kernel forgets a thread's list on fork, and only glibc's own fork gives it again. */
+static struct robust_list_head *registered_list(void)
+{
+    struct robust_list_head *list = NULL;
+    size_t bytes = 0;
+    SYSCALL(get_robust_list, 0, &list, &bytes);
+    return list;
+}
+
+void presence_look_around(void)
+{
+    /* After a raw fork the list still leads into the parent's live file, which is gone. */
+    if (keeper_list && !registered_list())
+        keeper_list->list.next = &keeper_list->list;
+    keeper_list = NULL;
+
+    char boot_id[40];
+    if (!here.boot && text_read_file(HL_BOOT_ID_PATH, boot_id, sizeof boot_id))
+        here.boot = hl_boot_number(boot_id);
+    struct stat status = {0};
+    SYSCALL(stat, HL_PID_NAMESPACE_PATH, &status);
+    here.pid_namespace = status.st_ino;
+}
+
+uint64_t presence_pid_namespace(void)
+{
+    return here.pid_namespace;
+}
+
+static struct hl_vantage vantage_of(const struct stat *status, const struct statfs *file_system)
+{
+    return (struct hl_vantage){here.boot, here.pid_namespace, status->st_ino,
+                               (uint64_t)file_system->f_type};
+}
+
+static void keep_on_own_list(void)
+{
+    static struct robust_list entry;
+    static struct robust_list_head list;
+    entry.next = &list.list;
+    list = (struct robust_list_head){{&entry}, (char *)&own->keeper - (char *)&entry, NULL};
+    has_own_list = SYSCALL(set_robust_list, &list, sizeof list) == 0;
+    if (has_own_list)
+        STORE(own->keeper.__data.__lock, (int)SYSCALL(gettid));
+}
+
+void presence_start(struct hl_presence *presence, const char *path)
+{
+    struct stat status = {0};
+    struct statfs file_system = {0};
+    SYSCALL(stat, path, &status);
+    SYSCALL(statfs, path, &file_system);
+    presence->vantage = vantage_of(&status, &file_system);
+    presence->started_boot_ns = clock_since_boot_ns();
+
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    __typeof__(pthread_mutex_init) *init = lookup_in_libc("pthread_mutex_init");
+    own = init(&presence->keeper, &attributes) == 0 ? presence : NULL;
+    if (own && registered_list())
+        presence_keep();
+    else if (own)
+        keep_on_own_list();
+    STORE(presence->pid, (uint32_t)SYSCALL(getpid));
+}
+
+void presence_keep(void)
+{
+    if (!own || has_own_list || hl_keeper_word(own) & FUTEX_TID_MASK)
+        return;
+    struct robust_list_head *list = registered_list();
+    int result =
+        list ? ((mutex_function *)lookup_in_libc("pthread_mutex_trylock"))(&own->keeper) : EBUSY;
+    if (result == EOWNERDEAD)
+        result = ((mutex_function *)lookup_in_libc("pthread_mutex_consistent"))(&own->keeper);
+    if (result == 0)
+        keeper_list = list;
+}
+
+bool presence_resign(void)
+{
+    if (!own || (hl_keeper_word(own) & FUTEX_TID_MASK) != SYSCALL(gettid))
+        return false;
+    keeper_list = NULL;
+    if (has_own_list)
+        STORE(own->keeper.__data.__lock, 0);
+    else
+        ((mutex_function *)lookup_in_libc("pthread_mutex_unlock"))(&own->keeper);
+    has_own_list = false;
+    return true;
+}
+
+bool presence_may_be_alive(long folder, const char *name)
+{
+    struct hl_live_header header = {0};
+    struct stat status = {0};
+    struct statfs file_system = {0};
+    long file = SYSCALL(openat, folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        return file != -ENOENT;
+    SYSCALL(pread64, file, &header, sizeof header, 0);
+    SYSCALL(fstat, file, &status);
+    SYSCALL(fstatfs, file, &file_system);
+    SYSCALL(close, file);
+    if (header.version < 2 || !header.presence.pid)
+        return false;
+
+    struct hl_vantage vantage = vantage_of(&status, &file_system);
+    enum hl_sign sign = hl_presence_sign(&header.presence, &vantage);
+    if (sign == HL_SIGN_ENDED || sign == HL_SIGN_KEEPER_DIED)
+        return false;
+    return sign == HL_SIGN_ELSEWHERE ||
+           header.presence.vantage.pid_namespace != here.pid_namespace || !here.pid_namespace ||
+           SYSCALL(kill, header.presence.pid, 0) != -ESRCH;
+}

@@ -3,11 +3,15 @@
 #include "base/file_io.h"
 #include "trace/codec.h"
 
+#include <sys/param.h>
+
 enum { MAX_AREA_BYTES = 64 << 20, STAGE_ATTEMPTS = 16 };
 
 struct table_copy {
-    struct counts_record counts; /* `first` rises as counters turn out to be in records already */
-    struct hl_counter *counters;
+    uint32_t id;
+    struct hl_table *table;
+    uint32_t first; /* rises as counters turn out to be in records already */
+    uint32_t first_tick;
     bool settled; /* no earlier chunk can hold any of its counters */
 };
 
@@ -22,6 +26,8 @@ struct snapshot {
     VEC(struct table_copy) tables;
     VEC(struct stage_copy) stages;
     VEC(struct chunk_cursor) chunks;
+    struct record last_tick; /* no tag until one is found */
+    uint64_t due_tick_ns;
     struct live_tail *tail;
 };
 
@@ -36,12 +42,13 @@ static bool read_word(const struct snapshot *snapshot, uint64_t offset, uint64_t
 }
 
 /* What the recorder does as it encodes: a change from an earlier epoch is not since the peak. */
-static void drop_stale_epochs(struct hl_counter *counters, const struct hl_table *table)
+static void drop_stale_epochs(struct hl_table *table, struct hl_table_part part)
 {
-    for (struct hl_counter *counter = counters; counter < counters + table->used; counter++) {
+    for (uint32_t i = part.first; i < part.end; i++) {
+        struct hl_counter *counter = &table->counters[i];
         if (hl_key_kind(counter->key) != HL_COUNTER_HEAP)
             continue;
-        if (counter->extra != table->epoch)
+        if (counter->extra != part.epoch)
             counter->values[HL_HEAP_SINCE_PEAK] = 0;
         counter->extra = 0;
     }
@@ -59,21 +66,18 @@ static bool copy_table(struct snapshot *snapshot, uint64_t offset, uint32_t area
     if (!table.used)
         return true;
 
-    struct hl_counter *counters = xreallocarray(NULL, table.used, sizeof *counters);
-    bool read =
-        read_at(snapshot->live, counters, table.used * sizeof *counters, offset + sizeof table) &&
-        read_word(snapshot, sequence_offset, &after);
+    size_t bytes = table.used * sizeof(struct hl_counter);
+    struct hl_table *copy = xreallocarray(NULL, 1, sizeof table + bytes);
+    *copy = table;
+    bool read = read_at(snapshot->live, copy->counters, bytes, offset + sizeof table) &&
+                read_word(snapshot, sequence_offset, &after);
     if (!read || before != after) {
-        free(counters);
+        free(copy);
         return read;
     }
-    drop_stale_epochs(counters, &table);
-    vec_push(&snapshot->tables, (struct table_copy){.counts = {.table = table.id,
-                                                               .sequence = before,
-                                                               .tick = table.tick,
-                                                               .epoch = table.epoch,
-                                                               .count = table.used},
-                                                    .counters = counters});
+    vec_push(&snapshot->tables, (struct table_copy){.id = table.id,
+                                                    .table = copy,
+                                                    .first_tick = hl_table_part(copy, 0).tick});
     return true;
 }
 
@@ -181,26 +185,25 @@ static void join_stages(struct snapshot *snapshot, bool alive)
 static int compare_tables(const void *left, const void *right)
 {
     const struct table_copy *a = left, *b = right;
-    return (a->counts.table > b->counts.table) - (a->counts.table < b->counts.table);
+    return (a->id > b->id) - (a->id < b->id);
 }
 
 static void discount_counts(struct snapshot *snapshot, const struct counts_record *written,
                             struct cursor counters)
 {
-    struct table_copy key = {.counts.table = written->table};
-    struct table_copy *table =
+    struct table_copy key = {.id = written->table};
+    struct table_copy *copy =
         bsearch(&key, snapshot->tables.items, snapshot->tables.count, sizeof key, compare_tables);
-    if (!table)
+    if (!copy)
         return;
-    table->settled = true;
-    if (written->sequence < table->counts.sequence)
+    copy->settled = true;
+    if (written->sequence < copy->table->sequence)
         return;
-    uint64_t done = written->sequence > table->counts.sequence ? UINT32_MAX : written->first;
+    uint32_t done = written->sequence > copy->table->sequence ? UINT32_MAX : written->first;
     struct hl_counter counter = {0};
-    while (done < table->counts.count && hl_counter_get(&counters.at, counters.end, &counter))
+    while (done < copy->table->used && hl_counter_get(&counters.at, counters.end, &counter))
         done++;
-    if (done > table->counts.first)
-        table->counts.first = done < table->counts.count ? (uint32_t)done : table->counts.count;
+    copy->first = MAX(copy->first, MIN(done, copy->table->used));
 }
 
 /* Returns whether records before these still matter. */
@@ -216,15 +219,47 @@ static bool discount_records(struct snapshot *snapshot, struct cursor records)
             continue;
         if (tag == HL_RECORD_COUNTS)
             discount_counts(snapshot, &record.counts, fields);
-        else if (record.tick.index < first_tick)
-            first_tick = record.tick.index;
+        else
+            first_tick = MIN(first_tick, record.tick.index);
+        if (tag == HL_RECORD_TICK && record.tick.index >= snapshot->last_tick.tick.index)
+            snapshot->last_tick = record;
     }
-    bool unsettled = false;
+    bool unsettled = !snapshot->last_tick.tag;
     vec_each (table, &snapshot->tables) {
-        table->settled |= table->counts.tick >= first_tick;
+        table->settled |= table->first_tick >= first_tick;
         unsettled |= !table->settled;
     }
     return unsettled;
+}
+
+/* A thread does not wait for the recorder's lock to start a tick; the next holder does that. */
+static void append_due_tick(struct snapshot *snapshot)
+{
+    struct tick_record *tick = &snapshot->last_tick.tick;
+    bool is_due = false;
+    vec_each (copy, &snapshot->tables)
+        is_due |= snapshot->last_tick.tag && copy->table->tick == tick->index + 1;
+    if (!is_due)
+        return;
+    tick->index++;
+    tick->time_ns = MAX(tick->time_ns, snapshot->due_tick_ns);
+    tick->previous_peak_bytes = snapshot->header.summary.peak_bytes;
+    tick->previous_peak_epoch = snapshot->header.summary.peak_epoch;
+    record_encode(&snapshot->tail->records, &snapshot->last_tick);
+}
+
+static void append_table(byte_buffer *out, const struct table_copy *copy)
+{
+    struct hl_table *table = copy->table;
+    for (uint32_t first = copy->first; first < table->used;) {
+        struct hl_table_part part = hl_table_part(table, first);
+        drop_stale_epochs(table, part);
+        record_encode(out, &(struct record){.tag = HL_RECORD_COUNTS,
+                                            .counts = {table->id, table->sequence, first, part.tick,
+                                                       part.epoch, part.end - first,
+                                                       table->counters + first}});
+        first = part.end + 1;
+    }
 }
 
 /* Searches backwards, which most often ends at the last tick. */
@@ -239,18 +274,15 @@ static void append_tables(struct snapshot *snapshot, struct chunk_buffers *buffe
         if (chunk->header.type == HL_CHUNK_RECORDS && chunk_load(chunk, buffers, &records))
             unsettled = discount_records(snapshot, records);
     }
-    vec_each (table, &snapshot->tables) {
-        struct record record = {.tag = HL_RECORD_COUNTS, .counts = table->counts};
-        record.counts.counters = table->counters + table->counts.first;
-        record.counts.count -= table->counts.first;
-        record_encode(out, &record);
-    }
+    append_due_tick(snapshot);
+    vec_each (copy, &snapshot->tables)
+        append_table(out, copy);
 }
 
 static void snapshot_free(struct snapshot *snapshot)
 {
-    vec_each (table, &snapshot->tables)
-        free(table->counters);
+    vec_each (copy, &snapshot->tables)
+        free(copy->table);
     vec_each (stage, &snapshot->stages)
         vec_free(&stage->records);
     vec_free(&snapshot->tables);
@@ -264,6 +296,7 @@ struct live_tail *live_tail_read(int live, int trace, bool alive, struct chunk_b
     struct snapshot snapshot = {.live = live, .tail = tail};
     tail->damaged |= !copy_areas(&snapshot, HL_AREA_TABLE);
     tail->damaged |= !copy_areas(&snapshot, HL_AREA_STAGE);
+    snapshot.due_tick_ns = snapshot.header.due_tick_ns; /* as just after the tables were copied */
     tail->damaged |= !refresh_header(&snapshot);
     tail->trace_end = snapshot.header.trace_end;
 

@@ -1,11 +1,13 @@
 #include "hooks/acquire.h"
 
+#include "record/chores.h"
+
 #include <linux/futex.h>
 
 int acquire_by_waiting(struct attempt attempt, struct lock_call call, hook_frame frame)
 {
     struct wait wait;
-    lock_wait_begin(&attempt, &wait, frame);
+    lock_wait_begin(&attempt, call.side, &wait, frame);
     int result = call.wait(&call);
     lock_wait_end(&wait,
                   lock_call_succeeded(&call, result) ? WAIT_ACQUIRED
@@ -61,12 +63,15 @@ int release_unusually(struct thread *thread, void *lock, enum lock_side side, in
     bool held = releases && holds_take(thread, lock, &hold);
     uint64_t end_cycles = held ? clock_cycles() : 0;
     if (held && contention_exists(lock))
-        contention_add_hold(lock, hold.key, hold.start_cycles, end_cycles);
+        lock_post_release(thread, &hold, side, end_cycles);
     else if (releases && !held)
-        lock_release_unknown(thread, lock, transferable_owner(lock, side), frame);
+        lock_release_unknown(thread, lock, side, transferable_owner(lock, side), frame);
     int result = unlock(lock);
     if (held)
         holds_count_time(thread, &hold, end_cycles);
+    contention_settle(thread, lock);
+    if (thread->attention & ATTEND_UPKEEP)
+        chores_keep_up(thread);
     if (!thread->hold_count && thread == local.thread)
         local.has_sampled_holds = false;
     thread_leave(thread);

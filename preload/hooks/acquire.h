@@ -91,17 +91,29 @@ HOT_INLINE int acquire_recorded(struct lock_call call, hook_frame frame)
     return result;
 }
 
+/* Readers share each moment of a wait, so it matters when each one came. */
+HOT_INLINE int announce_reader(const struct lock_call *call, int result, hook_frame frame)
+{
+    if (call->side == LOCK_READ && result == 0 && contention_exists(call->lock)) {
+        lock_reader_came(call->lock, frame);
+        KEEP_FRAME();
+    }
+    return result;
+}
+
 HOT_INLINE int acquire(struct lock_call call, hook_frame frame)
 {
-    return acquire_skipped(call) ? 0 : acquire_recorded(call, frame);
+    return announce_reader(&call, acquire_skipped(call) ? 0 : acquire_recorded(call, frame), frame);
 }
 
 HOT_INLINE int acquire_by_trying(struct lock_call call, hook_frame frame)
 {
     struct attempt attempt;
-    if (lock_is_skipped() || !lock_prepare(&attempt, call.lock, call.side, false, frame))
-        return call.try(call.lock);
-    return acquire_finish(&attempt, &call, call.try(call.lock));
+    bool recorded =
+        !lock_is_skipped() && lock_prepare(&attempt, call.lock, call.side, false, frame);
+    int result = call.try(call.lock);
+    return announce_reader(&call, recorded ? acquire_finish(&attempt, &call, result) : result,
+                           frame);
 }
 
 int release_unusually(struct thread *thread, void *lock, enum lock_side side, int (*unlock)(void *),
@@ -120,7 +132,7 @@ HOT_INLINE int release_recorded(void *lock, enum lock_side side, int (*unlock)(v
         return unlock(lock);
     uint32_t count = thread->hold_count;
     if (UNLIKELY(!count || thread->holds[count - 1].lock != lock || lock_is_reentered(lock, side) ||
-                 contention_exists(lock))) {
+                 contention_exists(lock) || thread->attention & ATTEND_UPKEEP)) {
         int result = release_unusually(thread, lock, side, unlock, frame);
         KEEP_FRAME();
         return result;

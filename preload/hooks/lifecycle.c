@@ -2,7 +2,6 @@
 #include "hooks/inherit.h"
 #include "hooks/real.h"
 #include "record/image.h"
-#include "record/roster.h"
 #include "stream/stream.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
@@ -142,18 +141,6 @@ EXPORTED int setns(int descriptor, int type)
     if (result == 0 && __libc_single_threaded && image_is_own_process())
         clock_read_offsets();
     return result;
-}
-
-/* A thread that is named by another may have no later event at which to notice. */
-EXPORTED int pthread_setname_np(pthread_t handle, const char *name)
-{
-    int error = REAL(pthread_setname_np)(handle, name);
-    struct thread *thread = error ? NULL : thread_enter(HOOK_FRAME());
-    if (thread) {
-        roster_rename(handle, name);
-        thread_leave(thread);
-    }
-    return error;
 }
 
 /* AddressSanitizer refuses to run behind a preloaded library unless told that this is meant. */

@@ -1,11 +1,13 @@
 #include "record/chores.h"
 
 #include "record/allocator.h"
-#include "record/shadow.h"
+#include "record/delays.h"
+#include "record/residency.h"
+#include "record/roster.h"
 #include "stream/stream.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
-#include "sys/memory.h"
+#include "sys/options.h"
 #include "sys/recorder_lock.h"
 #include "sys/text.h"
 
@@ -13,18 +15,25 @@
 #include <string.h>
 #include <sys/single_threaded.h>
 
-/* Measuring walks glibc's free lists, which can be long, so it gets 1/200 of the time at most. */
-enum { MEASURE_EVERY_MS = 500, MEASURE_TIME_FRACTION = 200 };
+enum {
+    MEASURE_EVERY_MS = 500,
+    MEASURE_STEP_NS = 200000, /* a large heap takes a step in each of several ticks */
+    OVERDUE_MS = 2000,
+    URGENT_BACKLOG = 64,
+};
 
-static PER_IMAGE uint64_t next_measure_ns;
+/* Only the thread that has claimed it may use the rest. */
+static PER_IMAGE struct {
+    bool claimed;
+    uint32_t tick;
+    uint64_t due_ns;
+    struct timeline_queue records;
+} measuring;
 static PER_IMAGE uint32_t trims_claimed;
 
 static void put(enum hl_record_tag tag, const uint64_t *fields, size_t count)
 {
-    if (recorder_lock()) {
-        stream_put(tag, fields, count, NULL);
-        recorder_unlock();
-    }
+    timeline_put(&measuring.records, tag, fields, count);
 }
 
 /* With other threads running, opening a file could change the descriptor numbers they get. */
@@ -40,49 +49,93 @@ static void sample_process(uint64_t now_ns)
                rss_bytes - min_u64(rss_bytes, live_header->own_bytes), 1, 0));
 }
 
-static void measure(void)
+static void measure(uint64_t start_ns, uint64_t deadline_ns)
 {
-    uint64_t start_ns = clock_now_ns();
-    STORE(live_header->own_bytes, memory_resident_bytes() + shadow_resident_bytes());
+    struct residency found;
+    if (!residency_measure(deadline_ns, &found))
+        return;
+    put(HL_RECORD_ALLOCATOR, FIELDS(start_ns, found.live_bytes, found.heap_bytes));
+    STORE(live_header->own_bytes, found.own_bytes);
     sample_process(start_ns);
-    uint64_t cost_ns = clock_now_ns() - start_ns;
-    STORE(next_measure_ns,
-          start_ns + max_u64(MEASURE_EVERY_MS * MILLISECOND_NS, cost_ns * MEASURE_TIME_FRACTION));
+    STORE(measuring.due_ns, start_ns + MEASURE_EVERY_MS * MILLISECOND_NS);
 }
 
-static void trim_if_asked(void)
+static void measure_if_due(uint32_t tick_index)
 {
-    uint32_t asked = LOAD(control->trims);
-    if (asked == LOAD(live_header->trims_done) || EXCHANGE(trims_claimed, asked) == asked)
+    if (LOAD(measuring.tick) >= tick_index)
         return;
+    uint64_t start_ns = clock_now_ns();
+    if (start_ns < LOAD(measuring.due_ns) && !LOAD(measuring.records.count))
+        return;
+    uint64_t mask = signals_block(); /* a handler that never returned would keep the claim */
+    if (!EXCHANGE(measuring.claimed, true)) {
+        int saved_errno = errno;
+        STORE(measuring.tick, tick_index);
+        timeline_flush(&measuring.records);
+        if (start_ns >= measuring.due_ns)
+            measure(start_ns, start_ns + MEASURE_STEP_NS);
+        STORE(measuring.claimed, false);
+        delays_note_work(start_ns);
+        errno = saved_errno;
+    }
+    signals_restore(mask);
+}
+
+static void trim(struct thread *thread, uint32_t asked)
+{
+    thread->trimming = true;
     bool supported = allocator_trim();
-    put(HL_RECORD_TRIM, FIELDS(clock_now_ns(), supported));
-    measure();
+    thread->trimming = false;
+    if (recorder_lock()) {
+        stream_put(HL_RECORD_TRIM, FIELDS(clock_now_ns(), supported), NULL);
+        recorder_unlock();
+    }
+    if (!EXCHANGE(measuring.claimed, true)) {
+        residency_restart();
+        measure(clock_now_ns(), UINT64_MAX);
+        STORE(measuring.claimed, false);
+    }
     STORE(live_header->trims_done, asked);
 }
 
-void chores_run(struct thread *thread)
+void chores_trim(struct thread *thread)
 {
     if (local.serving || thread != local.thread)
         return;
-    thread->attention &= ~(uint32_t)ATTEND_CHORES;
+    thread->attention &= ~(uint32_t)ATTEND_TRIM;
+    uint32_t asked = LOAD(control->trims);
+    if (asked == LOAD(live_header->trims_done) || EXCHANGE(trims_claimed, asked) == asked)
+        return;
     int saved_errno = errno;
-    uint64_t mask = signals_block();
-    thread->doing_chores = true;
-    trim_if_asked();
-    uint64_t due_ns = LOAD(next_measure_ns);
-    if (thread->tick && clock_now_ns() >= due_ns &&
-        COMPARE_AND_SET(next_measure_ns, due_ns, UINT64_MAX))
-        measure();
-    thread->doing_chores = false;
+    uint64_t mask = signals_block(), start_ns = clock_now_ns();
+    trim(thread, asked);
+    delays_note_work(start_ns);
     signals_restore(mask);
     errno = saved_errno;
 }
 
-void chores_compress(struct thread *thread)
+void chores_compress(void)
 {
-    if (thread->hold_count || thread != local.thread)
+    if (!stream_backlog())
         return;
-    thread->attention &= ~(uint32_t)ATTEND_COMPRESSION;
+    uint64_t start_ns = clock_now_ns();
     stream_compress();
+    delays_note_work(start_ns);
+}
+
+void chores_keep_up(struct thread *thread)
+{
+    if (local.serving || thread != local.thread)
+        return;
+    bool is_overdue =
+        (thread->tick - thread->upkeep_tick) * options.interval_ns >= OVERDUE_MS * MILLISECOND_NS;
+    if (!thread->hold_count || stream_backlog() >= URGENT_BACKLOG)
+        chores_compress();
+    if (thread->hold_count && !is_overdue)
+        return;
+    thread->attention &= ~(uint32_t)ATTEND_UPKEEP;
+    roster_check_name(thread);
+    timeline_flush(&thread->timeline);
+    counters_flush_if_handy(&thread->counters);
+    measure_if_due(thread->tick);
 }

@@ -1,151 +1,181 @@
 #include "record/contention.h"
 
 #include "sys/clock.h"
-#include "sys/memory.h"
-#include "sys/recorder_lock.h"
 
-enum { TICKETS = 128, WAITER_MASK = (1 << CONTENTION_WAITER_BITS) - 1, RESETTING = 1 };
+enum { WAITER_MASK = CONTENTION_MIXED - 1, MOST_ROUNDS = 16 };
 
-struct ledger {
-    uint64_t since_cycles; /* when the first waiter came; holds count from here */
-    uint64_t last_release_cycles;
-    uint32_t holders, tickets_taken, tickets_served;
-    struct {
-        uint64_t key, cycles;
-    } totals[MAX_HOLDERS];
-    /* For each waiter, the hold that it arrived in the middle of. */
-    struct first_hold {
-        uint32_t ticket, holder;
-        uint64_t start_cycles;
-    } first_holds[TICKETS];
+struct lock_slot {
+    struct blame_event *posts; /* newest first */
+    struct ledger ledger;
+    bool settling;
+    bool abandoned; /* half way through settling, so its ledger is of no more use */
 };
 
-PER_IMAGE uint64_t contention_slots[1 << CONTENTION_SLOT_BITS];
-static PER_IMAGE struct ledger **ledgers;
+PER_IMAGE uint64_t contention_words[1 << CONTENTION_SLOT_BITS];
+static PER_IMAGE struct lock_slot *slots[1 << CONTENTION_SLOT_BITS];
+static PER_IMAGE struct pool slot_cells;
 
-static bool has_ledger(size_t slot)
+static struct lock_slot *open_slot(size_t index)
 {
-    if (LOAD(ledgers) && LOAD(ledgers[slot]))
-        return true;
-    if (!recorder_lock())
-        return false;
-    if (!ledgers)
-        STORE(ledgers, memory_keep(COUNT_OF(contention_slots) * sizeof *ledgers));
-    if (ledgers && !ledgers[slot])
-        STORE(ledgers[slot], memory_keep(sizeof(struct ledger)));
-    recorder_unlock();
-    return ledgers && ledgers[slot];
+    struct lock_slot *fresh = LOAD(slots[index]) ? NULL : pool_take(&slot_cells);
+    if (fresh) {
+        *fresh = (struct lock_slot){0};
+        if (!COMPARE_AND_SET(slots[index], NULL, fresh))
+            pool_give(&slot_cells, fresh);
+    }
+    return LOAD(slots[index]);
 }
 
-static bool enter_slot(size_t slot, uint64_t empty, bool may_open)
+static bool count_waiter(const void *lock)
 {
-    for (;;) {
-        uint64_t word = LOAD(contention_slots[slot]);
-        bool opens = !word && may_open && has_ledger(slot);
-        if (!opens && ((word & ~(uint64_t)WAITER_MASK) != empty || word == (empty | WAITER_MASK)))
+    uint64_t *word = &contention_words[contention_slot(lock)];
+    for (uint64_t own = (uintptr_t)lock << CONTENTION_LOCK_SHIFT;;) {
+        uint64_t old = LOAD(*word), new = old ? old + 1 : own + 1;
+        if ((old & WAITER_MASK) == WAITER_MASK)
             return false;
-        if (COMPARE_AND_SET(contention_slots[slot], word, (word | empty) + 1))
+        if (COMPARE_AND_SET(*word, old,
+                            (new ^ own) >> CONTENTION_LOCK_SHIFT ? new | CONTENTION_MIXED : new))
             return true;
     }
 }
 
-bool contention_join(struct contender *contender, const void *lock)
+static void uncount_waiter(const void *lock)
 {
-    size_t pair = contention_pair(lock), attempt = 0;
-    uint64_t empty = (uintptr_t)lock << CONTENTION_WAITER_BITS;
-    while (attempt < 4 && !enter_slot(pair + attempt % 2, empty, attempt >= 2))
-        attempt++;
-    if (attempt == 4)
+    uint64_t *word = &contention_words[contention_slot(lock)], old = 0;
+    do
+        old = LOAD(*word);
+    while (!COMPARE_AND_SET(*word, old, (old & WAITER_MASK) == 1 ? 0 : old - 1));
+}
+
+uint32_t contention_waiters(const void *lock)
+{
+    return LOAD(contention_words[contention_slot(lock)]) & WAITER_MASK;
+}
+
+static bool post(struct lock_slot *slot, const struct blame_event *event)
+{
+    struct blame_event *copy = LOAD(slot->abandoned) ? NULL : pool_take(&slot->ledger.cells);
+    if (!copy)
         return false;
-    contender->slot = (uint32_t)(pair + attempt % 2);
-    struct ledger *ledger = ledgers[contender->slot];
-    if (!LOAD(ledger->since_cycles))
-        STORE(ledger->since_cycles, contender->start_cycles);
-    contender->ticket = ADD(ledger->tickets_taken, 1);
-    contender->holders = LOAD(ledger->holders);
-    for (uint32_t i = 0; i < contender->holders; i++)
-        contender->held_before[i] = LOAD(ledger->totals[i].cycles);
+    *copy = *event;
+    do
+        copy->next = LOAD(slot->posts);
+    while (!COMPARE_AND_SET(slot->posts, copy->next, copy));
     return true;
 }
 
-uint64_t contention_measure(struct contender *contender)
+struct waiter *contention_join(struct blame_event event)
 {
-    const struct ledger *ledger = ledgers[contender->slot];
-    struct first_hold first = ledger->first_holds[contender->ticket % TICKETS];
-    uint32_t known = contender->holders;
-    uint64_t sum = 0;
-    contender->holders = LOAD(ledger->holders);
-    for (uint32_t i = 0; i < contender->holders; i++) {
-        uint64_t before = i < known ? contender->held_before[i] : 0;
-        if (first.ticket == contender->ticket && first.holder == i)
-            before += clock_cycles_between(first.start_cycles, contender->start_cycles);
-        contender->held_before[i] = clock_cycles_between(before, LOAD(ledger->totals[i].cycles));
-        sum += contender->held_before[i];
+    struct lock_slot *slot = open_slot(contention_slot(event.lock));
+    if (!slot || !count_waiter(event.lock))
+        return NULL;
+    event.waiter = pool_take(&slot->ledger.cells);
+    if (event.waiter && post(slot, &event))
+        return event.waiter;
+    if (event.waiter)
+        pool_give(&slot->ledger.cells, event.waiter);
+    uncount_waiter(event.lock);
+    return NULL;
+}
+
+void contention_post(const struct blame_event *event)
+{
+    struct lock_slot *slot = LOAD(slots[contention_slot(event->lock)]);
+    if (slot)
+        post(slot, event);
+}
+
+static void count_blocked_by(void *context, const struct blame_event *wait, uint32_t node,
+                             uint64_t ns)
+{
+    struct thread *thread = context;
+    counters_search(&thread->counters, hl_key_with_kind(wait->key, HL_COUNTER_BLOCKED_BY),
+                    wait->group, node)
+        ->values[0] += ns;
+}
+
+static void count_caused(void *context, uint64_t holder, uint32_t group, uint64_t ns)
+{
+    struct thread *thread = context;
+    counters_find(&thread->counters, hl_key_with_kind(holder, HL_COUNTER_CAUSED), group)
+        ->values[0] += ns;
+}
+
+static struct blame_sink sink_of(struct thread *thread)
+{
+    return (struct blame_sink){thread, count_blocked_by, count_caused};
+}
+
+static void list_long_wait(struct thread *thread, const struct blame_event *wait, uint64_t holder)
+{
+    uint64_t ago_ns = clock_cycles_to_ns(clock_cycles_between(wait->cycles, clock_cycles()));
+    timeline_put(&thread->timeline, HL_RECORD_LONG_WAIT,
+                 FIELDS(hl_key_context(wait->key), hl_key_node(wait->key), wait->group,
+                        clock_now_ns() - ago_ns - wait->wait_ns, wait->wait_ns,
+                        hl_key_context(holder), hl_key_node(holder)));
+}
+
+static void settle_posts(struct thread *thread, struct lock_slot *slot)
+{
+    struct blame_event *oldest = NULL, *event = NULL;
+    for (struct blame_event *rest = EXCHANGE(slot->posts, NULL); (event = rest); oldest = event) {
+        rest = event->next;
+        event->next = oldest;
     }
-    return sum;
+    const struct blame_sink sink = sink_of(thread);
+    while ((event = oldest)) {
+        oldest = event->next;
+        uint64_t holder = blame_take(&slot->ledger, event, &sink);
+        if (event->kind == BLAME_WAITER_ACQUIRED && event->wait_ns >= LONG_WAIT_NS)
+            list_long_wait(thread, event, holder);
+        if (event->kind == BLAME_WAITER_ACQUIRED || event->kind == BLAME_WAITER_GAVE_UP)
+            uncount_waiter(event->lock);
+        pool_give(&slot->ledger.cells, event);
+    }
 }
 
-uint64_t contention_holder(const struct contender *contender, uint32_t index)
+static bool claim(struct thread *thread, struct lock_slot *slot)
 {
-    return LOAD(ledgers[contender->slot]->totals[index].key);
+    if (EXCHANGE(slot->settling, true))
+        return false;
+    thread->settling = slot;
+    return true;
 }
 
-void contention_leave(const struct contender *contender)
+static void end_claim(struct thread *thread, struct lock_slot *slot)
 {
-    uint64_t *slot = &contention_slots[contender->slot], word = 0;
-    do
-        word = LOAD(*slot);
-    while (!COMPARE_AND_SET(*slot, word, (word & WAITER_MASK) == 1 ? RESETTING : word - 1));
-    if ((word & WAITER_MASK) > 1)
-        return;
-    struct ledger *ledger = ledgers[contender->slot];
-    for (uint32_t i = 0; i < ledger->holders; i++)
-        ledger->totals[i].key = ledger->totals[i].cycles = 0;
-    ledger->holders = 0;
-    ledger->since_cycles = 0;
-    ledger->tickets_served = ledger->tickets_taken;
-    STORE(*slot, 0);
+    thread->settling = NULL;
+    (void)EXCHANGE(slot->settling, false); /* a full barrier: see the next function */
 }
 
-/* Readers of an rwlock may be here together. Returns MAX_HOLDERS if the ledger is full. */
-static uint32_t find_holder(struct ledger *ledger, uint64_t holder)
+/* Those who post meanwhile leave their posts to us, but not for ever. A waiter stays counted until
+ * it is settled, so what is left falls to the next unlock. */
+void contention_settle(struct thread *thread, const void *lock)
 {
-    uint32_t i = 0;
-    while (i < MAX_HOLDERS && LOAD(ledger->totals[i].key) != holder &&
-           (LOAD(ledger->totals[i].key) || !COMPARE_AND_SET(ledger->totals[i].key, 0, holder)))
-        i++;
-    for (uint32_t count = LOAD(ledger->holders); i < MAX_HOLDERS && count <= i;
-         count = LOAD(ledger->holders))
-        COMPARE_AND_SET(ledger->holders, count, i + 1);
-    return i;
+    struct lock_slot *slot = LOAD(slots[contention_slot(lock)]);
+    for (int round = 0; slot && round < MOST_ROUNDS && LOAD(slot->posts) && claim(thread, slot);
+         round++) {
+        settle_posts(thread, slot);
+        end_claim(thread, slot);
+    }
 }
 
-static void add_to_ledger(struct ledger *ledger, uint64_t holder, uint64_t start_cycles,
-                          uint64_t end_cycles)
+void contention_settle_all(struct thread *thread)
 {
-    uint64_t since_cycles = LOAD(ledger->since_cycles);
-    uint32_t index = find_holder(ledger, holder);
-    if (index == MAX_HOLDERS || !since_cycles)
-        return;
-    start_cycles = max_u64(start_cycles, since_cycles);
-    ADD(ledger->totals[index].cycles, clock_cycles_between(start_cycles, end_cycles));
-    uint32_t taken = LOAD(ledger->tickets_taken);
-    uint32_t unserved = (uint32_t)min_u64(taken - ledger->tickets_served, TICKETS);
-    for (uint32_t ticket = taken; ticket != taken - unserved; ticket--)
-        ledger->first_holds[ticket % TICKETS] = (struct first_hold){ticket, index, start_cycles};
-    ledger->tickets_served = taken;
-    ledger->last_release_cycles = end_cycles;
-}
-
-void contention_add_hold(const void *lock, uint64_t holder, uint64_t start_cycles,
-                         uint64_t end_cycles)
-{
-    holder &= ~(uint64_t)HL_KEY_SHAPE_MASK;
-    for (size_t slot = contention_pair(lock), end = slot + 2; holder && slot < end; slot++) {
-        if (LOAD(contention_slots[slot]) >> CONTENTION_WAITER_BITS != (uintptr_t)lock)
+    const struct blame_sink sink = sink_of(thread);
+    for (size_t i = 0; i < COUNT_OF(slots); i++) {
+        struct lock_slot *slot = LOAD(slots[i]);
+        if (!slot || !claim(thread, slot))
             continue;
-        struct ledger *ledger = ledgers[slot];
-        add_to_ledger(ledger, holder, start_cycles ? start_cycles : ledger->last_release_cycles,
-                      end_cycles);
+        settle_posts(thread, slot);
+        blame_flush(&slot->ledger, &sink);
+        end_claim(thread, slot);
     }
+}
+
+void contention_abandon(struct thread *thread)
+{
+    if (thread->settling)
+        STORE(thread->settling->abandoned, true);
+    thread->settling = NULL;
 }

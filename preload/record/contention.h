@@ -1,45 +1,50 @@
 /* Who held a lock while others waited. Waiters announce themselves in a slot for the lock. While
- * one is there, each holder adds its hold to its own running total in the slot as it unlocks, and a
- * waiter shares its wait out by how those totals grew. An uncontended unlock reads two words. */
+ * one is there, waiters and holders post what they do, and never wait to do so. Whoever has just
+ * unlocked settles the posts into the slot's ledger, unless another thread is at it. An uncontended
+ * unlock reads one word. */
 #ifndef RECORD_CONTENTION_H
 #define RECORD_CONTENTION_H
 
+#include "record/blame.h"
 #include "record/thread.h"
 
-enum { CONTENTION_SLOT_BITS = 9, CONTENTION_WAITER_BITS = 16 };
+/* These are also listed one by one. */
+#define LONG_WAIT_NS MILLISECOND_NS
 
-/* A lock's address above its number of waiters; 0 if free. A lock uses either of a pair. */
-extern INTERNAL uint64_t contention_slots[1 << CONTENTION_SLOT_BITS];
-
-/* A waiter's place in a slot. `held_before` has room for MAX_HOLDERS. */
-struct contender {
-    uint32_t slot, ticket, holders;
-    uint64_t start_cycles;
-    uint64_t *held_before;
+enum {
+    CONTENTION_SLOT_BITS = 9,
+    CONTENTION_MIXED = 1 << 16, /* waiters for several locks have met in the slot */
+    CONTENTION_LOCK_SHIFT = 17,
 };
 
-HOT_INLINE size_t contention_pair(const void *lock)
+/* For each slot, high to low: a lock's address, the flag, and how many waiters it has; or 0. */
+extern INTERNAL uint64_t contention_words[1 << CONTENTION_SLOT_BITS];
+
+HOT_INLINE size_t contention_slot(const void *lock)
 {
-    return hash_word((uintptr_t)lock) >> (64 - CONTENTION_SLOT_BITS) & ~1UL;
+    return hash_word((uintptr_t)lock) >> (64 - CONTENTION_SLOT_BITS);
 }
 
+/* May also be true of a lock that nobody waits for. */
 HOT_INLINE bool contention_exists(const void *lock)
 {
-    const uint64_t *pair = &contention_slots[contention_pair(lock)];
-    return (LOAD(pair[0]) >> CONTENTION_WAITER_BITS == (uintptr_t)lock) ||
-           (LOAD(pair[1]) >> CONTENTION_WAITER_BITS == (uintptr_t)lock);
+    uint64_t word = LOAD(contention_words[contention_slot(lock)]);
+    return UNLIKELY(word) &&
+           (word >> CONTENTION_LOCK_SHIFT == (uintptr_t)lock || word & CONTENTION_MIXED);
 }
 
-/* False if no slot is free; the wait is then charged to nobody. */
-bool contention_join(struct contender *contender, const void *lock);
-/* Turns `held_before` into each holder's cycles during the wait, and returns their sum. */
-uint64_t contention_measure(struct contender *contender);
-/* The context and node of a measured holder. */
-uint64_t contention_holder(const struct contender *contender, uint32_t index);
-void contention_leave(const struct contender *contender);
+/* Posts BLAME_WAITER_CAME, and returns the waiter for the event that ends the wait. Null if it
+ * cannot; the wait is then charged to nobody. */
+struct waiter *contention_join(struct blame_event event);
+/* Any other event. A release is posted before the real unlock. */
+void contention_post(const struct blame_event *event);
+/* How many wait, or have not had their wait settled. */
+uint32_t contention_waiters(const void *lock);
 
-/* Before the real unlock. `start_cycles` is 0 if the hold's start is unknown. */
-void contention_add_hold(const void *lock, uint64_t holder, uint64_t start_cycles,
-                         uint64_t end_cycles);
+/* Charges the waits that have ended, in this thread's counters. It does not touch the lock. */
+void contention_settle(struct thread *thread, const void *lock);
+void contention_settle_all(struct thread *thread);
+/* For a thread that left the recorder by longjmp. */
+void contention_abandon(struct thread *thread);
 
 #endif

@@ -1,5 +1,6 @@
 #include "record/counters.h"
 
+#include "record/ticks.h"
 #include "stream/stream.h"
 #include "sys/memory.h"
 #include "sys/recorder_lock.h"
@@ -7,11 +8,12 @@
 #include <errno.h>
 #include <string.h>
 
-/* A table starts as one page, and is swapped for one twice the size whenever it fills. */
+/* A table starts as one page, and is swapped for one twice the size when one tick crowds it. */
 enum {
     SIZE_STEPS = 9,
     LARGE_TABLES_BYTES = 14 * MIB,
     INDEX_SLOTS_PER_COUNTER = 4,
+    LEAST_RESERVE = 20, /* counters that can still be added while the lock is busy */
     COUNTERS_PER_RECORD = 128,
     COUNTS_HEADER_BYTES = 5 * HL_VARINT_MAX_BYTES,
 };
@@ -49,6 +51,7 @@ static bool create_table(struct counters *counters, unsigned size_step)
     if (!counters->table)
         return false;
     counters->table->id = ++pool.tables;
+    counters->current = counters->table->counters;
     counters->index = index;
     counters->size_step = size_step;
     counters->hash_shift = 64 - (unsigned)__builtin_ctzl(index_slots(size_step));
@@ -79,9 +82,30 @@ bool counters_start(struct counters *counters, uint32_t tick)
 {
     if (!counters->table && !create_table(counters, 0))
         return false;
-    if (!counters->table->used)
-        counters->table->tick = tick;
+    counters_begin_tick(counters, tick);
     return true;
+}
+
+static void start_part(struct counters *counters)
+{
+    if (counters->count)
+        memset(counters->index, 0, index_slots(counters->size_step) * sizeof *counters->index);
+    counters->current = &counters->table->counters[counters->table->used];
+    counters->count = 0;
+}
+
+void counters_begin_tick(struct counters *counters, uint32_t tick)
+{
+    struct hl_table *table = counters->table;
+    if (counters->count) {
+        table->counters[table->used] = (struct hl_counter){
+            .key = hl_key(0, 0, (enum hl_counter_kind)HL_COUNTER_DIVIDER),
+            .values = {[HL_DIVIDER_TICK] = table->tick, [HL_DIVIDER_EPOCH] = table->epoch}};
+        STORE(table->used, table->used + 1);
+        start_part(counters);
+    }
+    STORE(table->tick, tick);
+    STORE(table->epoch, 0);
 }
 
 void counters_shrink(struct counters *counters)
@@ -90,57 +114,85 @@ void counters_shrink(struct counters *counters)
         swap_table(counters, 0);
 }
 
-static bool write_counts(const struct hl_table *table, uint32_t first, uint32_t end)
+static bool write_counts(const struct hl_table *table, struct hl_table_part part, uint32_t first)
 {
+    uint32_t end = (uint32_t)min_u64(first + COUNTERS_PER_RECORD, part.end);
     uint8_t *out =
         stream_begin(HL_RECORD_COUNTS, COUNTS_HEADER_BYTES + (end - first) * HL_COUNTER_MAX_BYTES);
     if (!out)
         return false;
-    const uint64_t fields[] = {table->id, table->sequence, first, table->tick, table->epoch};
+    const uint64_t fields[] = {table->id, table->sequence, first, part.tick, part.epoch};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         out = hl_varint_put(out, fields[i]);
     uint64_t previous_key = 0;
     for (uint32_t i = first; i < end; i++) {
-        out = hl_counter_put(out, &table->counters[i], previous_key, table->epoch);
+        out = hl_counter_put(out, &table->counters[i], previous_key, part.epoch);
         previous_key = table->counters[i].key;
     }
     stream_end(out);
     return true;
 }
 
-bool counters_flush(struct counters *counters)
+static bool write_table(const struct hl_table *table)
 {
-    struct hl_table *table = counters->table;
-    if (!table->used)
-        return true;
-    if (!recorder_lock())
-        return false;
-    bool written = true;
-    for (uint32_t first = 0; written && first < table->used; first += COUNTERS_PER_RECORD)
-        written =
-            write_counts(table, first, (uint32_t)min_u64(first + COUNTERS_PER_RECORD, table->used));
-    recorder_unlock();
-    if (!written)
-        return false;
-    STORE(table->used, 0);
-    STORE(table->sequence, table->sequence + 1);
-    memset(counters->index, 0, index_slots(counters->size_step) * sizeof *counters->index);
+    ticks_start_due();
+    for (struct hl_table_part part = hl_table_part(table, 0); part.first < table->used;
+         part = hl_table_part(table, part.end + 1))
+        for (uint32_t first = part.first; first < part.end; first += COUNTERS_PER_RECORD)
+            if (!write_counts(table, part, first))
+                return false;
     return true;
 }
 
-static OUT_OF_LINE struct hl_counter *add_to_full_table(struct counters *counters, uint64_t key,
-                                                        uint32_t detail, uint32_t extra)
+/* Empties the table, into a larger one if this tick needs that, and gives up the recorder lock. */
+static bool flush_and_unlock(struct counters *counters, bool may_grow)
 {
-    if (!counters_flush(counters)) {
-        if (!recording_has_failed())
-            recording_count_loss(HL_LOSS_EVENTS);
-        return &counters->discard;
+    struct hl_table *table = counters->table;
+    bool grows = may_grow && counters->count > capacity(counters->size_step) / 2 &&
+                 counters->size_step + 1 < SIZE_STEPS;
+    bool written = write_table(table);
+    if (written) {
+        STORE(table->used, 0);
+        STORE(table->sequence, table->sequence + 1);
+        start_part(counters);
     }
-    if (counters->size_step + 1 < SIZE_STEPS && recorder_lock()) {
+    if (written && grows)
         swap_table(counters, counters->size_step + 1);
-        recorder_unlock();
-    }
-    return counters_search(counters, key, detail, extra);
+    recorder_unlock();
+    return written;
+}
+
+bool counters_flush(struct counters *counters)
+{
+    return !counters->table->used || (recorder_lock() && flush_and_unlock(counters, false));
+}
+
+void counters_flush_if_handy(struct counters *counters)
+{
+    if (counters->table->used > capacity(counters->size_step) / 4 && recorder_try_lock())
+        flush_and_unlock(counters, false);
+}
+
+static uint32_t room_left(const struct counters *counters)
+{
+    return capacity(counters->size_step) - counters->table->used;
+}
+
+/* The last place is kept for a divider. */
+static bool is_full(const struct counters *counters)
+{
+    return room_left(counters) <= 1;
+}
+
+static bool is_crowded(const struct counters *counters)
+{
+    return room_left(counters) <= LEAST_RESERVE + capacity(counters->size_step) / 32;
+}
+
+static OUT_OF_LINE bool make_room(struct counters *counters)
+{
+    return (is_full(counters) ? recorder_lock() : recorder_try_lock()) &&
+           flush_and_unlock(counters, true);
 }
 
 struct hl_counter *counters_search(struct counters *counters, uint64_t key, uint32_t detail,
@@ -150,15 +202,22 @@ struct hl_counter *counters_search(struct counters *counters, uint64_t key, uint
     size_t slot = counters_home(counters, key + ((uint64_t)extra << 7), detail);
     for (size_t mask = UINT64_MAX >> counters->hash_shift; counters->index[slot];
          slot = (slot + 1) & mask) {
-        struct hl_counter *counter = &table->counters[counters->index[slot] - 1];
+        struct hl_counter *counter = &counters->current[counters->index[slot] - 1];
         if (counter->key == key && counter->detail == detail && (!extra || counter->extra == extra))
             return counter;
     }
-    if (UNLIKELY(table->used == capacity(counters->size_step)))
-        return add_to_full_table(counters, key, detail, extra);
+    if (UNLIKELY(is_crowded(counters))) {
+        if (make_room(counters))
+            return counters_search(counters, key, detail, extra);
+        if (is_full(counters)) {
+            if (!recording_has_failed())
+                recording_count_loss(HL_LOSS_EVENTS);
+            return &counters->discard;
+        }
+    }
     struct hl_counter *counter = &table->counters[table->used];
     *counter = (struct hl_counter){.key = key, .detail = detail, .extra = extra};
     STORE(table->used, table->used + 1);
-    counters->index[slot] = (uint16_t)table->used;
+    counters->index[slot] = (uint16_t)++counters->count;
     return counter;
 }

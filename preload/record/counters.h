@@ -1,4 +1,5 @@
-/* A thread's counters for the current tick, in a table of the live file. */
+/* A thread's counters, in a table of the live file. They go to the stream once the table is
+ * crowded, at a moment when the recorder's lock is free. */
 #ifndef RECORD_COUNTERS_H
 #define RECORD_COUNTERS_H
 
@@ -8,7 +9,9 @@
 
 struct counters {
     struct hl_table *table;
-    uint16_t *index; /* open addressing: a counter's position plus one */
+    struct hl_counter *current; /* the first of this tick's */
+    uint32_t count;             /* of those */
+    uint16_t *index;            /* open addressing: a position among those, plus one */
     unsigned hash_shift, size_step;
     struct counters *next_free;
     struct hl_counter discard; /* takes what cannot be recorded */
@@ -18,8 +21,13 @@ struct counters {
 bool counters_start(struct counters *counters, uint32_t tick);
 /* Moves to the smallest table, for a thread that has ended. */
 void counters_shrink(struct counters *counters);
+
 /* Writes the counters to the stream and empties the table. False if it could not. */
 bool counters_flush(struct counters *counters);
+/* The same, if the table is short of room for another tick and that needs no waiting. */
+void counters_flush_if_handy(struct counters *counters);
+/* Takes no lock. */
+void counters_begin_tick(struct counters *counters, uint32_t tick);
 
 HOT_INLINE size_t counters_home(const struct counters *counters, uint64_t key, uint32_t detail)
 {
@@ -35,7 +43,7 @@ HOT_INLINE struct hl_counter *counters_find(struct counters *counters, uint64_t 
                                             uint32_t detail)
 {
     size_t position = counters->index[counters_home(counters, key, detail)];
-    struct hl_counter *counter = counters->table->counters + position - 1;
+    struct hl_counter *counter = counters->current + position - 1;
     if (LIKELY(position && counter->key == key && counter->detail == detail))
         return counter;
     return counters_search(counters, key, detail, 0);
@@ -45,13 +53,11 @@ HOT_INLINE struct hl_counter *counters_find(struct counters *counters, uint64_t 
 HOT_INLINE struct hl_counter *counters_find_hinted(struct counters *counters, uint64_t key,
                                                    uint32_t detail, uint16_t *hint)
 {
-    struct hl_table *table = counters->table;
-    struct hl_counter *counter = &table->counters[*hint];
-    if (LIKELY(*hint < table->used && counter->key == key && counter->detail == detail))
+    struct hl_counter *counter = &counters->current[*hint];
+    if (LIKELY(*hint < counters->count && counter->key == key && counter->detail == detail))
         return counter;
     counter = counters_search(counters, key, detail, 0);
-    *hint =
-        (uint16_t)(((uintptr_t)counter - (uintptr_t)counters->table->counters) / sizeof *counter);
+    *hint = (uint16_t)(((uintptr_t)counter - (uintptr_t)counters->current) / sizeof *counter);
     return counter;
 }
 

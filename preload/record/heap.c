@@ -5,6 +5,7 @@
 #include "record/tripwire.h"
 #include "stream/live_file.h"
 #include "sys/kernel.h"
+#include "sys/options.h"
 
 #include <sys/single_threaded.h>
 
@@ -80,10 +81,10 @@ static void record_sample(struct thread *thread, void *block, uint64_t bytes, ui
 
 static void leave_after_chores(struct thread *thread)
 {
-    if (thread->attention & ATTEND_CHORES)
-        chores_run(thread);
-    if (thread->attention & ATTEND_COMPRESSION)
-        chores_compress(thread);
+    if (thread->attention & ATTEND_TRIM)
+        chores_trim(thread);
+    if (thread->attention & ATTEND_UPKEEP)
+        chores_keep_up(thread);
     thread_leave(thread);
 }
 
@@ -96,8 +97,12 @@ void heap_allocated_slowly(struct thread *thread, void *block, uint64_t bytes, u
     uint64_t owner = 0;
     uint16_t *hints = NULL;
     thread->last_block = NULL;
-    if ((!sampling || is_sampled(thread, bytes)) && thread_is_recording(thread) &&
-        (hints = thread_stack_key(thread, frame, &owner))) {
+    bool counts = !sampling || is_sampled(thread, bytes);
+    if (counts && !thread_is_recording(thread)) {
+        thread->unrecorded.blocks++;
+        if (bytes < RESIDENCY_CELL_BYTES)
+            thread->unrecorded.bytes += max_u64(bytes, options.sample_bytes);
+    } else if (counts && (hints = thread_stack_key(thread, frame, &owner))) {
         if (sampling)
             record_sample(thread, block, bytes, owner, key_flags, hints);
         else
@@ -116,6 +121,8 @@ struct block heap_freeing_slowly(struct thread *thread, void *block, hook_frame 
     struct block taken = shadow_take((uintptr_t)block);
     if (taken.entry)
         count_free(thread, block, taken);
+    else if (!thread_is_recording(thread))
+        thread->unrecorded.blocks--;
     leave_after_chores(thread);
     return taken;
 }

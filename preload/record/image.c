@@ -1,6 +1,8 @@
 #include "record/image.h"
 
 #include "record/allocator.h"
+#include "record/contention.h"
+#include "record/delays.h"
 #include "record/lock_names.h"
 #include "record/process_facts.h"
 #include "record/roster.h"
@@ -32,6 +34,7 @@ static void start_program(void)
         return;
     learn_init();
     roster_init();
+    recorder_lock_on_wait(delays_note_wait);
     process_facts_gather();
     if (!LOAD(control->cycles_ratio))
         COMPARE_AND_SET(control->cycles_ratio, 0, clock_measure_ratio());
@@ -69,7 +72,11 @@ bool image_start(void)
 {
     real_resolve();
     /* A sanitizer allocates as it starts, when the libc functions it intercepts do not work yet. */
-    if ((!constructed && process_has_sanitizer()) || !gate_claim_start())
+    if (!constructed && process_has_sanitizer())
+        return false;
+    if (program_started && !LOAD(gate.starting))
+        residency_inherit();
+    if (!gate_claim_start())
         return false;
     int saved_errno = errno;
     forked = program_started;
@@ -125,8 +132,13 @@ void image_end(enum hl_ending ending, int status, hook_frame frame)
     if (!image_is_own_process())
         return;
     struct thread *thread = thread_enter(frame);
+    if (thread && ending != HL_ENDING_NONE) {
+        contention_settle_all(thread);
+        presence_keep(); /* the last thread may be past its destructors */
+    }
     if (thread && ending != HL_ENDING_NONE && recorder_lock()) {
         roster_check_name(thread);
+        timeline_flush(&thread->timeline);
         timeline_end_tick(0);
         /* `record` does this for many processes with one compressor, and after they are gone. */
         if (!control_is_supervised(control_word())) {

@@ -2,20 +2,35 @@
 
 #include "record/chores.h"
 #include "record/sampler.h"
-#include "record/timeline.h"
 #include "record/tripwire.h"
 
 #include "heaplock/format/wait_bucket.h"
 
-#define LONG_WAIT_NS MILLISECOND_NS
+/* From glibc's mutex kinds, and the word in which an rwlock counts its readers. */
+enum { MUTEX_IS_SHARED = 128, RWLOCK_WRITE_PHASE = 1, RWLOCK_READER_SHIFT = 3 };
+enum { SHORT_QUEUE = 8 };
 
-static uint64_t with_kind(uint64_t key, enum hl_counter_kind kind)
+static struct lock_state state_of(const void *lock, enum lock_side side)
 {
-    return key ^ hl_key(0, 0, hl_key_kind(key) ^ kind);
+    if (side == LOCK_MUTEX)
+        return (struct lock_state){0, ((const pthread_mutex_t *)lock)->__data.__kind &
+                                          MUTEX_IS_SHARED};
+    const struct __pthread_rwlock_arch_t *fields = &((const pthread_rwlock_t *)lock)->__data;
+    unsigned word = LOAD(fields->__readers);
+    return (struct lock_state){
+        word & RWLOCK_WRITE_PHASE ? 0 : (uint16_t)min_u64(word >> RWLOCK_READER_SHIFT, UINT16_MAX),
+        fields->__shared};
+}
+
+static struct blame_event event_at(enum blame_event_kind kind, const void *lock,
+                                   enum lock_side side, uint64_t cycles)
+{
+    return (struct blame_event){
+        .kind = kind, .lock = lock, .state = state_of(lock, side), .cycles = cycles};
 }
 
 /* Gaps are geometric, so every call is a sample with the same chance, a thread's first too. */
-static uint32_t draw_sample(struct thread *thread)
+uint32_t lock_draw_sample(struct thread *thread)
 {
     bool sampled = thread->has_lock_gap || sampler_draw_lock_gap(&thread->random) == 0;
     thread->has_lock_gap = local.has_sampled_holds = true;
@@ -23,77 +38,35 @@ static uint32_t draw_sample(struct thread *thread)
     return sampled ? SAMPLER_LOCK_PERIOD : 0;
 }
 
-uint32_t lock_attend(struct thread *thread, bool skipped)
-{
-    if (thread->attention & ATTEND_COMPRESSION && !local.serving)
-        chores_compress(thread);
-    if (!(thread->attention & ATTEND_SAMPLING))
-        return 1;
-    return skipped ? 0 : draw_sample(thread);
-}
-
-void lock_wait_begin(struct attempt *attempt, struct wait *wait, hook_frame frame)
+void lock_wait_begin(struct attempt *attempt, enum lock_side side, struct wait *wait,
+                     hook_frame frame)
 {
     struct thread *thread = attempt->thread;
-    *wait = (struct wait){.hold = attempt->hold,
-                          .image = gate_image(),
-                          .is_nested = thread->waiting,
-                          .contender.held_before = thread->held_before_wait};
+    *wait = (struct wait){.hold = attempt->hold, .side = side, .image = gate_image()};
     wait->hold.weight = 1;
     if (thread->tripwire)
         tripwire_on_wait(thread, wait->hold.key, frame);
     counters_find(&thread->counters, wait->hold.key, wait->hold.group)
         ->values[HL_LOCK_OPEN_WAITS]++;
-    wait->contender.start_cycles = clock_cycles();
-    /* A signal handler's wait must not overwrite the notes of the one it interrupted. */
-    wait->has_slot = !wait->is_nested && contention_join(&wait->contender, wait->hold.lock);
-    thread->waiting = true;
+    wait->start_cycles = clock_cycles();
+    wait->waiter =
+        contention_join(event_at(BLAME_WAITER_CAME, wait->hold.lock, side, wait->start_cycles));
     thread_leave(thread);
-}
-
-/* Shares the whole wait among its holders, the gaps between holds too. Returns the main one. */
-static uint64_t charge_holders(struct thread *thread, struct wait *wait, uint64_t wait_ns)
-{
-    struct contender *contender = &wait->contender;
-    uint64_t left_cycles = contention_measure(contender), main_holder = 0, main_cycles = 0;
-    uint64_t waiter = with_kind(wait->hold.key, HL_COUNTER_BLOCKED_BY);
-    for (uint32_t i = 0; i < contender->holders; i++) {
-        uint64_t cycles = contender->held_before[i], holder = contention_holder(contender, i);
-        if (!cycles || !hl_key_node(holder))
-            continue;
-        uint64_t share_ns = (uint64_t)((unsigned __int128)wait_ns * cycles / left_cycles);
-        wait_ns -= share_ns;
-        left_cycles -= cycles;
-        counters_search(&thread->counters, waiter, wait->hold.group, hl_key_node(holder))
-            ->values[0] += share_ns;
-        counters_find(&thread->counters, with_kind(holder, HL_COUNTER_CAUSED), wait->hold.group)
-            ->values[0] += share_ns;
-        if (cycles > main_cycles) {
-            main_cycles = cycles;
-            main_holder = holder;
-        }
-    }
-    return main_holder;
 }
 
 static void count_contended(struct thread *thread, struct wait *wait, uint64_t wait_ns)
 {
     const struct hold *hold = &wait->hold;
-    uint64_t *values = counters_find(&thread->counters, with_kind(hold->key, HL_COUNTER_WAIT),
-                                     hold->group | hl_wait_bucket(wait_ns) << HL_LOCK_BITS)
-                           ->values;
+    uint64_t *values =
+        counters_find(&thread->counters, hl_key_with_kind(hold->key, HL_COUNTER_WAIT),
+                      hold->group | hl_wait_bucket(wait_ns) << HL_LOCK_BITS)
+            ->values;
     values[HL_WAIT_COUNT]++;
     values[HL_WAIT_NS] += wait_ns;
     values[HL_WAIT_MAX_NS] = max_u64(values[HL_WAIT_MAX_NS], wait_ns);
     thread->totals.acquisitions++;
     thread->totals.contended++;
     thread->totals.wait_ns += wait_ns;
-
-    uint64_t holder = wait->has_slot ? charge_holders(thread, wait, wait_ns) : 0;
-    if (wait_ns >= LONG_WAIT_NS)
-        timeline_put(HL_RECORD_LONG_WAIT, FIELDS(hl_key_context(hold->key), hl_key_node(hold->key),
-                                                 hold->group, clock_now_ns() - wait_ns, wait_ns,
-                                                 hl_key_context(holder), hl_key_node(holder)));
 }
 
 static void count_wait(struct thread *thread, struct wait *wait, enum wait_outcome outcome,
@@ -118,32 +91,74 @@ static void start_hold(struct thread *thread, struct hold hold)
     local.has_sampled_holds = true;
 }
 
+static void post_wait(const struct wait *wait, enum wait_outcome outcome, uint64_t end_cycles,
+                      uint64_t wait_ns)
+{
+    struct blame_event event =
+        event_at(outcome == WAIT_ACQUIRED ? BLAME_WAITER_ACQUIRED : BLAME_WAITER_GAVE_UP,
+                 wait->hold.lock, wait->side, end_cycles);
+    event.key = wait->hold.key;
+    event.waiter = wait->waiter;
+    event.wait_ns = wait_ns;
+    event.group = wait->hold.group;
+    contention_post(&event);
+}
+
 void lock_wait_end(struct wait *wait, enum wait_outcome outcome, hook_frame frame)
 {
-    uint64_t cycles = clock_cycles_between(wait->contender.start_cycles, clock_cycles());
+    uint64_t end_cycles = clock_cycles();
+    uint64_t wait_ns =
+        max_u64(clock_cycles_to_ns(clock_cycles_between(wait->start_cycles, end_cycles)), 1);
+    gate_notice_fork();
     if (wait->image != gate_image())
         return; /* a signal handler forked */
     struct thread *thread = thread_enter(frame);
-    if (thread)
-        count_wait(thread, wait, outcome, max_u64(clock_cycles_to_ns(cycles), 1));
-    if (wait->has_slot)
-        contention_leave(&wait->contender);
+    if (wait->waiter)
+        post_wait(wait, thread ? outcome : WAIT_REFUSED, end_cycles, wait_ns);
     if (!thread)
         return;
-    thread->waiting = wait->is_nested;
+    count_wait(thread, wait, outcome, wait_ns);
+    /* Blame is left until the unlock. A long wait's is not, in case that never comes. */
+    if (outcome != WAIT_ACQUIRED ||
+        (wait_ns >= LONG_WAIT_NS && contention_waiters(wait->hold.lock) <= SHORT_QUEUE))
+        contention_settle(thread, wait->hold.lock);
     if (outcome == WAIT_ACQUIRED)
         start_hold(thread, wait->hold);
     thread_leave(thread);
 }
 
-void lock_release_unknown(struct thread *thread, const void *lock, uint32_t owner_tid,
-                          hook_frame frame)
+void lock_reader_came(const void *lock, hook_frame frame)
 {
-    uint64_t key = 0;
+    struct thread *thread = thread_enter(frame);
+    if (!thread)
+        return;
+    if (thread_is_recording(thread)) {
+        struct blame_event event = event_at(BLAME_READER_CAME, lock, LOCK_READ, clock_cycles());
+        event.state.readers -= event.state.readers > 0;
+        event.tid = thread->tid;
+        contention_post(&event);
+    }
+    thread_leave(thread);
+}
+
+void lock_post_release(const struct thread *thread, const struct hold *hold, enum lock_side side,
+                       uint64_t end_cycles)
+{
+    struct blame_event event = event_at(BLAME_RELEASED, hold->lock, side, end_cycles);
+    event.key = hold->key & ~(uint64_t)HL_KEY_SHAPE_MASK;
+    event.start_cycles = hold->start_cycles;
+    event.tid = thread->tid;
+    contention_post(&event);
+}
+
+void lock_release_unknown(struct thread *thread, const void *lock, enum lock_side side,
+                          uint32_t owner_tid, hook_frame frame)
+{
+    struct hold hold = {.lock = lock};
     if (!thread_is_recording(thread))
         return;
-    if (contention_exists(lock) && thread_stack_key(thread, frame, &key))
-        contention_add_hold(lock, key, 0, clock_cycles());
+    if (contention_exists(lock) && thread_stack_key(thread, frame, &hold.key))
+        lock_post_release(thread, &hold, side, clock_cycles());
     if (owner_tid && owner_tid != thread->tid)
         holds_announce_foreign_unlock(lock, owner_tid);
 }
@@ -157,14 +172,18 @@ bool lock_idle_begin(struct wait *idle, const void *mutex, hook_frame frame)
     bool recorded = thread_is_recording(thread) && thread_stack_key(thread, frame, &idle->idle_key);
     if (recorded) {
         idle->had_hold = holds_take(thread, mutex, &idle->hold);
-        uint64_t now_cycles = idle->contender.start_cycles = clock_cycles();
+        idle->start_cycles = clock_cycles();
         if (idle->had_hold)
-            holds_count_time(thread, &idle->hold, now_cycles);
+            holds_count_time(thread, &idle->hold, idle->start_cycles);
         else
-            idle->hold.group = lock_names_group(mutex, HL_LOCK_MUTEX, hl_key_node(idle->idle_key));
-        if (contention_exists(mutex))
-            contention_add_hold(mutex, idle->had_hold ? idle->hold.key : idle->idle_key,
-                                idle->hold.start_cycles, now_cycles);
+            idle->hold = (struct hold){
+                .lock = mutex,
+                .key = idle->idle_key,
+                .group = lock_names_group(mutex, HL_LOCK_MUTEX, hl_key_node(idle->idle_key))};
+        if (contention_exists(mutex)) {
+            lock_post_release(thread, &idle->hold, LOCK_MUTEX, idle->start_cycles);
+            contention_settle(thread, mutex);
+        }
     }
     thread_leave(thread);
     return recorded;
@@ -172,17 +191,20 @@ bool lock_idle_begin(struct wait *idle, const void *mutex, hook_frame frame)
 
 void lock_idle_end(struct wait *idle, hook_frame frame)
 {
-    uint64_t cycles = clock_cycles_between(idle->contender.start_cycles, clock_cycles());
+    uint64_t cycles = clock_cycles_between(idle->start_cycles, clock_cycles());
     struct thread *thread = idle->image == gate_image() ? thread_enter(frame) : NULL;
     if (!thread)
         return;
-    uint64_t *values = counters_find(&thread->counters, with_kind(idle->idle_key, HL_COUNTER_IDLE),
-                                     idle->hold.group)
-                           ->values;
+    uint64_t *values =
+        counters_find(&thread->counters, hl_key_with_kind(idle->idle_key, HL_COUNTER_IDLE),
+                      idle->hold.group)
+            ->values;
     values[HL_TIMED_COUNT]++;
     values[HL_TIMED_NS] += clock_cycles_to_ns(cycles);
     if (idle->had_hold)
         start_hold(thread, idle->hold);
+    if (thread->attention & ATTEND_UPKEEP && thread->hold_count)
+        chores_keep_up(thread);
     thread_leave(thread);
 }
 

@@ -21,15 +21,16 @@ struct attempt {
 /* What lasts while the thread is blocked, and so outside the recorder. */
 struct wait {
     struct hold hold;
-    uint64_t image, idle_key;
-    bool has_slot, is_nested, had_hold;
-    struct contender contender;
+    enum lock_side side;
+    uint64_t image, idle_key, start_cycles;
+    struct waiter *waiter;
+    bool had_hold;
 };
 
 enum wait_outcome { WAIT_ACQUIRED, WAIT_TIMED_OUT, WAIT_REFUSED };
 
-/* Does what the thread's attention asks for. Returns how many acquisitions this one stands for. */
-uint32_t lock_attend(struct thread *thread, bool skipped);
+/* Under sampling: how many acquisitions this one stands for, which may be none. */
+uint32_t lock_draw_sample(struct thread *thread);
 
 HOT_INLINE enum hl_lock_type lock_type_of(enum lock_side side)
 {
@@ -54,8 +55,8 @@ HOT_INLINE bool lock_prepare(struct attempt *attempt, const void *lock, enum loc
         return false;
     struct hold *hold = &attempt->hold;
     *hold = (struct hold){.lock = lock, .weight = 1};
-    if (UNLIKELY(thread->attention & (ATTEND_SAMPLING | ATTEND_COMPRESSION)))
-        hold->weight = lock_attend(thread, skipped);
+    if (UNLIKELY(thread->attention & ATTEND_SAMPLING))
+        hold->weight = skipped ? 0 : lock_draw_sample(thread);
     uint16_t *hints =
         LIKELY(thread_is_recording(thread)) ? thread_stack_key(thread, frame, &hold->key) : NULL;
     if (UNLIKELY(!hints)) {
@@ -88,13 +89,19 @@ HOT_INLINE void lock_not_acquired(struct attempt *attempt, bool was_busy)
     thread_leave(attempt->thread);
 }
 
-void lock_wait_begin(struct attempt *attempt, struct wait *wait, hook_frame frame);
+void lock_wait_begin(struct attempt *attempt, enum lock_side side, struct wait *wait,
+                     hook_frame frame);
 void lock_wait_end(struct wait *wait, enum wait_outcome outcome, hook_frame frame);
 
+/* After a read lock is taken while others wait. */
+void lock_reader_came(const void *lock, hook_frame frame);
+/* Before the real unlock, while others wait. */
+void lock_post_release(const struct thread *thread, const struct hold *hold, enum lock_side side,
+                       uint64_t end_cycles);
 /* For an unlock with no hold on record: one taken while paused, unsampled, or by another thread.
  * `owner_tid` is 0 if unknown. */
-void lock_release_unknown(struct thread *thread, const void *lock, uint32_t owner_tid,
-                          hook_frame frame);
+void lock_release_unknown(struct thread *thread, const void *lock, enum lock_side side,
+                          uint32_t owner_tid, hook_frame frame);
 
 /* Around a condition wait, during which the mutex is not held. False if it goes unrecorded. */
 bool lock_idle_begin(struct wait *idle, const void *mutex, hook_frame frame);

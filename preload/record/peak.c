@@ -6,8 +6,9 @@
 #include <sys/single_threaded.h>
 
 /* With threads, the error is at most two quanta each plus the slack: under 64 KiB a thread, or
- * under 1% of a larger heap. */
-enum { LEAST_QUANTUM_BYTES = 24 * KIB, LEAST_SLACK_BYTES = 16 * KIB, HEAP_FRACTION = 256 };
+ * under 1% of a larger heap. A quantum that grew with the heap would outlast the heap's size, in a
+ * thread that has gone idle. */
+enum { QUANTUM_BYTES = 24 * KIB, LEAST_SLACK_BYTES = 16 * KIB, HEAP_FRACTION = 512 };
 
 PER_IMAGE struct peak_epoch peak_epoch;
 static PER_IMAGE OWN_CACHE_LINE struct {
@@ -60,27 +61,23 @@ void peak_publish(struct heap_balance *balance)
                              ? add_alone(balance->unpublished_bytes)
                              : add_shared(balance->unpublished_bytes, threads <= 1);
     balance->unpublished_bytes = 0;
-    int64_t quantum_bytes = LEAST_QUANTUM_BYTES;
-    if (balance->eager)
-        quantum_bytes = 0;
-    else if (threads > 1)
-        quantum_bytes = larger(quantum_bytes, live_bytes / HEAP_FRACTION / threads);
+    int64_t quantum_bytes = balance->eager ? 0 : QUANTUM_BYTES;
     int64_t below_peak_bytes = LOAD(heap.peak_bytes) - live_bytes;
     balance->floor_bytes = -quantum_bytes;
     balance->ceiling_bytes =
         threads <= 1 && below_peak_bytes < quantum_bytes ? below_peak_bytes : quantum_bytes;
 }
 
-void peak_count_threads(int change)
+void peak_count_thread(struct heap_balance *balance, bool active)
 {
-    STORE(heap.threads, heap.threads + (uint32_t)change);
-    if (heap.threads <= 2)
+    if (balance->active != active && ADD(heap.threads, active ? 1 : -1) <= 2)
         gate_announce_change();
+    balance->active = active;
 }
 
-uint32_t peak_threads(void)
+uint64_t peak_live_bytes(void)
 {
-    return heap.threads;
+    return (uint64_t)larger(LOAD(heap.live_bytes), 0);
 }
 
 void peak_restart(uint32_t tick_index, uint64_t *last_bytes, uint64_t *last_epoch)

@@ -10,6 +10,7 @@ struct heap_balance {
     int64_t unpublished_bytes;
     int64_t ceiling_bytes, floor_bytes; /* publish on passing either */
     bool eager;                         /* publish every change */
+    bool active;                        /* its thread has had an event, and has not ended */
 };
 
 extern INTERNAL struct peak_epoch {
@@ -17,11 +18,12 @@ extern INTERNAL struct peak_epoch {
 } OWN_CACHE_LINE peak_epoch;
 
 void peak_publish(struct heap_balance *balance);
-/* Tells every thread; each must then publish. Needs the recorder lock, as do the next three. */
-void peak_count_threads(int change);
-uint32_t peak_threads(void);
+/* If there was or now is a lone thread, tells every thread; each must then publish. */
+void peak_count_thread(struct heap_balance *balance, bool active);
+/* As published so far. */
+uint64_t peak_live_bytes(void);
 /* Starts a new tick's peak, and gives the last one's. The live file keeps showing that one until
- * peak_show, so that it is in the stream first. */
+ * peak_show, so that it is in the stream first. Needs the recorder lock. */
 void peak_restart(uint32_t tick_index, uint64_t *last_bytes, uint64_t *last_epoch);
 void peak_show(void);
 

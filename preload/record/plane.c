@@ -39,41 +39,28 @@ uint64_t *plane_add(struct plane *plane, uintptr_t address, unsigned granule_bit
     return plane_find(plane, address, granule_bits);
 }
 
-static uint64_t sum_over_leaves(const struct plane *plane, size_t bytes,
-                                uint64_t (*visit)(uint64_t **leaf, size_t bytes))
+static uint64_t **leaf_slot(const struct plane *plane, uintptr_t leaf)
 {
-    uint64_t sum = 0;
-    for (size_t i = 0; plane->root && i < ROOT_SLOTS; i++)
-        for (size_t j = 0; plane->root[i] && j < BRANCH_SLOTS; j++)
-            sum += plane->root[i][j] ? visit(&plane->root[i][j], bytes) : 0;
-    return sum;
+    uint64_t **branch = LOAD(plane->root[leaf / BRANCH_SLOTS]);
+    return branch ? &branch[leaf % BRANCH_SLOTS] : NULL;
 }
 
-static uint64_t release_leaf(uint64_t **leaf, size_t bytes)
+uintptr_t plane_next_leaf(const struct plane *plane, uintptr_t address)
 {
-    memory_unmap(EXCHANGE(*leaf, NULL), bytes);
-    return bytes;
+    for (uintptr_t leaf = address >> PLANE_LEAF_BITS;
+         plane->root && leaf < ROOT_SLOTS * BRANCH_SLOTS; leaf++) {
+        uint64_t **slot = leaf_slot(plane, leaf);
+        if (!slot)
+            leaf |= BRANCH_SLOTS - 1;
+        else if (LOAD(*slot))
+            return leaf << PLANE_LEAF_BITS;
+    }
+    return UINTPTR_MAX;
 }
 
 void plane_release(struct plane *plane, unsigned granule_bits)
 {
-    sum_over_leaves(plane, leaf_bytes(granule_bits), release_leaf);
-}
-
-static uint64_t measure_leaf(uint64_t **leaf, size_t bytes)
-{
-    uint64_t resident_bytes = 0;
-    uint8_t pages[1024] = {0};
-    for (size_t done = 0; done < bytes; done += sizeof pages * PAGE_BYTES) {
-        size_t count = min_u64(sizeof pages, (bytes - done) / PAGE_BYTES);
-        if (SYSCALL(mincore, (uint8_t *)*leaf + done, count * PAGE_BYTES, pages) == 0)
-            for (size_t i = 0; i < count; i++)
-                resident_bytes += (pages[i] & 1U) * PAGE_BYTES;
-    }
-    return resident_bytes;
-}
-
-uint64_t plane_resident_bytes(const struct plane *plane, unsigned granule_bits)
-{
-    return sum_over_leaves(plane, leaf_bytes(granule_bits), measure_leaf);
+    for (uintptr_t address = 0; (address = plane_next_leaf(plane, address)) != UINTPTR_MAX;)
+        memory_unmap(EXCHANGE(*leaf_slot(plane, address >> PLANE_LEAF_BITS), NULL),
+                     leaf_bytes(granule_bits));
 }

@@ -35,7 +35,7 @@ HOT_INLINE uint64_t *plane_place(struct plane *plane, uintptr_t address, unsigne
 
 /* Unmaps its leaves. Only when no other thread can be using it. */
 void plane_release(struct plane *plane, unsigned granule_bits);
-/* Asks the kernel, so it costs a system call a leaf. */
-uint64_t plane_resident_bytes(const struct plane *plane, unsigned granule_bits);
+/* The first address at or after a leaf's start that has a leaf, or UINTPTR_MAX. */
+uintptr_t plane_next_leaf(const struct plane *plane, uintptr_t address);
 
 #endif

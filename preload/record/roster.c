@@ -1,6 +1,8 @@
 #include "record/roster.h"
 
+#include "record/chores.h"
 #include "record/ticks.h"
+#include "stream/presence.h"
 #include "stream/stream.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
@@ -30,17 +32,25 @@ static void queue_as_ending(struct thread *thread)
     roster.last_ending = thread;
 }
 
+static void count_threads(int change)
+{
+    tick.threads += (uint32_t)change;
+    recorder_lock_count_threads(tick.threads);
+}
+
 /* Other destructors, and libc itself, may still allocate on this thread, so it keeps its state. */
 static void retire(struct thread *thread)
 {
     thread->ending = thread->balance.eager = true;
     peak_publish(&thread->balance);
     counters_shrink(&thread->counters);
+    timeline_flush(&thread->timeline);
     memo_release(&thread->unwinder.memo);
     trail_shrink(&thread->unwinder.trail);
     if (thread->id)
         stream_put(HL_RECORD_THREAD_END, FIELDS(thread->id, clock_now_ns()), NULL);
-    peak_count_threads(-1);
+    peak_count_thread(&thread->balance, false);
+    count_threads(-1);
     queue_as_ending(thread);
 }
 
@@ -50,12 +60,14 @@ static void on_thread_exit(void *unused)
     struct thread *thread = thread_enter(HOOK_FRAME());
     if (!thread)
         return;
-    roster_check_name(thread);
     if (thread == local.thread && !thread->ending && recorder_lock()) {
+        roster_check_name(thread);
         retire(thread);
         recorder_unlock();
     }
-    stream_compress();
+    if (presence_resign())
+        gate_announce_change();
+    chores_compress();
     thread_leave(thread);
 }
 
@@ -63,6 +75,11 @@ void roster_init(void)
 {
     /* Setting a later key would allocate. */
     has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0 && exit_key < 32;
+}
+
+bool roster_sees_endings(void)
+{
+    return has_exit_key;
 }
 
 static bool is_gone(const struct thread *thread)
@@ -98,17 +115,18 @@ static bool prepare(struct thread *thread)
 {
     if (!counters_start(&thread->counters, tick.index))
         return false;
-    thread->tick = thread->counters.table->tick;
+    thread->tick = tick.index;
     thread->hold_count = thread->segment_depth = 0;
     thread->last_block = NULL;
     thread->gap_after_last_block = 0;
     thread->totals = (struct heaplock_counts){0};
     thread->balance = (struct heap_balance){0};
     thread->armed = HEAPLOCK_TRIPWIRE_OFF;
-    thread->ending = thread->waiting = thread->doing_chores = false;
+    thread->ending = thread->trimming = false;
     thread->has_sample_gap = thread->has_lock_gap = false;
     thread->attention = options.sample_bytes ? ATTEND_SAMPLING : 0;
     thread->tid = (uint32_t)SYSCALL(gettid);
+    thread->sees_own_end = has_exit_key && thread->tid == roster.pid;
     thread->handle = pthread_self();
     thread->random = hash_word(clock_cycles()) ^ thread->tid;
     unwinder_forget(&thread->unwinder);
@@ -140,7 +158,7 @@ static struct thread *add_locked(void)
         thread->spare_for_handlers = thread->for_handlers;
         thread->for_handlers = NULL;
     }
-    peak_count_threads(1);
+    count_threads(1);
     return thread;
 }
 
@@ -186,18 +204,20 @@ void roster_check_name(struct thread *thread)
 {
     char name[sizeof thread->name] = "";
     SYSCALL(prctl, PR_GET_NAME, name);
-    if (strcmp(name, thread->name) != 0 && recorder_lock()) {
+    if (strcmp(name, thread->name) != 0 && recorder_try_lock()) {
         set_name(thread, name);
         recorder_unlock();
     }
 }
 
-void roster_rename(pthread_t handle, const char *name)
+void roster_rename(struct thread *caller, pthread_t handle, const char *name)
 {
     if (!recorder_lock())
         return;
-    for (struct thread *thread = roster.all; thread; thread = thread->next)
-        if (!thread->ending && pthread_equal(thread->handle, handle))
-            set_name(thread, name);
+    struct thread *thread = pthread_equal(caller->handle, handle) ? caller : roster.all;
+    while (thread && (thread->ending || !pthread_equal(thread->handle, handle)))
+        thread = thread->next;
+    if (thread)
+        set_name(thread, name);
     recorder_unlock();
 }

@@ -7,12 +7,15 @@
 /* Once, before the program has threads. */
 void roster_init(void);
 
+/* Whether a thread that has a state gets to say that it is ending. */
+bool roster_sees_endings(void);
+
 /* A state for the calling thread, or for its signal handlers. Null on failure. */
 struct thread *roster_add(void);
 struct thread *roster_add_handler(struct thread *outer);
 
-/* Records the calling thread's name if it has changed. */
+/* Records the calling thread's name if it has changed, and that needs no waiting. */
 void roster_check_name(struct thread *thread);
-void roster_rename(pthread_t handle, const char *name);
+void roster_rename(struct thread *caller, pthread_t handle, const char *name);
 
 #endif

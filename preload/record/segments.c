@@ -38,7 +38,7 @@ void segment_end(struct thread *thread)
     if (start_ns) {
         uint64_t duration_ns = clock_now_ns() - start_ns;
         segment_values(thread)[HL_TIMED_NS] += duration_ns;
-        timeline_put(HL_RECORD_SPAN,
+        timeline_put(&thread->timeline, HL_RECORD_SPAN,
                      FIELDS(hl_key_context(thread->context_key), start_ns, duration_ns));
     }
     thread->segment_depth = depth;

@@ -1,6 +1,6 @@
 #include "record/shadow.h"
 
-enum { LARGE_BITS = 16, LARGE_BYTES = 1 << LARGE_BITS };
+enum { LARGE_BYTES = 1 << SHADOW_LARGE_BITS, GLIBC_CHUNK_IS_MAPPED = 2 };
 
 PER_IMAGE struct shadow shadow;
 
@@ -34,14 +34,14 @@ static struct block take_block(uint64_t *word, uintptr_t address)
     return block;
 }
 
-static void mark_large_block(uintptr_t address, uint64_t bytes)
+static void mark_large_block(uintptr_t address, uint64_t bytes, uintptr_t value)
 {
     for (uintptr_t mark = round_up(address, LARGE_BYTES); mark < address + bytes;
          mark += LARGE_BYTES) {
-        uint64_t *word = plane_place(&shadow.large, mark, LARGE_BITS);
+        uint64_t *word = plane_place(&shadow.large, mark, SHADOW_LARGE_BITS);
         if (!word)
             return;
-        *word = address;
+        *word = value;
     }
 }
 
@@ -59,7 +59,7 @@ struct block shadow_put_unusual(uintptr_t address, uint64_t entry, uint64_t byte
             return missed;
         *size_word(address) = bytes << SHADOW_SIZE_BITS;
         if (bytes >= LARGE_BYTES)
-            mark_large_block(address, bytes);
+            mark_large_block(address, bytes, address);
     }
     *word = entry | min_u64(bytes + 1, SHADOW_SIZE_MASK);
     return missed;
@@ -76,7 +76,12 @@ static uint64_t *word_of_block(uintptr_t address)
 
 struct block shadow_take_unusual(uintptr_t address)
 {
-    return take_block(word_of_block(address), address);
+    struct block block = take_block(word_of_block(address), address);
+    /* glibc unmaps such a block, and whatever is mapped there next is not the heap's. */
+    if (block.bytes >= LARGE_BYTES && !shadow.fine_below_bytes &&
+        ((const size_t *)address)[-1] & GLIBC_CHUNK_IS_MAPPED)
+        mark_large_block(address, block.bytes, 0);
+    return block;
 }
 
 uint64_t shadow_peek(uintptr_t address)
@@ -90,9 +95,16 @@ static bool block_covers(uintptr_t start, uintptr_t address)
     return address - start < read_block(word_of_block(start), start).bytes;
 }
 
+bool shadow_large_block_covers(uintptr_t mark, uint64_t bytes)
+{
+    const uint64_t *word = plane_find(&shadow.large, mark, SHADOW_LARGE_BITS);
+    uintptr_t start = word ? *word : 0;
+    return start && block_covers(start, mark + bytes - 1);
+}
+
 uintptr_t shadow_find_around(uintptr_t address)
 {
-    const uint64_t *mark = plane_find(&shadow.large, address, LARGE_BITS);
+    const uint64_t *mark = plane_find(&shadow.large, address, SHADOW_LARGE_BITS);
     if (mark && *mark && block_covers(*mark, address))
         return *mark;
     uintptr_t granule = address & ~(uintptr_t)(SHADOW_GRANULE_BYTES - 1);
@@ -113,11 +125,5 @@ void shadow_release(void)
 {
     plane_release(&shadow.blocks, SHADOW_GRANULE_BITS);
     plane_release(&shadow.fine, SHADOW_FINE_BITS);
-    plane_release(&shadow.large, LARGE_BITS);
-}
-
-uint64_t shadow_resident_bytes(void)
-{
-    return plane_resident_bytes(&shadow.blocks, SHADOW_GRANULE_BITS) +
-           plane_resident_bytes(&shadow.fine, SHADOW_FINE_BITS);
+    plane_release(&shadow.large, SHADOW_LARGE_BITS);
 }

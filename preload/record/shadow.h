@@ -14,6 +14,7 @@ enum {
     SHADOW_GRANULE_BITS = 5, /* glibc's blocks start at least 32 bytes apart */
     SHADOW_GRANULE_BYTES = 1 << SHADOW_GRANULE_BITS,
     SHADOW_FINE_BITS = 3,
+    SHADOW_LARGE_BITS = 16,
     SHADOW_SIZE_BITS = 11,
     SHADOW_SIZE_MASK = (1 << SHADOW_SIZE_BITS) - 1,
     SHADOW_ROUNDED_UP = 1 << SHADOW_SIZE_BITS,
@@ -41,8 +42,9 @@ struct block shadow_take_unusual(uintptr_t address);
 uintptr_t shadow_find_around(uintptr_t address);
 /* The entry of the block that starts at an address, or 0. */
 uint64_t shadow_peek(uintptr_t address);
+/* Whether one live block covers all these bytes, which begin at a 64 KiB mark. */
+bool shadow_large_block_covers(uintptr_t mark, uint64_t bytes);
 void shadow_release(void);
-uint64_t shadow_resident_bytes(void);
 
 HOT_INLINE uint64_t shadow_place_bits(uintptr_t address)
 {

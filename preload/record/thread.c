@@ -1,9 +1,11 @@
 #include "record/thread.h"
 
+#include "record/contention.h"
 #include "record/holds.h"
 #include "record/image.h"
 #include "record/roster.h"
 #include "record/ticks.h"
+#include "stream/presence.h"
 #include "stream/stream.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
@@ -54,15 +56,16 @@ void thread_update_context(struct thread *thread)
     thread->attention |= thread->tripwire ? ATTEND_TRIPWIRE : 0;
 }
 
-static void follow_tick(struct thread *thread)
+static void follow_tick(struct thread *thread, uint32_t index)
 {
-    uint32_t index = LOAD(tick.index);
-    if (thread->tick != index && counters_flush(&thread->counters)) {
-        thread->counters.table->tick = thread->tick = index;
-        thread->counters.table->epoch = 0;
-        thread->attention |= ATTEND_CHORES | ATTEND_COMPRESSION;
-        roster_check_name(thread);
+    bool is_new = index > thread->tick;
+    if (is_new)
+        counters_begin_tick(&thread->counters, thread->tick = index);
+    if ((is_new || stream_backlog()) && !(thread->attention & ATTEND_UPKEEP)) {
+        thread->attention |= ATTEND_UPKEEP;
+        thread->upkeep_tick = thread->tick;
     }
+    thread->attention |= LOAD(control->trims) != LOAD(live_header->trims_done) ? ATTEND_TRIM : 0;
     if (!tick.recording && thread->hold_count)
         holds_close_all(thread);
     thread->attention &= ~(uint32_t)ATTEND_PAUSED;
@@ -71,14 +74,15 @@ static void follow_tick(struct thread *thread)
     thread_update_context(thread);
 }
 
-static void catch_up(struct thread *thread)
+static void catch_up(struct thread *thread, uint32_t tick_index)
 {
     if (thread->unloads_seen != LOAD(frames_unloads)) {
         thread->unloads_seen = LOAD(frames_unloads);
         unwinder_forget(&thread->unwinder);
     }
     holds_drop_foreign_unlocks(thread);
-    follow_tick(thread);
+    follow_tick(thread, tick_index);
+    residency_publish(&thread->unrecorded);
     peak_publish(&thread->balance);
 }
 
@@ -100,7 +104,7 @@ static bool is_in_handler(hook_frame interrupted, hook_frame frame)
 static struct thread *enter_from_handler(hook_frame frame)
 {
     struct thread *outer = own_thread();
-    if (!LOAD(gate.generation) || recording_has_failed() || (outer && outer->doing_chores))
+    if (!LOAD(gate.generation) || recording_has_failed() || (outer && outer->trimming))
         return NULL;
     recorder_lock_defer_signals();
     if (!outer || recorder_lock_is_mine()) {
@@ -113,7 +117,7 @@ static struct thread *enter_from_handler(hook_frame frame)
         thread = NULL;
     if (thread) {
         thread->handler_frame = frame;
-        catch_up(thread);
+        catch_up(thread, (uint32_t)max_u64(outer->tick, LOAD(tick.index)));
         thread->context_key = outer->context_key;
     } else {
         thread_drop_event();
@@ -128,12 +132,44 @@ static void recover_from_longjmp(void)
     recorder_lock_defer_signals();
     if (own_thread()) {
         unwinder_forget(&local.thread->unwinder);
+        contention_abandon(local.thread);
         thread_drop_event();
     }
     local.serving = 0;
 }
 
-static struct thread *bring_up_to_date(void)
+/* Leaves the thread behind, so that its next event comes back here. */
+static void look_again(void)
+{
+    local.generation_seen ^= UINT64_C(1) << (GATE_IMAGE_SHIFT - 1);
+}
+
+static void follow_process(struct thread *thread)
+{
+    uint64_t generation = LOAD(gate.generation), word = control_word();
+    uint32_t index = LOAD(tick.index);
+    bool is_ahead = false;
+    if (!ticks_are_current(word)) {
+        bool locked = recorder_try_lock();
+        is_ahead = !locked && ticks_make_due();
+        if (locked || (!is_ahead && recorder_lock())) {
+            peak_publish(&thread->balance);
+            ticks_catch_up();
+            generation = LOAD(gate.generation);
+            index = tick.index;
+            recorder_unlock();
+        }
+    }
+    local.generation_seen = ~generation;
+    /* Every event must come here if it has to look at the clock, or for a fork. */
+    local.control_seen =
+        control_is_supervised(word) && gate_fork_sign == FORK_WIPES_GATE ? word : ~word;
+    if (is_ahead)
+        look_again();
+    catch_up(thread, index + is_ahead);
+}
+
+static struct thread *bring_up_to_date(bool is_event)
 {
     if (!gate_image() && !image_start())
         return NULL;
@@ -144,23 +180,16 @@ static struct thread *bring_up_to_date(void)
         thread_drop_event();
         return NULL;
     }
-    uint64_t generation = LOAD(gate.generation), word = control_word();
-    if (!ticks_are_current(word) && recorder_lock()) {
-        peak_publish(&thread->balance);
-        ticks_catch_up();
-        generation = LOAD(gate.generation);
-        recorder_unlock();
-    }
     local.thread = thread;
-    local.generation_seen = ~generation;
-    /* Every event must come here if it has to look at the clock, or for a fork. */
-    local.control_seen =
-        control_is_supervised(word) && gate_fork_sign == FORK_WIPES_GATE ? word : ~word;
-    catch_up(thread);
+    if (is_event && !thread->ending)
+        peak_count_thread(&thread->balance, true);
+    follow_process(thread);
+    if (thread->sees_own_end && !thread->ending)
+        presence_keep();
     return thread;
 }
 
-static OUT_OF_LINE struct thread *enter_after_change(hook_frame frame)
+static OUT_OF_LINE struct thread *enter_after_change(hook_frame frame, bool is_event)
 {
     if (local.busy && is_in_handler(local.busy, frame))
         return enter_from_handler(frame);
@@ -171,7 +200,7 @@ static OUT_OF_LINE struct thread *enter_after_change(hook_frame frame)
     if (local.busy)
         recover_from_longjmp();
     local.busy = frame;
-    struct thread *thread = bring_up_to_date();
+    struct thread *thread = bring_up_to_date(is_event);
     if (!thread)
         local.busy = NULL;
     signals_restore(mask);
@@ -187,5 +216,16 @@ struct thread *thread_enter_slowly(hook_frame frame)
         SIGNAL_FENCE();
         return local.thread;
     }
-    return enter_after_change(frame);
+    return enter_after_change(frame, true);
+}
+
+void thread_begin(hook_frame frame)
+{
+    struct thread *thread = enter_after_change(frame, false);
+    if (!thread)
+        return;
+    thread->sees_own_end = roster_sees_endings();
+    unwinder_prepare(&thread->unwinder);
+    look_again();
+    thread_leave(thread);
 }

@@ -3,6 +3,8 @@
 #define RECORD_THREAD_H
 
 #include "record/peak.h"
+#include "record/residency.h"
+#include "record/timeline.h"
 #include "stream/capture.h"
 #include "sys/gate.h"
 #include "sys/map.h"
@@ -12,7 +14,7 @@
 
 #include <pthread.h>
 
-enum { MAX_HOLDS = 48, MAX_SEGMENT_DEPTH = 64, MAX_HOLDERS = 256 };
+enum { MAX_HOLDS = 48, MAX_SEGMENT_DEPTH = 64 };
 
 /* A lock that the thread holds. */
 struct hold {
@@ -33,8 +35,8 @@ enum {
     ATTEND_PAUSED = 1 << 0,
     ATTEND_SAMPLING = 1 << 1,
     ATTEND_TRIPWIRE = 1 << 2,
-    ATTEND_CHORES = 1 << 3,
-    ATTEND_COMPRESSION = 1 << 4,
+    ATTEND_TRIM = 1 << 3,
+    ATTEND_UPKEEP = 1 << 4,
 };
 
 struct thread {
@@ -53,7 +55,11 @@ struct thread {
     char name[16];
     uint64_t random;
     enum heaplock_tripwire armed, tripwire; /* by the C API; with the phase's as well */
-    bool ending, waiting, doing_chores, has_sample_gap, has_lock_gap;
+    bool ending, trimming, has_sample_gap, has_lock_gap;
+    bool sees_own_end;          /* so it may be the keeper of heaplock/format/presence.h */
+    uint32_t upkeep_tick;       /* since when upkeep has been wanted */
+    struct lock_slot *settling; /* see contention.h */
+    struct unrecorded unrecorded;
 
     /* Signal handlers that interrupt the recorder get a state of their own. */
     struct thread *for_handlers, *spare_for_handlers;
@@ -64,7 +70,7 @@ struct thread {
     uint32_t segment_depth; /* may pass the limit, and the deeper ones are then ignored */
     struct hold holds[MAX_HOLDS];
     struct open_segment segments[MAX_SEGMENT_DEPTH];
-    uint64_t held_before_wait[MAX_HOLDERS]; /* see contention.h */
+    struct timeline_queue timeline;
 };
 
 /* Static TLS comes out of every thread's stack, so this stays small. */
@@ -122,6 +128,10 @@ HOT_INLINE bool thread_is_recording(const struct thread *thread)
 {
     return !(thread->attention & ATTEND_PAUSED);
 }
+
+/* From a new thread, before the program's code: makes its state then, and not at its first event,
+ * when others may be waiting for it. */
+void thread_begin(hook_frame frame);
 
 /* Counts the loss, and returns false. */
 bool thread_drop_event(void);

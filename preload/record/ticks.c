@@ -29,12 +29,12 @@ static void start_tick(uint64_t now_ns, uint32_t index)
     uint64_t peak_bytes = 0, peak_epoch_number = 0;
     timeline_end_tick(now_ns - tick_start_ns);
     stream_close_stale_stage(now_ns);
-    /* Other threads wait from here on, or their events would fall between two ticks. */
+    /* Other threads move on from here, or their events would fall between two ticks. */
     STORE(is_changing, true);
     gate_announce_change();
     peak_restart(index, &peak_bytes, &peak_epoch_number);
     if (!stream_put(HL_RECORD_TICK,
-                    FIELDS(index, now_ns, clock_read_ns(CLOCK_PROCESS_CPUTIME_ID), peak_threads(),
+                    FIELDS(index, now_ns, clock_read_ns(CLOCK_PROCESS_CPUTIME_ID), tick.threads,
                            peak_bytes, peak_epoch_number, !control_is_supervised(control_word())),
                     NULL))
         return;
@@ -44,6 +44,7 @@ static void start_tick(uint64_t now_ns, uint32_t index)
     uint64_t planned_ns = course.start_at_ns ? course.start_at_ns : course.stop_at_ns;
     if (planned_ns > now_ns)
         tick.end_ns = min_u64(tick.end_ns, planned_ns);
+    STORE(live_header->due_tick_ns, 0); /* first, since the tick after may soon be due */
     STORE(tick.index, index);
     live_header->tick = index;
     STORE(is_changing, false);
@@ -145,8 +146,28 @@ bool ticks_are_current(uint64_t word)
            (control_is_supervised(word) || clock_coarse_ns() < tick.end_ns);
 }
 
+bool ticks_make_due(void)
+{
+    uint64_t now_ns = clock_now_ns(), due_ns = LOAD(live_header->due_tick_ns);
+    uint64_t planned_ns = LOAD(course.start_at_ns) ?: LOAD(course.stop_at_ns);
+    if (LOAD(control->switches) != LOAD(course.switches_seen) ||
+        LOAD(control->marks) != LOAD(course.marks_seen) || (planned_ns && planned_ns <= now_ns))
+        return false;
+    if (!due_ns)
+        COMPARE_AND_SET(live_header->due_tick_ns, 0, now_ns);
+    return true;
+}
+
+void ticks_start_due(void)
+{
+    uint64_t due_ns = LOAD(live_header->due_tick_ns);
+    if (due_ns)
+        start_tick(max_u64(due_ns, tick_start_ns), tick.index + 1);
+}
+
 void ticks_catch_up(void)
 {
+    ticks_start_due();
     uint64_t word = control_word();
     if (ticks_are_current(word))
         return;
@@ -160,6 +181,7 @@ void ticks_catch_up(void)
 
 void ticks_mark(const char *phase)
 {
+    ticks_start_due();
     struct text name = TEXT_IN(course.phase);
     text_add(&name, phase ? phase : "");
     course.marked_ns = clock_now_ns();
@@ -171,6 +193,7 @@ void ticks_switch(bool recording)
 {
     if (recording == course.recording)
         return;
+    ticks_start_due();
     uint64_t now_ns = clock_now_ns();
     set_course(recording, now_ns);
     write_switch(now_ns);

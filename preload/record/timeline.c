@@ -14,22 +14,42 @@ struct metric {
 };
 
 static PER_IMAGE struct {
-    uint64_t spent[2]; /* on spans, and on long waits */
+    uint64_t spent[3]; /* on spans, on long waits, and on the rest */
     uint64_t unrefunded_ns;
     struct metric metrics[MAX_METRICS];
 } timeline;
 
-void timeline_put(enum hl_record_tag tag, const uint64_t *fields, size_t count)
+static uint64_t *spent_on(enum hl_record_tag tag)
 {
-    uint64_t *spent = &timeline.spent[tag == HL_RECORD_LONG_WAIT];
-    if (LOAD(*spent) >= BURST || !recorder_lock()) {
+    return &timeline.spent[tag == HL_RECORD_SPAN ? 0 : tag == HL_RECORD_LONG_WAIT ? 1 : 2];
+}
+
+void timeline_flush(struct timeline_queue *queue)
+{
+    if (!queue->count || !recorder_try_lock())
+        return;
+    for (const struct timeline_entry *entry = queue->entries; queue->count;
+         queue->count--, entry++) {
+        STORE(*spent_on(entry->tag), *spent_on(entry->tag) + 1);
+        stream_put(entry->tag, entry->fields, entry->count, NULL);
+    }
+    recorder_unlock();
+}
+
+void timeline_put(struct timeline_queue *queue, enum hl_record_tag tag, const uint64_t *fields,
+                  size_t count)
+{
+    if (queue->count == TIMELINE_HELD_BACK)
+        timeline_flush(queue);
+    if (LOAD(*spent_on(tag)) >= BURST || queue->count == TIMELINE_HELD_BACK) {
         /* Not atomic: this is the common path of a busy program, and the count is only a hint. */
         live_header->summary.losses[HL_LOSS_TIMELINE]++;
         return;
     }
-    STORE(*spent, *spent + 1);
-    stream_put(tag, fields, count, NULL);
-    recorder_unlock();
+    struct timeline_entry *entry = &queue->entries[queue->count++];
+    *entry = (struct timeline_entry){.tag = tag, .count = (uint32_t)count};
+    memcpy(entry->fields, fields, count * sizeof *fields);
+    timeline_flush(queue);
 }
 
 static void write_metric(const struct metric *metric)

@@ -4,6 +4,7 @@
 #include "stream/presence.h"
 #include "stream/trace_file.h"
 #include "sys/clock.h"
+#include "sys/gate.h"
 #include "sys/kernel.h"
 #include "sys/memory.h"
 #include "sys/text.h"
@@ -12,8 +13,8 @@
 
 enum {
     STAGE_BYTES = 128 * KIB,
-    MAX_STAGES = 256,
-    URGENT_BACKLOG = 8, /* compress even while the target holds a lock */
+    MAX_STAGES = 4096,     /* the compressing thread may go seconds without a CPU */
+    ANNOUNCED_BACKLOG = 8, /* threads are told before the next tick */
     RECORD_HEADER_BYTES = 4,
     STALE_SECONDS = 5,
     STALE_MIN_BYTES = 4 * KIB,
@@ -33,7 +34,7 @@ static PER_IMAGE struct {
     struct stage *stages;
     uint32_t stage_count;
     /* A queue of closed stages: lock holders add, and the thread that is compressing removes. */
-    uint8_t *queue;
+    uint16_t *queue;
     uint32_t closed, compressed;
     bool compressing;
 } stream;
@@ -56,9 +57,9 @@ bool stream_open(void)
     uint32_t pid = (uint32_t)SYSCALL(getpid), serial = ADD(control->images, 1) - 1;
     for (int space = 0; space < HL_ID_SPACES; space++)
         stream.next_ids[space] = 1;
-    stream.stages = memory_keep(MAX_STAGES * sizeof *stream.stages);
-    stream.queue = memory_keep(MAX_STAGES);
-    int error = stream.stages && stream.queue ? 0 : ENOMEM;
+    stream.stages = memory_map(MAX_STAGES * (sizeof *stream.stages + sizeof *stream.queue));
+    stream.queue = (uint16_t *)(stream.stages + MAX_STAGES);
+    int error = stream.stages ? 0 : ENOMEM;
     if (!error)
         error = live_file_create(image_path(pid, serial, HL_LIVE_SUFFIX), serial);
     if (!error)
@@ -90,9 +91,16 @@ static bool claim_compressor(void)
     return !EXCHANGE(stream.compressing, true);
 }
 
+uint32_t stream_backlog(void)
+{
+    uint32_t compressed = LOAD(stream.compressed);
+    return LOAD(stream.closed) - compressed;
+}
+
+/* Only what is there now, or other threads could keep this one at it for ever. */
 static void compress_queue(void)
 {
-    while (stream.compressed != LOAD(stream.closed) && !recording_has_failed()) {
+    for (uint32_t left = stream_backlog(); left && !recording_has_failed(); left--) {
         struct stage *stage = &stream.stages[stream.queue[stream.compressed % MAX_STAGES]];
         if (!trace_file_append(stage->shared))
             return;
@@ -104,7 +112,7 @@ static void compress_queue(void)
 
 void stream_compress(void)
 {
-    if (LOAD(stream.compressed) == LOAD(stream.closed))
+    if (!stream_backlog() || LOAD(stream.compressing))
         return;
     uint64_t mask = signals_block(); /* a handler that never returned would keep the claim */
     if (claim_compressor()) {
@@ -119,15 +127,15 @@ static void close_stage(void)
     if (!stream.current)
         return;
     stream.position += stream.current->shared->used;
-    stream.queue[stream.closed % MAX_STAGES] = (uint8_t)(stream.current - stream.stages);
+    stream.queue[stream.closed % MAX_STAGES] = (uint16_t)(stream.current - stream.stages);
     STORE(stream.closed, stream.closed + 1);
     stream.current = NULL;
+    if (stream_backlog() % ANNOUNCED_BACKLOG == 0)
+        gate_announce_change();
 }
 
 static struct stage *find_free_stage(void)
 {
-    if (stream.closed - LOAD(stream.compressed) >= URGENT_BACKLOG)
-        stream_compress();
     for (uint32_t i = 0; i < stream.stage_count; i++)
         if (!LOAD(stream.stages[i].in_use))
             return &stream.stages[i];

@@ -30,7 +30,9 @@ uint32_t stream_next_id(enum hl_id_space space);
 
 /* Ends the current stage if it is old, so that a slow program's records reach the trace too. */
 void stream_close_stale_stage(uint64_t now_ns);
-/* Compresses full stages, unless another thread is doing so. Call it without the lock. */
+/* How many full stages await compression. Needs no lock. */
+uint32_t stream_backlog(void);
+/* Compresses those, unless another thread is doing so. Call it without the lock. */
 void stream_compress(void);
 /* Compresses everything and cuts the files to their length. Records may still follow. */
 void stream_settle(void);

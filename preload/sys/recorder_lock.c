@@ -1,5 +1,6 @@
 #include "sys/recorder_lock.h"
 
+#include "sys/clock.h"
 #include "sys/kernel.h"
 
 #include <linux/futex.h>
@@ -7,33 +8,31 @@
 #include <time.h>
 
 enum { FREE, HELD, AWAITED };
-enum { SPINS = 100, PATIENCE_STEPS = 40, PATIENCE_STEP_NS = 50000000 };
+enum { SPINS = 100, PATIENCE_STEPS = 4, PATIENCE_STEP_NS = 500000000, THREADS_PER_STEP = 50 };
 
 static PER_IMAGE OWN_CACHE_LINE struct {
     uint32_t state;
     uint32_t releases;
     uint32_t stuck_at; /* one more than `releases`, once a waiter has given up */
+    uint32_t threads;
     bool signals_blocked;
     uint64_t signal_mask;
 } lock;
 
+static void (*note_wait)(uint64_t wait_ns);
 static bool defers_signals;
 static THREAD_LOCAL unsigned depth;
 
-static bool wait_for_lock(void)
+static bool sleep_until_free(void)
 {
-    for (int i = 0; i < SPINS; i++) {
-        __builtin_ia32_pause();
-        if (LOAD(lock.state) == FREE && COMPARE_AND_SET(lock.state, FREE, HELD))
-            return true;
-    }
     uint32_t releases = LOAD(lock.releases);
-    for (int timeouts = 0; EXCHANGE(lock.state, AWAITED) != FREE;) {
+    for (uint32_t timeouts = 0; EXCHANGE(lock.state, AWAITED) != FREE;) {
         if (releases != LOAD(lock.releases)) {
             releases = LOAD(lock.releases);
             timeouts = 0;
         }
-        if (timeouts == PATIENCE_STEPS || LOAD(lock.stuck_at) == releases + 1) {
+        if (timeouts >= PATIENCE_STEPS + LOAD(lock.threads) / THREADS_PER_STEP ||
+            LOAD(lock.stuck_at) == releases + 1) {
             STORE(lock.stuck_at, releases + 1);
             return false;
         }
@@ -43,7 +42,21 @@ static bool wait_for_lock(void)
     return true;
 }
 
-bool recorder_lock(void)
+static bool wait_for_lock(void)
+{
+    for (int i = 0; i < SPINS; i++) {
+        __builtin_ia32_pause();
+        if (LOAD(lock.state) == FREE && COMPARE_AND_SET(lock.state, FREE, HELD))
+            return true;
+    }
+    uint64_t start_ns = clock_now_ns();
+    bool taken = sleep_until_free();
+    if (note_wait)
+        note_wait(clock_now_ns() - start_ns);
+    return taken;
+}
+
+static bool take(bool may_wait)
 {
     if (depth) {
         depth++;
@@ -55,7 +68,7 @@ bool recorder_lock(void)
     SIGNAL_FENCE();
     if (__libc_single_threaded && lock.state == FREE) {
         lock.state = HELD;
-    } else if (!COMPARE_AND_SET(lock.state, FREE, HELD) && !wait_for_lock()) {
+    } else if (!COMPARE_AND_SET(lock.state, FREE, HELD) && !(may_wait && wait_for_lock())) {
         depth = 0;
         if (defers)
             signals_restore(mask);
@@ -64,6 +77,16 @@ bool recorder_lock(void)
     lock.signals_blocked = defers;
     lock.signal_mask = mask;
     return true;
+}
+
+bool recorder_lock(void)
+{
+    return take(true);
+}
+
+bool recorder_try_lock(void)
+{
+    return take(false);
 }
 
 void recorder_unlock(void)
@@ -88,6 +111,16 @@ void recorder_unlock(void)
 bool recorder_lock_is_mine(void)
 {
     return depth > 0;
+}
+
+void recorder_lock_on_wait(void (*note)(uint64_t wait_ns))
+{
+    note_wait = note;
+}
+
+void recorder_lock_count_threads(uint32_t threads)
+{
+    STORE(lock.threads, threads);
 }
 
 void recorder_lock_defer_signals(void)

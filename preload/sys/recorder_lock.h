@@ -8,8 +8,15 @@
 /* False if its holder makes no progress, as when a garbage collector has stopped that thread. The
  * caller then drops its event rather than hang the target. */
 bool recorder_lock(void);
+/* For work that can be left for later. */
+bool recorder_try_lock(void);
 void recorder_unlock(void);
 bool recorder_lock_is_mine(void);
+
+/* `note` is told of each wait, on the thread that waited. */
+void recorder_lock_on_wait(void (*note)(uint64_t wait_ns));
+/* Among many threads, a holder can go long without a CPU and yet not be stopped. */
+void recorder_lock_count_threads(uint32_t threads);
 
 /* From now on, signals wait while the lock is held. That costs two system calls, so it starts only
  * once a handler has been seen to allocate or lock. */

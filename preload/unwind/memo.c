@@ -73,6 +73,12 @@ static void renew(struct memo *memo)
                           .capacity_bytes = bytes};
 }
 
+void memo_prepare(struct memo *memo)
+{
+    if (!memo->capacity_bytes)
+        renew(memo);
+}
+
 static uint16_t groups_bytes(size_t words)
 {
     return (uint16_t)((words + MEMO_GROUP_WORDS - 1) / MEMO_GROUP_WORDS *

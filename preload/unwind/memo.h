@@ -67,6 +67,7 @@ HOT_INLINE uint32_t memo_agreement(const struct memo_entry *entry, hook_frame fr
 
 /* Makes it empty and ready for use. */
 void memo_clear(struct memo *memo);
+void memo_prepare(struct memo *memo);
 void memo_release(struct memo *memo);
 
 /* For a stack that is not the last of its family: searches the family, or else walks.

@@ -15,6 +15,13 @@ static inline void unwinder_forget(struct unwinder *unwinder)
     unwinder->trail.count = 0;
 }
 
+/* Maps the memory that its first stacks will need. */
+static inline void unwinder_prepare(struct unwinder *unwinder)
+{
+    memo_prepare(&unwinder->memo);
+    trail_prepare(&unwinder->trail);
+}
+
 #ifdef HEAPLOCK_CROSS_CHECK
 /* Supplied by the test build: compares the node with a plain walk. */
 void stack_cross_check(hook_frame frame, uint32_t node);

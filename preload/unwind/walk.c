@@ -48,6 +48,11 @@ static OUT_OF_LINE struct step *grow(struct trail *trail, struct step *newest, s
     return steps + capacity - fresh;
 }
 
+bool trail_prepare(struct trail *trail)
+{
+    return LIKELY(trail->steps) || grow(trail, NULL, 0);
+}
+
 void trail_shrink(struct trail *trail)
 {
     trail->count = 0;
@@ -219,7 +224,7 @@ static OUT_OF_LINE uint32_t shorten(struct trail *trail)
 
 uint32_t walk_stack(struct trail *trail, hook_frame frame)
 {
-    if (UNLIKELY(!trail->steps) && !grow(trail, NULL, 0))
+    if (!trail_prepare(trail))
         return NO_STACK;
     bounds_begin_walk(&trail->bounds, (uintptr_t)frame);
     struct walk walk = {.trail = trail,

@@ -102,6 +102,11 @@ static inline unsigned hl_key_kind(uint64_t key)
     return (unsigned)(key & HL_KEY_SHAPE_MASK) >> HL_KEY_KIND_SHIFT;
 }
 
+static inline uint64_t hl_key_with_kind(uint64_t key, enum hl_counter_kind kind)
+{
+    return key ^ (uint64_t)(hl_key_kind(key) ^ kind) << HL_KEY_KIND_SHIFT;
+}
+
 static inline uint32_t hl_detail_lock(uint32_t detail)
 {
     return detail & ((1U << HL_LOCK_BITS) - 1);

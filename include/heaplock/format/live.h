@@ -9,6 +9,7 @@
  *   3. Read `trace_end`, and the chunks up to it; then the stages that lie past their position.
  *   4. Add the tables' counters that those records do not hold: none if the table has a COUNTS
  *      record with a later sequence, otherwise the ones after those with the same sequence.
+ *      If they are a tick ahead of the records, that tick began at `due_tick_ns`.
  * Sealing appends 3 and 4 as chunks, then SUMMARY and an END chunk, and removes this file. */
 #ifndef HEAPLOCK_FORMAT_LIVE_H
 #define HEAPLOCK_FORMAT_LIVE_H
@@ -55,7 +56,13 @@ struct hl_stage {
     uint8_t records[];
 };
 
-/* One thread's counters for the current tick. Emptying sets `used` to 0, then raises `sequence`. */
+/* A counter of this kind only ends the ones before it, and has their tick and epoch. So a thread
+ * moves on to a new tick without writing to the stream. Not in version 1. */
+enum { HL_COUNTER_DIVIDER = 15 };
+enum hl_divider_value { HL_DIVIDER_TICK, HL_DIVIDER_EPOCH };
+
+/* One thread's counters. `tick` and `epoch` are those of the ones after the last divider. Emptying
+ * sets `used` to 0, then raises `sequence`. */
 struct hl_table {
     struct hl_area area;
     uint32_t id;
@@ -66,5 +73,22 @@ struct hl_table {
     uint64_t reserved[4];
     struct hl_counter counters[];
 };
+
+/* Counters of one tick, from index `first` up to `end`. */
+struct hl_table_part {
+    uint32_t first, end, tick, epoch;
+};
+
+/* The part that begins at `first`. The next begins one past its end. */
+static inline struct hl_table_part hl_table_part(const struct hl_table *table, uint32_t first)
+{
+    for (uint32_t end = first; end < table->used; end++) {
+        const struct hl_counter *counter = &table->counters[end];
+        if (hl_key_kind(counter->key) == HL_COUNTER_DIVIDER)
+            return (struct hl_table_part){first, end, (uint32_t)counter->values[HL_DIVIDER_TICK],
+                                          (uint32_t)counter->values[HL_DIVIDER_EPOCH]};
+    }
+    return (struct hl_table_part){first, table->used, table->tick, table->epoch};
+}
 
 #endif

@@ -1,0 +1,47 @@
+/* The start and the name of a thread. */
+#include "hooks/real.h"
+#include "record/roster.h"
+#include "sys/pool.h"
+
+struct start {
+    void *(*routine)(void *);
+    void *argument;
+};
+
+static PER_IMAGE struct pool starts;
+
+static void *begin(void *cell)
+{
+    struct start start = *(struct start *)cell;
+    pool_give(&starts, cell);
+    thread_begin(HOOK_FRAME());
+    return start.routine(start.argument);
+}
+
+EXPORTED int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+                            void *(*routine)(void *), void *argument)
+{
+    struct thread *creator = thread_enter(HOOK_FRAME());
+    struct start *start = creator ? pool_take(&starts) : NULL;
+    if (creator)
+        thread_leave(creator);
+    if (!start)
+        return REAL(pthread_create)(handle, attributes, routine, argument);
+    *start = (struct start){routine, argument};
+    int error = real.pthread_create(handle, attributes, begin, start);
+    if (error)
+        pool_give(&starts, start);
+    return error;
+}
+
+/* A thread that is named by another may have no later event at which to notice. */
+EXPORTED int pthread_setname_np(pthread_t handle, const char *name)
+{
+    int error = REAL(pthread_setname_np)(handle, name);
+    struct thread *thread = error ? NULL : thread_enter(HOOK_FRAME());
+    if (thread) {
+        roster_rename(thread, handle, name);
+        thread_leave(thread);
+    }
+    return error;
+}

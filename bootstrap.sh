@@ -6,7 +6,7 @@ set -euo pipefail
 
 build_packages=(
     gcc libc6-dev meson ninja-build pkg-config
-    libunwind-dev liblzma-dev zlib1g-dev uthash-dev libdw-dev libiberty-dev
+    libunwind8 zlib1g-dev uthash-dev libdw-dev libiberty-dev
     libjansson-dev libinih-dev
 )
 # Without these only the dashboard is left out.
@@ -16,7 +16,7 @@ test_packages=(
     git g++ clang make binutils libcmocka-dev python3-pytest python3-pytest-xdist
     clang-format clang-tidy shellcheck flake8
     sqlite3 redis-server libjemalloc2 libtcmalloc-minimal4 libmimalloc-dev
-    golang-go python3-jsonschema
+    golang-go python3-jsonschema bindfs
 )
 # Not in every release under these names.
 test_extras=(libclang-rt-dev chromium)
@@ -28,6 +28,7 @@ case "${1:-}" in
     extras=("${build_extras[@]}" "${test_extras[@]}")
     # Node often comes from outside the distribution, and then its packages conflict.
     command -v npm >/dev/null || wanted+=(nodejs npm)
+    command -v rustc >/dev/null || wanted+=(rustc)
     ;;
 *)
     echo "usage: $0 [--tests]" >&2
@@ -37,7 +38,7 @@ esac
 
 if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian or Ubuntu. Install your system's equivalents of these packages:"
-    printf '  %s\n' "${wanted[@]}"
+    printf '  %s\n' "${wanted[@]}" libunwind-dev
     printf '  %s (optional)\n' "${extras[@]}"
     exit 0
 fi
@@ -45,6 +46,29 @@ fi
 # Provided names count too: a release may rename a package and keep its old name that way.
 installed=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' |
     sed -n 's/^installed //p' | tr -s ', ' '\n')
+
+# LLVM's libunwind, which libc++-dev needs, is another library that claims the name libunwind-dev.
+# Installing the real one would remove it. Only its headers are needed, so those are unpacked here.
+headers=$(dirname "$0")/build-deps/include
+needs_headers=false
+if [ "$(dpkg-query -W -f '${db:Status-Status}' libunwind-dev 2>/dev/null)" != installed ]; then
+    if ! grep -qxF libunwind-dev <<<"$installed"; then
+        wanted+=(libunwind-dev)
+    elif [ ! -d "$headers" ]; then
+        needs_headers=true
+    fi
+fi
+
+unpack_headers() {
+    local scratch
+    scratch=$(mktemp -d)
+    (cd "$scratch" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" libunwind-dev &&
+        dpkg-deb -x ./*.deb files) || return
+    mkdir -p "$headers"
+    find "$scratch/files/usr/include" -name 'libunwind-*.h' -exec cp {} "$headers" \;
+    rm -r "$scratch"
+    echo "Unpacked libunwind's headers into $headers"
+}
 
 missing_among() {
     for package; do
@@ -71,15 +95,22 @@ as_root() {
     fi
 }
 
+update_lists() {
+    as_root apt-get update -qq || echo "apt-get update failed; trying the lists already here" >&2
+}
+
 mapfile -t missing < <(missing_among "${wanted[@]}")
+if $needs_headers; then
+    unpack_headers 2>/dev/null || { update_lists && unpack_headers; }
+fi
 mapfile -t missing_extras < <(missing_among "${extras[@]}")
 if [ ${#missing[@]} = 0 ]; then
     mapfile -t missing < <(available_among "${missing_extras[@]}")
     [ ${#missing[@]} != 0 ] || exit 0
 fi
 
-as_root apt-get update -qq || echo "apt-get update failed; trying the lists already here" >&2
+update_lists
 mapfile -t missing < <(missing_among "${wanted[@]}" && available_among "${missing_extras[@]}")
 echo "Installing: ${missing[*]}"
 as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+    apt-get install -y -qq --no-remove --no-install-recommends "${missing[@]}"

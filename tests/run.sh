@@ -8,6 +8,7 @@ plain=build-tests
 sanitized=build-sanitized
 passed=0
 failed=0
+within=() # a command to run the end-to-end tests under
 
 finish() {
     local status=$?
@@ -50,9 +51,26 @@ run_end_to_end() {
     echo "== End-to-end tests in $1"
     local status=0 log=$1/e2e.log
     # The distribution's Python, since that is where bootstrap.sh put pytest.
-    HEAPLOCK_BUILD=$1 /usr/bin/python3 -m pytest -q -rsfE -n auto --dist loadfile \
-        -p no:cacheprovider "${@:2}" tests/e2e | tee "$log" || status=$?
+    HEAPLOCK_BUILD=$1 "${within[@]}" /usr/bin/python3 -m pytest -q -rsfE -n auto --dist loadfile \
+        -p no:cacheprovider "${@:2}" | tee "$log" || status=$?
     tally $status "$(summary_count passed "$log")" "$(summary_count 'failed|errors?' "$log")"
+}
+
+# The file system of a Docker container, mounted in a namespace of our own.
+run_on_overlayfs() {
+    local folder
+    folder=$(mktemp -d)
+    mkdir "$folder"/{lower,upper,work,root}
+    local layers=lowerdir=$folder/lower,upperdir=$folder/upper,workdir=$folder/work
+    local within=(unshare --mount sh -ec "mount -t overlay none $folder/root -o $layers; \"\$@\"" -)
+    if "${within[@]}" true 2>/dev/null; then
+        echo "== On overlayfs:"
+        run_end_to_end "$1" --basetemp "$folder/root/tests" -k 'not glibc' \
+            tests/e2e/test_hazards.py tests/e2e/test_long_running.py
+    else
+        echo "== SKIPPED on overlayfs: mounting is not allowed here"
+    fi
+    rm -rf "$folder"
 }
 
 # summary_count PATTERN LOG: adds up the matching counts on pytest's last line.
@@ -69,5 +87,6 @@ build $sanitized -Db_sanitize=address,undefined -Doptimization=1
 run_lint
 run_unit_tests $plain
 run_unit_tests $sanitized
-run_end_to_end $plain
-run_end_to_end $sanitized -m 'not unsanitized'
+run_end_to_end $plain tests/e2e
+run_on_overlayfs $plain
+run_end_to_end $sanitized -m 'not unsanitized' tests/e2e

@@ -43,6 +43,9 @@ void lock_wait_begin(struct attempt *attempt, enum lock_side side, struct wait *
 {
     struct thread *thread = attempt->thread;
     *wait = (struct wait){.hold = attempt->hold, .side = side, .image = gate_image()};
+    /* Every wait is counted, so the gaps between samples are in calls that do not wait. */
+    if (thread->attention & ATTEND_SAMPLING)
+        local.lock_sample_gap = wait->hold.weight ? 0 : local.lock_sample_gap + 1;
     wait->hold.weight = 1;
     if (thread->tripwire)
         tripwire_on_wait(thread, wait->hold.key, frame);

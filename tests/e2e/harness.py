@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests" / "programs"
 BUILD = Path(os.environ.get("HEAPLOCK_BUILD", ROOT / "build")).resolve()
@@ -90,6 +92,28 @@ def report(capture: Path, *options: Any) -> Any:
 
 def figures(row: dict[str, Any], *keys: str) -> tuple[Any, ...]:
     return tuple(row[key] for key in keys)
+
+
+def limitations(capture: Path) -> str:
+    return " ".join(report(capture)["limitations"])
+
+
+def preloaded(capture: Path) -> list[Any]:
+    """What goes before a command to record it without `record`."""
+    return ["env", f"LD_PRELOAD={PRELOAD}", f"HEAPLOCK_OUT={capture}"]
+
+
+def ask(server: subprocess.Popen[str], line: str = "") -> None:
+    """Gives a started program a line, and waits until it has acted on it."""
+    print(line, file=server.stdin, flush=True)
+    assert server.stdout.readline() == "ok\n"
+
+
+def skip_unless_it_runs(*command: Any) -> None:
+    """For tests that need root or a feature of the kernel."""
+    result = run("sh", "-c", '"$@"', "sh", *command, status=None)
+    if result.returncode:
+        pytest.skip(f"`{' '.join(map(str, command))}` fails here: {result.stderr.strip()}")
 
 
 def wait_until(condition: Any) -> Any:

@@ -94,8 +94,9 @@ def test_wait_is_shared_among_holders(lock_kinds):
     held = {row["name"]: row["hold_ns"] for row in lock["users"]}
     caused = {row["name"]: row["caused_wait_ns"] for row in lock["holders"]}
     assert sum(caused.values()) + lock["uncharged_wait_ns"] == lock["wait_ns"]
-    assert caused["site_first"] / sum(caused.values()) == pytest.approx(
-        held["site_first"] / (held["site_first"] + held["site_second"]), abs=0.1)
+    # They share the time that both hold it, and the rest is site_first's alone.
+    assert caused["site_second"] / sum(caused.values()) == pytest.approx(
+        held["site_second"] / 2 / held["site_first"], abs=0.08)
     assert report(lock_kinds, "--thread", "first-reader")["totals"]["acquisitions"] == 1
 
 

@@ -1,19 +1,52 @@
 """Programs that break preloaded profilers. cases.json has their output and exact counts."""
 
 import json
+import os
+import shutil
 
 import pytest
 
-from harness import PROGRAMS, record_to, report, run
+from harness import BUILD, PROGRAMS, record_to, report, run
 
 HAZARDS = PROGRAMS / "hazards"
 CASES = json.loads((HAZARDS / "cases.json").read_text())
 
+each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+
+@pytest.fixture(scope="module")
+def old_compilers(tmp_path_factory):
+    """A PATH whose compilers link for glibc 2.34, the oldest that is supported."""
+    root = BUILD / "glibc-2.34"
+    libraries = root / "x86_64-conda-linux-gnu/sysroot/lib64"
+    if not libraries.exists() and (not shutil.which("micromamba") or run(
+            "micromamba", "create", "-y", "-p", root, "-c", "conda-forge", "sysroot_linux-64=2.34",
+            "libgcc", "libstdcxx", status=None).returncode):
+        pytest.skip("glibc 2.34 comes from conda-forge, and micromamba could not fetch it")
+    folder = tmp_path_factory.mktemp("compilers")
+    for name in ("cc", "c++", "gcc", "g++"):
+        (folder / name).write_text(
+            f'#!/bin/sh\nexec {shutil.which(name)} "$@" -Wl,-rpath,{libraries}:{root}/lib '
+            f"-Wl,--dynamic-linker={libraries}/ld-linux-x86-64.so.2\n")
+        (folder / name).chmod(0o755)
+    return f"{folder}:{os.environ['PATH']}"
+
+
+@each_case
 def test_hazard(case, tmp_path):
-    run("sh", "-c", case["build"], cwd=tmp_path, env={"SRC": HAZARDS})
-    for bare in (False, True):
+    check_case(case, tmp_path, os.environ["PATH"], (False, True))
+
+
+@pytest.mark.unsanitized
+@each_case
+def test_hazard_on_glibc_2_34(case, tmp_path, old_compilers):
+    check_case(case, tmp_path, old_compilers, (False,))
+    assert "2.34" in run("readelf", "-l", tmp_path / case["name"]).stdout
+
+
+def check_case(case, tmp_path, path, ways):
+    run("sh", "-c", case["build"], cwd=tmp_path, env={"SRC": HAZARDS, "PATH": path})
+    for bare in ways:
         capture = tmp_path / f"{bare}.hl"
         status = case["exit"] if bare or case["exit"] >= 0 else 128 - case["exit"]
         result = record_to(capture, f"./{case['name']}", bare=bare, cwd=tmp_path, status=status)

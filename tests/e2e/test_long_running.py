@@ -8,13 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import (HEAPLOCK, PRELOAD, by_name, heaplock, heaplock_json, record_to, report, run,
-                     started, wait_until)
-
-
-def ask(server, line):
-    print(line, file=server.stdin, flush=True)
-    assert server.stdout.readline() == "ok\n"
+from harness import (HEAPLOCK, PRELOAD, ask, by_name, heaplock, heaplock_json, record_to, report,
+                     run, started, wait_until)
 
 
 def test_growth(program, record):
@@ -28,7 +23,7 @@ def test_growth(program, record):
     short = heaplock_json("evaluate", leak, "--to", "3s")
     assert not short["signals"] and "too short" in " ".join(short["limitations"])
     rows = list(csv.DictReader(io.StringIO(heaplock("timeline", leak, "--csv").stdout)))
-    assert sum(int(row["bytes"]) for row in rows) == report(leak)["totals"]["bytes"]
+    assert sum(int(row["bytes"] or 0) for row in rows) == report(leak)["totals"]["bytes"]
 
 
 @pytest.mark.parametrize("bare", [False, True], ids=["record", "preload"])
@@ -126,3 +121,40 @@ def test_runs(tmp_path):
     heaplock("runs", "unpin", tmp_path / "pinned")
     heaplock("runs", "clear", tmp_path, "--yes")
     assert left() == {"other"}
+
+
+def last_fragmentation(capture):
+    intervals = heaplock_json("timeline", capture)["processes"][0]["intervals"]
+    return intervals[-1]["fragmentation_pct"] if intervals else None
+
+
+@pytest.mark.parametrize("options", [[], ["--sample", "64KiB"]], ids=["exact", "sampled"])
+def test_fragmentation_is_resident_and_falls_after_a_trim(program, tmp_path, options):
+    capture = tmp_path / "run.hl"
+    with started(HEAPLOCK, "record", *options, "-o", capture,
+                 program("answers/fragmented.c")) as target:
+        target.stdout.readline()
+        wait_until(lambda: (last_fragmentation(capture) or 0) > 94)
+        heaplock("ctl", "trim", capture)
+        # 2,000 bytes in at most two pages are 24% live.
+        wait_until(lambda: 0 < (last_fragmentation(capture) or 0) < 82)
+
+
+def test_own_mappings_and_untouched_blocks_are_no_fragmentation(program, tmp_path):
+    capture = tmp_path / "run.hl"
+    with started(HEAPLOCK, "record", "-o", capture, program("answers/fragmented.c"),
+                 "mmap") as target:
+        target.stdout.readline()
+        time.sleep(1.5)
+        # Each block has a header of 16 bytes.
+        assert 0.7 < wait_until(lambda: last_fragmentation(capture)) < 3
+
+
+def test_blocks_from_a_pause_are_no_fragmentation(program, tmp_path):
+    capture = tmp_path / "run.hl"
+    with started(HEAPLOCK, "record", "--paused", "-o", capture, program("answers/fragmented.c"),
+                 "mmap") as target:
+        target.stdout.readline()
+        heaplock("ctl", "start", capture)
+        time.sleep(1.5)
+        assert last_fragmentation(capture) is None

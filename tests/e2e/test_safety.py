@@ -9,14 +9,10 @@ import struct
 
 import pytest
 
-from harness import (BUILD, HEAPLOCK, PRELOAD, ROOT, figures, heaplock, record_to, report, run,
-                     started)
+from harness import (BUILD, HEAPLOCK, PRELOAD, ROOT, figures, heaplock, limitations, record_to,
+                     report, run, started)
 
 both_ways = pytest.mark.parametrize("bare", [False, True], ids=["record", "preload"])
-
-
-def limitations(capture):
-    return " ".join(report(capture)["limitations"])
 
 
 @pytest.mark.parametrize("compiler", ["cc", "clang"])
@@ -76,7 +72,7 @@ def test_library_exports_only_hooks_and_its_api():
         lines = run("nm", "-D", "--defined-only", library).stdout.splitlines()
         return {line.split()[2].split("@")[0] for line in lines if " A " not in line}
 
-    hooked = set()
+    hooked = {"free_sized", "free_aligned_sized", "pidfd_spawn", "pidfd_spawnp"}  # in newer ones
     for name in ("libc.so.6", "libstdc++.so.6"):
         hooked |= exports(run("c++", f"-print-file-name={name}").stdout.strip())
     assert exports(PRELOAD) - hooked == {"heaplock_api_v1", "__asan_default_options"}

@@ -1,0 +1,28 @@
+/* Runs many threads at once. */
+#ifndef ANSWERS_TEAM_H
+#define ANSWERS_TEAM_H
+
+#include "../hazards/common.h"
+
+static inline long now_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000000L + now.tv_nsec;
+}
+
+/* Each is given its index, and a small stack. */
+static inline void run_team(long count, void *(*body)(void *))
+{
+    pthread_t *threads = calloc(count, sizeof *threads);
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 65536);
+    for (long i = 0; i < count; i++)
+        CHECK(pthread_create(&threads[i], &small, body, (void *)i) == 0);
+    for (long i = 0; i < count; i++)
+        join_thread(threads[i]);
+    free(threads);
+}
+
+#endif

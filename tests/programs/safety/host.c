@@ -1,0 +1,14 @@
+/* host LIBRARY dlopen|dlmopen|deepbind: loads the library that way, and calls its site_grab. */
+#include "../hazards/common.h"
+#include <dlfcn.h>
+
+int main(int argc, char **argv)
+{
+    CHECK(argc == 3);
+    int mode = RTLD_NOW | (strcmp(argv[2], "deepbind") ? 0 : RTLD_DEEPBIND);
+    void *library =
+        strcmp(argv[2], "dlmopen") ? dlopen(argv[1], mode) : dlmopen(LM_ID_NEWLM, argv[1], mode);
+    CHECK(library && dlsym(library, "site_grab"));
+    ((void (*)(void))dlsym(library, "site_grab"))();
+    return 0;
+}

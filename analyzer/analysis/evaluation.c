@@ -43,8 +43,8 @@ static bool find_sites(struct signal *signal, const char *path, const struct fil
     vec_push(&narrowed.patterns[SELECT_PID], pid);
     narrowed.from = from;
     narrowed.to = to;
-    if (signal->rule == RULE_LARGE_BLOCK_GROWTH && !narrowed.size)
-        narrowed.size = "128KiB..";
+    if (signal->rule == RULE_LARGE_BLOCK_GROWTH && !narrowed.sizes.count)
+        vec_push(&narrowed.sizes, "128KiB..");
     struct profile *profile =
         profile_load(&path, 1, &(struct load_options){.filter = &narrowed}, error);
     bool loaded = profile != NULL;

@@ -124,12 +124,12 @@ static void add_counter(void *context, const struct profile *profile,
 {
     struct collector *collector = context;
     struct slices *slices = collector->slices;
-    if (!observed->selected)
+    if (!observed_counts(observed))
         return;
     const struct hl_counter *counter = observed->counter;
     uint64_t start_ns = profile->captures.items[0].start_ns;
     uint64_t time_ns = observed->time_ns > start_ns ? observed->time_ns - start_ns : 0;
-    if (collector->segments)
+    if (collector->segments && observed->selected)
         note_segment(collector, counter, time_ns);
     if (HASH_COUNT(slices->cells) > MAX_LOADED_CELLS)
         slices_shrink(slices, MAX_LOADED_CELLS / 2);
@@ -152,8 +152,7 @@ static void add_counter(void *context, const struct profile *profile,
         repeated.sums[SUM_WAIT_NS] = (int64_t)counter->values[0];
         break;
     default:
-        tally_add_counter(tally_at(slices, key), counter,
-                          profile->processes.items[observed->process].sample_bytes);
+        observed_add_to(tally_at(slices, key), profile, observed);
         return;
     }
     tally_add(tally_at(slices, key), &repeated);

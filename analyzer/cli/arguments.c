@@ -177,7 +177,8 @@ static bool apply_shared_options(struct arguments *arguments, struct error *erro
             filter->patterns[selector] = option_list(arguments, selector_name(selector));
     filter->from = shared_text(arguments, "from");
     filter->to = shared_text(arguments, "to");
-    filter->size = shared_text(arguments, "size");
+    if (shared_text(arguments, "size"))
+        filter->sizes = option_list(arguments, "size");
 
     const char *by = shared_text(arguments, "by");
     arguments->by_given = by != NULL;

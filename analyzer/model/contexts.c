@@ -101,7 +101,7 @@ bool loader_selects_context(struct loader *loader, uint32_t image_context)
 static void add_with_peak(struct tally *tally, const struct image_context *context)
 {
     tally_add(tally, &context->tally);
-    sum_add(&tally->sums[SUM_PEAK_BYTES], context->peak_bytes);
+    tally_add_amount(tally, SUM_PEAK_BYTES, context->peak);
 }
 
 void contexts_end_image(struct loader *loader)
@@ -109,25 +109,25 @@ void contexts_end_image(struct loader *loader)
     struct profile *profile = loader->profile;
     struct image_state *image = &loader->image;
     vec_each (context, &image->contexts) {
-        if (tally_is_empty(&context->tally) && !context->peak_bytes) {
+        if (tally_is_empty(&context->tally) && !context->peak.bytes && !context->shrinkage.bytes) {
             tally_clear(&context->tally);
             continue;
         }
+        /* A phase has been given the frees made in it, so it does not take these. */
+        if (context->phase)
+            tally_add(&profile->phases.items[context->phase - 1].tally, &context->tally);
+        tally_add_amount(&context->tally, SUM_GROWTH_BYTES, context->shrinkage);
         uint32_t thread =
             loader_context_thread(loader, (uint32_t)(context - image->contexts.items));
         add_with_peak(&profile->threads.items[thread].tally, context);
         add_with_peak(&loader_process(loader, image->surveyed)->tally, context);
         tally_add(&profile->totals, &context->tally);
-        if (context->phase) {
-            tally_add(&profile->phases.items[context->phase - 1].tally, &context->tally);
-            peak_add_part(loader, PEAK_OF_PHASE, context->phase - 1, context->peak_bytes);
-        }
         for (uint32_t id = context->segment; id; id = image->segments.items[id].parent) {
             const struct image_segment *segment = &image->segments.items[id];
             if (segment->repeated)
                 continue;
             tally_add(&profile->segments.items[segment->segment - 1].tally, &context->tally);
-            peak_add_part(loader, PEAK_OF_SEGMENT, segment->segment - 1, context->peak_bytes);
+            peak_add_part(loader, PEAK_OF_SEGMENT, segment->segment - 1, context->peak);
         }
         tally_clear(&context->tally);
     }

@@ -12,6 +12,14 @@
         &(vec)->items[id_ - 1];                                                                    \
     })
 
+/* What is the same for all the counters of one record. */
+struct counted_tick {
+    const struct counts_record *counts;
+    bool in_range;
+    struct tick_phase phase;
+    size_t peak_step;
+};
+
 static unsigned size_class_of(const struct hl_counter *counter)
 {
     return counter->key & HL_KEY_CLASS_MASK;
@@ -56,12 +64,36 @@ static void add_allocations(struct loader *loader, const struct hl_counter *coun
                           loader->image.sample_bytes);
 }
 
-static void add_peak(struct loader *loader, const struct hl_counter *counter, int64_t bytes)
+/* Sampling error cancels when a block is both allocated and freed in the selected time. Otherwise
+ * the free brings an error of its own. */
+static struct amount shrinkage_of(const struct loader *loader, const struct hl_counter *counter,
+                                  bool allocated_in_phase)
 {
-    sum_add(&context_of(loader, counter)->peak_bytes, bytes);
-    peak_add_part(loader, PEAK_OF_STACK, stacks_intern(loader, hl_key_node(counter->key)), bytes);
+    struct amount shrinkage = amount_of(counter, (int64_t)-counter->values[HL_HEAP_FREED_BYTES],
+                                        loader->image.sample_bytes);
+    if (!allocated_in_phase || loader->image.first_tick)
+        shrinkage.variance = -shrinkage.variance;
+    return shrinkage;
+}
+
+/* A free is keyed by the phase that allocated the block, but every mark starts a tick, so the tick
+ * tells the phase in which it was made. */
+static struct amount add_frees(struct loader *loader, const struct hl_counter *counter,
+                               uint32_t phase)
+{
+    struct profile *profile = loader->profile;
+    struct image_context *context = context_of(loader, counter);
+    struct amount shrinkage = shrinkage_of(loader, counter, context->phase_selected);
+    uint32_t stack = stacks_intern(loader, hl_key_node(counter->key));
+    tally_add_amount(&profile->stacks.items[stack].tally, SUM_GROWTH_BYTES, shrinkage);
+    amount_add(&context->shrinkage, shrinkage);
     if (size_class_of(counter) < HL_SIZE_CLASSES)
-        peak_add_part(loader, PEAK_OF_CLASS, size_class_of(counter), bytes);
+        tally_add_amount(&profile->size_classes[size_class_of(counter)], SUM_GROWTH_BYTES,
+                         shrinkage);
+    if (phase)
+        tally_add_amount(&profile->phases.items[phase - 1].tally, SUM_GROWTH_BYTES,
+                         shrinkage_of(loader, counter, context->phase == phase));
+    return shrinkage;
 }
 
 static struct nested_allocations *nested_of(struct loader *loader, const struct hl_counter *counter)
@@ -178,14 +210,14 @@ static void add_counter(struct loader *loader, const struct hl_counter *counter)
 
 static bool selects_size(const struct loader *loader, const struct hl_counter *counter)
 {
-    return !loader->filter->size || ((hl_key_kind(counter->key) <= HL_COUNTER_OUTER_LOCK ||
-                                      counter->key & HL_KEY_IN_ALLOCATOR) &&
-                                     size_class_of(counter) >= loader->first_class &&
-                                     size_class_of(counter) <= loader->last_class);
+    bool has_size =
+        hl_key_kind(counter->key) <= HL_COUNTER_OUTER_LOCK || counter->key & HL_KEY_IN_ALLOCATOR;
+    return !loader->filter->sizes.count || (has_size && size_class_of(counter) < HL_SIZE_CLASSES &&
+                                            loader->size_classes >> size_class_of(counter) & 1);
 }
 
 static void show_observer(struct loader *loader, const struct counts_record *counts,
-                          const struct hl_counter *counter, bool selected)
+                          const struct hl_counter *counter, bool selected, struct amount shrinkage)
 {
     struct observed_counter observed = {
         .counter = counter,
@@ -195,49 +227,75 @@ static void show_observer(struct loader *loader, const struct counts_record *cou
         .lock = loader_lock(loader, hl_detail_lock(counter->detail)),
         .tick = counts->tick,
         .time_ns = loader->image.tick_times.items[counts->tick],
-        .selected = selected};
+        .selected = selected,
+        .shrinkage = shrinkage};
     loader->observer.counter(loader->observer.context, loader->profile, &observed);
 }
 
-static void take_counter(struct loader *loader, const struct counts_record *counts,
-                         const struct hl_counter *counter, bool in_range)
+void observed_add_to(struct tally *tally, const struct profile *profile,
+                     const struct observed_counter *observed)
+{
+    if (observed->selected)
+        tally_add_counter(tally, observed->counter,
+                          profile->processes.items[observed->process].sample_bytes);
+    tally_add_amount(tally, SUM_GROWTH_BYTES, observed->shrinkage);
+}
+
+static void add_peak_candidates(struct loader *loader, const struct hl_counter *counter)
+{
+    uint64_t sample_bytes = loader->image.sample_bytes;
+    if (sample_bytes)
+        loader->profile->peak_candidates +=
+            amount_of(counter, (int64_t)counter->values[HL_HEAP_FREED_BYTES], sample_bytes)
+                .variance /
+            (double)sample_bytes / (double)sample_bytes;
+}
+
+static void take_counter(struct loader *loader, const struct counted_tick *tick,
+                         const struct hl_counter *counter)
 {
     const struct image_context *context = context_of(loader, counter);
     unsigned kind = hl_key_kind(counter->key);
     uint32_t lock = hl_detail_lock(counter->detail);
-    bool in_time = in_range && context->phase_selected;
-    int64_t peak_bytes = 0;
-    if (kind == HL_COUNTER_HEAP) {
-        peak_bytes = peak_bytes_of(&loader->image.surveyed->peak, counts, counter);
-        sum_add(&loader->image.whole_peak_bytes, peak_bytes);
-        loader->profile->all_bytes += in_time ? counter->values[HL_HEAP_BYTES] : 0;
-    }
+    bool in_time = tick->in_range && context->phase_selected;
+    bool frees_in_time = kind == HL_COUNTER_HEAP && tick->in_range && tick->phase.selected &&
+                         counter->values[HL_HEAP_FREED_BYTES];
     /* A segment's runs are the same whichever of its code is selected. */
     bool is_event = kind != HL_COUNTER_SEGMENT;
-    if (!context->selected ||
-        (is_event && (!selects_size(loader, counter) ||
-                      !loader_selects_node(loader, hl_key_node(counter->key)))))
-        return;
-    if (is_event && !loader_selects_lock(loader, lock)) {
-        if (kind == HL_COUNTER_HEAP && lock && in_time)
+    bool by_code = context->selected &&
+                   (!is_event || (selects_size(loader, counter) &&
+                                  loader_selects_node(loader, hl_key_node(counter->key))));
+    bool selected = by_code && (!is_event || loader_selects_lock(loader, lock));
+    if (kind == HL_COUNTER_HEAP) {
+        peak_take(loader, tick->counts, counter, tick->peak_step, selected);
+        loader->profile->all_bytes += in_time ? counter->values[HL_HEAP_BYTES] : 0;
+    }
+    if (frees_in_time)
+        add_peak_candidates(loader, counter);
+    if (!selected) {
+        if (by_code && kind == HL_COUNTER_HEAP && lock && in_time)
             note_nested(loader, counter);
         return;
     }
-    if (peak_bytes)
-        add_peak(loader, counter, peak_bytes);
     if (kind == HL_COUNTER_LOCK)
         sum_add(&loader->profile->locks.items[loader_lock(loader, lock)].blocked_threads,
                 (int64_t)counter->values[HL_LOCK_OPEN_WAITS]);
     if (in_time)
         add_counter(loader, counter);
+    struct amount shrinkage =
+        frees_in_time ? add_frees(loader, counter, tick->phase.phase) : (struct amount){0};
     if (loader->observer.counter && (in_time || kind == HL_COUNTER_HEAP))
-        show_observer(loader, counts, counter, in_time);
+        show_observer(loader, tick->counts, counter, in_time, shrinkage);
 }
 
 void counters_take(struct loader *loader, const struct counts_record *counts)
 {
-    bool in_range =
-        counts->tick >= loader->image.first_tick && counts->tick < loader->image.end_tick;
+    const struct image_state *image = &loader->image;
+    struct counted_tick tick = {.counts = counts,
+                                .in_range = counts->tick >= image->first_tick &&
+                                            counts->tick < image->end_tick,
+                                .phase = peaks_phase_at(&image->surveyed->peaks, counts->tick),
+                                .peak_step = peak_step_at(loader, counts->tick)};
     for (uint32_t i = 0; i < counts->count; i++)
-        take_counter(loader, counts, &counts->counters[i], in_range);
+        take_counter(loader, &tick, &counts->counters[i]);
 }

@@ -9,10 +9,12 @@ const char *selector_name(enum selector selector)
 
 struct filter filter_copy(const struct filter *filter)
 {
-    struct filter copy = {.from = filter->from, .to = filter->to, .size = filter->size};
+    struct filter copy = {.from = filter->from, .to = filter->to};
     for (int selector = 0; selector < SELECTOR_COUNT; selector++)
         vec_each (pattern, &filter->patterns[selector])
             vec_push(&copy.patterns[selector], *pattern);
+    vec_each (size, &filter->sizes)
+        vec_push(&copy.sizes, *size);
     return copy;
 }
 
@@ -33,7 +35,8 @@ char *filter_describe(const struct filter *filter)
             describe_option(&text, selector_name(selector), *pattern);
     describe_option(&text, "from", filter->from);
     describe_option(&text, "to", filter->to);
-    describe_option(&text, "size", filter->size);
+    vec_each (size, &filter->sizes)
+        describe_option(&text, "size", *size);
     return text;
 }
 
@@ -41,4 +44,5 @@ void filter_free(struct filter *filter)
 {
     for (int selector = 0; selector < SELECTOR_COUNT; selector++)
         vec_free(&filter->patterns[selector]);
+    vec_free(&filter->sizes);
 }

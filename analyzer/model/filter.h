@@ -24,7 +24,7 @@ struct filter {
     /* A time since the capture's start (`1.5s`; `-10s` counts back from its end), or the name of
      * a mark or snapshot. Null for no bound. A tick is in range if from <= its start < to. */
     const char *from, *to;
-    const char *size; /* MIN..MAX, MIN.., ..MAX or one size; widened to whole size classes */
+    text_list sizes; /* each MIN..MAX, MIN.., ..MAX or one size; widened to whole size classes */
 };
 
 /* The option's name without dashes: "focus". */

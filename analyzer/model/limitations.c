@@ -120,7 +120,7 @@ static void add_endings(struct loader *loader)
         loader->shortfalls.processes++;
         loader->shortfalls.heapless_processes +=
             (image->notes | loader->capture.run_notes) & HL_NOTE_OWN_ALLOCATOR &&
-            !image->peak.bytes;
+            !image->peaks.point.bytes;
         if (process->sample_bytes > profile->sample_bytes)
             profile->sample_bytes = process->sample_bytes;
         if (process->lock_sample_period > profile->lock_sample_period)

@@ -57,6 +57,7 @@ static void image_state_free(struct image_state *image)
     vec_free(&image->contexts);
     vec_free(&image->tick_times);
     vec_free(&image->peak_parts);
+    vec_free(&image->peak_steps);
     vec_free(&image->nested);
     id_map_free(&image->peak_part_ids);
     id_map_free(&image->nested_ids);
@@ -70,6 +71,7 @@ static bool load_image(struct loader *loader, const struct surveyed_image *surve
         .surveyed = surveyed, .sample_bytes = loader_process(loader, surveyed)->sample_bytes};
     stacks_begin_image(loader);
     contexts_begin_image(loader);
+    peak_begin_image(loader);
     if (observer->begin_process)
         observer->begin_process(observer->context, loader->profile, surveyed->process);
     uint64_t wanted = ALL_RECORDS & ~(loader->totals_only ? RECORD_BIT(HL_RECORD_NODES) : 0);
@@ -105,8 +107,10 @@ static bool read_capture(struct loader *loader, struct error *error)
 
 static void capture_state_free(struct capture_state *state)
 {
-    vec_each (image, &state->images)
+    vec_each (image, &state->images) {
         vec_free(&image->locks);
+        peaks_free(&image->peaks);
+    }
     vec_free(&state->images);
     vec_free(&state->stretches);
     vec_free(&state->named_times);
@@ -144,6 +148,7 @@ static void loader_free(struct loader *loader)
     vec_free(&loader->node_stacks);
     vec_free(&loader->first_children);
     vec_free(&loader->highest_peak_parts);
+    vec_free(&loader->highest_phase_peak_bytes);
     struct id_map *maps[] = {&loader->function_files, &loader->locations,  &loader->nodes,
                              &loader->lock_uses,      &loader->lock_pairs, &loader->class_locks,
                              &loader->tripwire_hits};

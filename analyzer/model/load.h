@@ -17,7 +17,19 @@ struct observed_counter {
     /* It also passed --phase, --from and --to, so it is in the profile. Heap counters that did
      * not are still shown, since the live heap of a range depends on what came before it. */
     bool selected;
+    /* What its frees add to growth. They are selected by the phase in which they were made. */
+    struct amount shrinkage;
 };
+
+/* Whether any of it is in the profile. */
+static inline bool observed_counts(const struct observed_counter *observed)
+{
+    return observed->selected || observed->shrinkage.bytes;
+}
+
+/* Adds to a tally what the counter added to the profile, apart from the peak. */
+void observed_add_to(struct tally *tally, const struct profile *profile,
+                     const struct observed_counter *observed);
 
 /* Follows a load. Any callback may be null. `profile` is still growing: processes and captures
  * are final, ids are stable, but pointers into it are not, and tallies, sites and `wrapper` flags

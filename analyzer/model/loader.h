@@ -14,27 +14,46 @@
 /* The moment of a process's peak: see counter.h. */
 struct peak_point {
     bool found;
-    uint32_t tick;
-    uint64_t epoch, bytes;
-    bool at_tick_end; /* the process was idle all through the range, so nothing is taken off */
+    uint32_t tick, threads;
+    uint64_t epoch, bytes; /* the bytes are the recorder's own figure */
+    bool at_tick_end;      /* the process was idle all through the range, so nothing is taken off */
+};
+
+/* The ticks from `first_tick` on are in this phase. */
+struct tick_phase {
+    uint32_t first_tick, phase; /* the phase's index plus one, or 0 */
+    bool selected;
+};
+
+struct phase_peak {
+    uint32_t phase;
+    struct peak_point point;
+};
+
+/* What an image's ticks and marks say of its peaks within the selected time. */
+struct peaks {
+    struct peak_point point;
+    VEC(struct phase_peak) of_phases; /* by rising tick */
+    VEC(struct tick_phase) tick_phases;
 };
 
 struct peak_search {
-    struct peak_point point;
-    uint32_t ticks; /* seen so far */
+    struct peaks found;
+    struct id_map phase_slots; /* indexes in `of_phases`, plus one */
+    uint32_t ticks, threads;   /* seen so far; at the last tick */
     uint64_t tick_ns;
-    bool phase_selected, tick_phase_selected;
+    struct tick_phase marked, current; /* of the next tick, and of the last */
 };
 
 /* What the survey learns of an image. */
 struct surveyed_image {
     struct capture_image *image;
     uint32_t process, first_thread;
-    uint32_t ticks, notes;
+    uint32_t ticks, threads, notes;
     uint64_t last_tick_ns, last_seen_ns;
     bool summary_lost;
     struct hl_summary summary;
-    struct peak_point peak;
+    struct peaks peaks;
     VEC(uint32_t) locks; /* by the image's id: an index in `lock_origins` */
 };
 
@@ -109,7 +128,7 @@ struct image_context {
     uint32_t thread, phase, segment;
     bool selected, phase_selected; /* by thread and segment, and by phase */
     struct tally tally;
-    int64_t peak_bytes;
+    struct amount peak, shrinkage;
 };
 
 /* Allocations of one kind whose innermost lock --lock does not select, though one held around it
@@ -120,15 +139,27 @@ struct nested_allocations {
 };
 
 /* A tally's part of a process's peak. Only the highest peak's parts end up in the profile. */
-enum peak_holder { PEAK_OF_STACK, PEAK_OF_CLASS, PEAK_OF_PHASE, PEAK_OF_SEGMENT };
+enum peak_holder { PEAK_OF_STACK, PEAK_OF_CLASS, PEAK_OF_SEGMENT };
 
 struct peak_part {
     enum peak_holder holder;
     uint32_t index;
-    int64_t bytes;
+    struct amount amount;
 };
 
 typedef VEC(struct peak_part) peak_parts;
+
+/* Live bytes: all of them, and those that the filter selects. */
+struct heap_level {
+    int64_t whole_bytes;
+    struct amount selected;
+};
+
+/* How the heap changed after the tick of one phase's peak: up to the next such peak, and up to the
+ * end of that one's tick. */
+struct peak_step {
+    struct heap_level to_peak, to_tick_end;
+};
 
 struct image_state {
     const struct surveyed_image *surveyed;
@@ -146,6 +177,7 @@ struct image_state {
 
     int64_t whole_peak_bytes; /* whatever the filter */
     peak_parts peak_parts;
+    VEC(struct peak_step) peak_steps; /* one for each of the phases' peaks */
     struct id_map peak_part_ids;
     VEC(struct nested_allocations) nested;
     struct id_map nested_ids;
@@ -166,7 +198,7 @@ struct loader {
     size_t capture_count;
 
     bool *matched[SELECTOR_COUNT]; /* by pattern */
-    unsigned first_class, last_class;
+    uint64_t size_classes;         /* a bit for each that --size selects */
 
     struct capture_state capture;
     struct image_state image;
@@ -179,6 +211,7 @@ struct loader {
 
     int64_t highest_peak_bytes;
     peak_parts highest_peak_parts;
+    VEC(int64_t) highest_phase_peak_bytes; /* by phase */
     struct shortfalls shortfalls;
 };
 
@@ -196,6 +229,8 @@ bool selection_matches_path(struct loader *loader, const char *path);
 bool selection_admits(struct loader *loader, enum selector selector, const char *name);
 bool selection_admits_number(struct loader *loader, enum selector selector, uint32_t number);
 bool selection_admits_phase(struct loader *loader, uint32_t phase);
+/* Whether the filter takes or leaves a block only by its process and time. */
+bool selection_keeps_all_blocks(const struct loader *loader);
 /* Sets the capture's from_ns and to_ns. */
 bool selection_resolve_range(struct loader *loader, struct error *error);
 void selection_list_unmatched(struct loader *loader);
@@ -204,12 +239,23 @@ void selection_list_unmatched(struct loader *loader);
 bool survey_capture(struct loader *loader, struct error *error);
 void durations_add_capture(struct loader *loader);
 
-/* peak.c */
+/* peak_search.c */
 void peak_search_take(struct loader *loader, struct peak_search *search,
                       const struct record *record, uint32_t marked_phase);
-int64_t peak_bytes_of(const struct peak_point *peak, const struct counts_record *counts,
-                      const struct hl_counter *counter);
-void peak_add_part(struct loader *loader, enum peak_holder holder, uint32_t index, int64_t bytes);
+/* Frees the search, and hands over what it found. */
+struct peaks peak_search_finish(struct peak_search *search);
+struct tick_phase peaks_phase_at(const struct peaks *peaks, uint32_t tick);
+void peaks_free(struct peaks *peaks);
+
+/* peak.c */
+void peak_begin_image(struct loader *loader);
+/* The index of the first phase's peak in this tick or later; their count if there is none. */
+size_t peak_step_at(const struct loader *loader, uint32_t tick);
+/* Takes every heap counter. `selected` is by all but time. */
+void peak_take(struct loader *loader, const struct counts_record *counts,
+               const struct hl_counter *counter, size_t step, bool selected);
+void peak_add_part(struct loader *loader, enum peak_holder holder, uint32_t index,
+                   struct amount amount);
 void peak_end_image(struct loader *loader);
 void peak_apply(struct loader *loader);
 

@@ -10,6 +10,7 @@ analyzer_sources += files(
   'metric.c',
   'metric_table.c',
   'peak.c',
+  'peak_search.c',
   'profile.c',
   'rollup.c',
   'selection.c',

@@ -5,6 +5,8 @@
 #include <ctype.h>
 #include <math.h>
 
+#define Z_95 1.96
+
 static const struct {
     const char *name;
     enum metric metric;
@@ -70,7 +72,7 @@ static const enum tally_sum metric_sums[METRIC_COUNT] = {
     [METRIC_LOCKED_ALLOCS] = SUM_LOCKED_ALLOCS,
     [METRIC_LOCKED_BYTES] = SUM_LOCKED_BYTES,
     [METRIC_LEAKED_ALLOCS] = SUM_NET_ALLOCS,
-    [METRIC_GROWTH_BYTES] = SUM_NET_BYTES,
+    [METRIC_GROWTH_BYTES] = SUM_GROWTH_BYTES,
     [METRIC_REALLOCS] = SUM_REALLOCS,
     [METRIC_FAILED_TRIES] = SUM_FAILED_TRIES,
     [METRIC_TIMEOUTS] = SUM_TIMEOUTS,
@@ -100,7 +102,7 @@ double metric_value(const struct profile *profile, const struct tally *tally, en
     case METRIC_CONTENDED_WAIT_P95_NS:
         return tally_wait_percentile_ns(tally, 95, true);
     case METRIC_GROWTH_BYTES:
-        return (double)tally->sums[SUM_NET_BYTES];
+        return (double)tally->sums[SUM_GROWTH_BYTES];
     default:
         /* A stack's part of a peak is negative if a free was seen just before its allocation. */
         return fmax((double)tally->sums[metric_sums[metric]], 0);
@@ -128,33 +130,51 @@ bool metric_is_estimate(const struct profile *profile, enum metric metric)
            (info->about_locks ? profile->lock_sample_period > 1 : profile->sample_bytes > 0);
 }
 
-/* The variance of a part of the sampled allocations, taking its blocks to be of the usual mix. */
-static double part_variance(double variance, int64_t whole, double part)
+static double variance_of(const struct tally *tally, enum tally_sum sum)
 {
-    return whole > 0 ? variance * fabs(part) / (double)whole : NAN;
+    if ((int)sum < TALLY_VARIANCES)
+        return fmax(tally->variances[sum], 0);
+    /* A part of the allocations, whose blocks are taken to be of the usual mix. */
+    return variance_of(tally, SUM_ALLOCS) * (double)tally->sums[sum] /
+           (double)tally->sums[SUM_ALLOCS];
 }
 
-static double sampling_variance(const struct profile *profile, const struct tally *tally,
-                                enum metric metric)
+/* The longer side of a Poisson score interval. It allows for bytes that no sample fell in, so an
+ * estimate of 0 has an error too. */
+static double bytes_error(const struct profile *profile, double variance)
 {
-    const struct metric_info *info = &metric_table[metric];
-    if (metric == METRIC_ACQUISITIONS)
-        return ((double)tally->sums[SUM_ACQUISITIONS] - (double)tally->sums[SUM_CONTENDED]) *
-               (double)(profile->lock_sample_period - 1);
-    if (info->about_locks)
-        return NAN;
-    double value = metric_value(profile, tally, metric);
-    if (info->unit == UNIT_COUNT)
-        return part_variance(tally->allocs_variance, tally->sums[SUM_ALLOCS], value);
-    return part_variance(tally->bytes_variance, tally->sums[SUM_BYTES], value);
+    double unseen_bytes = Z_95 * Z_95 * (double)profile->sample_bytes / 2;
+    return unseen_bytes + sqrt(Z_95 * Z_95 * variance + unseen_bytes * unseen_bytes);
+}
+
+/* The peak is the highest of many noisy estimates, so it reads high. The highest of n normal
+ * errors is about sqrt(2 ln n) deviations. */
+static double peak_error(const struct profile *profile, double variance)
+{
+    double deviations = sqrt(Z_95 * Z_95 + 2 * log(fmax(profile->peak_candidates, 1)));
+    return fmax(bytes_error(profile, variance), deviations * sqrt(variance));
 }
 
 double metric_error(const struct profile *profile, const struct tally *tally, enum metric metric)
 {
-    const double z_95 = 1.96;
+    const struct metric_info *info = &metric_table[metric];
     if (!metric_is_estimate(profile, metric))
         return 0;
+    double value = metric_value(profile, tally, metric);
+    if (isnan(value))
+        return NAN;
+    if (metric == METRIC_ACQUISITIONS)
+        return Z_95 * sqrt((value - (double)tally->sums[SUM_CONTENDED]) *
+                           (double)(profile->lock_sample_period - 1));
+    if (info->about_locks)
+        return NAN;
+    double variance = variance_of(tally, metric_sums[info->base]);
     if (metric == METRIC_ALLOC_SHARE_PCT)
-        return share_of_all_bytes(profile, z_95 * sqrt(tally->bytes_variance));
-    return z_95 * sqrt(sampling_variance(profile, tally, metric));
+        return share_of_all_bytes(profile, bytes_error(profile, variance));
+    if (metric == METRIC_PEAK_BYTES)
+        return peak_error(profile, variance);
+    if (info->unit == UNIT_BYTES)
+        return bytes_error(profile, variance);
+    /* With no sample, nothing says how small the missed blocks are, and so how many. */
+    return value > 0 ? Z_95 * sqrt(variance) : NAN;
 }

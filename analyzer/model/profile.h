@@ -106,7 +106,7 @@ struct thread {
 struct phase {
     const char *name;
     uint64_t duration_ns;
-    struct tally tally;
+    struct tally tally; /* with the peak that --phase gives: older blocks included */
 };
 
 /* Merged by name. A segment's tally includes the segments nested in it. */
@@ -169,6 +169,9 @@ struct profile {
     uint32_t peak_process; /* the one whose peak is in the totals, if that is above 0 */
     uint32_t unmeasured;   /* a bit for each enum metric */
     uint64_t sample_bytes, lock_sample_period; /* the largest of any process; 0 if exact */
+    /* How many different estimates a sampled peak is the highest of: one for each process, and one
+     * more whenever a sample that stands for other blocks is freed. */
+    double peak_candidates;
 
     bool complete;
     VEC(struct limitation) limitations;

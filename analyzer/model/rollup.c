@@ -1,8 +1,6 @@
 /* Sums stacks into functions, and lock uses into locks. */
 #include "model/loader.h"
 
-#include <math.h>
-
 struct links {
     uint32_t first_child, next_sibling, stack; /* stack is an index plus one */
 };
@@ -14,8 +12,8 @@ static inline void add_signed(struct tally *restrict tally, const struct tally *
     for (int sum = 0; sum < TALLY_SUMS; sum++)
         sum_add(&tally->sums[sum],
                 negated ? (int64_t)(0 - (uint64_t)other->sums[sum]) : other->sums[sum]);
-    tally->allocs_variance += negated ? -other->allocs_variance : other->allocs_variance;
-    tally->bytes_variance += negated ? -other->bytes_variance : other->bytes_variance;
+    for (int sum = 0; sum < TALLY_VARIANCES; sum++)
+        tally->variances[sum] += negated ? -other->variances[sum] : other->variances[sum];
 }
 
 static struct links *link_nodes(const struct profile *profile)
@@ -56,10 +54,6 @@ static void sum_inclusive(struct profile *profile)
     }
     if (links[0].stack)
         add_signed(&functions[0].total, &profile->stacks.items[links[0].stack - 1].tally, false);
-    vec_each (function, &profile->functions) {
-        function->total.allocs_variance = fmax(function->total.allocs_variance, 0);
-        function->total.bytes_variance = fmax(function->total.bytes_variance, 0);
-    }
     free(open_calls);
     free(links);
 }

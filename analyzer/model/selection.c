@@ -23,8 +23,9 @@ static bool parse_sizes(struct loader *loader, const char *text, struct error *e
         return false;
     if (least > most)
         return error_set(error, "'%s' is empty; put the smaller size first", text);
-    loader->first_class = hl_size_class(least);
-    loader->last_class = hl_size_class(most);
+    for (unsigned size_class = hl_size_class(least); size_class <= hl_size_class(most);
+         size_class++)
+        loader->size_classes |= UINT64_C(1) << size_class;
     return true;
 }
 
@@ -34,7 +35,10 @@ bool selection_begin(struct loader *loader, struct error *error)
     for (int selector = 0; selector < SELECTOR_COUNT; selector++)
         loader->matched[selector] = xcalloc(filter->patterns[selector].count, sizeof(bool));
     loader->profile->selection = name_adopt(loader->profile, filter_describe(filter));
-    return !filter->size || parse_sizes(loader, filter->size, error) || error_wrap(error, "--size");
+    vec_each (size, &filter->sizes)
+        if (!parse_sizes(loader, *size, error))
+            return error_wrap(error, "--size");
+    return true;
 }
 
 bool selection_matches(struct loader *loader, enum selector selector, const char *name)
@@ -75,6 +79,16 @@ bool selection_admits_phase(struct loader *loader, uint32_t phase)
 {
     return selection_admits(loader, SELECT_PHASE,
                             phase ? loader->profile->phases.items[phase - 1].name : NULL);
+}
+
+bool selection_keeps_all_blocks(const struct loader *loader)
+{
+    static const enum selector by_block[] = {SELECT_FOCUS, SELECT_EXCLUDE, SELECT_LOCK,
+                                             SELECT_SEGMENT, SELECT_THREAD};
+    for (size_t i = 0; i < COUNT_OF(by_block); i++)
+        if (selection_uses(loader, by_block[i]))
+            return false;
+    return !loader->filter->sizes.count;
 }
 
 /* The first time that has the name at or after `earliest_ns`, else its first time at all. */

@@ -143,6 +143,9 @@ static void take_image_record(void *context, const struct record *record)
         lock_survey_take(loader, &survey->locks, image, record);
 
     switch (record->tag) {
+    case HL_RECORD_THREAD:
+        image->threads++;
+        break;
     case HL_RECORD_TICK:
         image->ticks++;
         image->last_tick_ns = record->tick.time_ns;
@@ -186,7 +189,7 @@ static bool survey_image(struct loader *loader, struct capture_image *image, str
     struct image_survey survey = {.loader = loader, .image = {.image = image}};
     bool read =
         image_read(loader->capture.capture, image, wanted, take_image_record, &survey, error);
-    survey.image.peak = survey.peak.point;
+    survey.image.peaks = peak_search_finish(&survey.peak);
     if (survey.started)
         vec_push(&loader->capture.images, survey.image);
     vec_free(&survey.names);
@@ -323,9 +326,10 @@ static bool find_peaks_in_range(struct loader *loader, struct error *error)
                     image_read(loader->capture.capture, image->image, wanted, take_for_peak,
                                &survey, error);
         vec_free(&survey.names);
+        peaks_free(&image->peaks);
+        image->peaks = peak_search_finish(&survey.peak);
         if (!read)
             return false;
-        image->peak = survey.peak.point;
     }
     return true;
 }

@@ -1,5 +1,7 @@
 #include "model/tally.h"
 
+#include "model/profile.h"
+
 #include <heaplock/format/wait_bucket.h>
 #include <math.h>
 
@@ -46,21 +48,50 @@ void tally_add(struct tally *tally, const struct tally *other)
 {
     for (int sum = 0; sum < TALLY_SUMS; sum++)
         add(tally, sum, (uint64_t)other->sums[sum]);
-    tally->allocs_variance += other->allocs_variance;
-    tally->bytes_variance += other->bytes_variance;
+    for (int sum = 0; sum < TALLY_VARIANCES; sum++)
+        tally->variances[sum] += other->variances[sum];
     tally_add_waits(tally, other);
 }
 
 /* A block of s bytes is sampled with probability p = 1 - exp(-(s+1)/R) and stands for 1/p blocks,
  * so each real block adds 1/p - 1 to the variance of the count. */
-static void add_sampling_variance(struct tally *tally, const uint64_t *values,
+static double block_variance(double size, uint64_t sample_bytes)
+{
+    return 1 / expm1((size + 1) / (double)sample_bytes);
+}
+
+/* Which of a counter's blocks are still live is not known, so they are taken to be of the size
+ * that gives the most variance. */
+static double least_size(const struct hl_counter *counter)
+{
+    unsigned size_class = counter->key & HL_KEY_CLASS_MASK;
+    return size_class < HL_SIZE_CLASSES ? (double)size_class_min(size_class) : 0;
+}
+
+struct amount amount_of(const struct hl_counter *counter, int64_t bytes, uint64_t sample_bytes)
+{
+    if (!sample_bytes)
+        return (struct amount){bytes, 0};
+    double size = least_size(counter);
+    return (struct amount){bytes, (double)bytes * (size + 1) * block_variance(size, sample_bytes)};
+}
+
+static void add_sampling_variance(struct tally *tally, const struct hl_counter *counter,
                                   uint64_t sample_bytes)
 {
-    double allocs = (double)values[HL_HEAP_ALLOCS];
-    double size = (double)values[HL_HEAP_BYTES] / allocs;
-    double variance = allocs / expm1((size + 1) / (double)sample_bytes);
-    tally->allocs_variance += variance;
-    tally->bytes_variance += variance * size * size;
+    const uint64_t *values = counter->values;
+    double *variances = tally->variances;
+    double allocs = (double)values[HL_HEAP_ALLOCS], bytes = (double)values[HL_HEAP_BYTES];
+    if (allocs > 0) {
+        double size = bytes / allocs, variance = allocs * block_variance(size, sample_bytes);
+        variances[SUM_ALLOCS] += variance;
+        variances[SUM_BYTES] += variance * size * size;
+    }
+    double byte_variance = amount_of(counter, 1, sample_bytes).variance;
+    variances[SUM_GROWTH_BYTES] += bytes * byte_variance;
+    variances[SUM_NET_BYTES] += (bytes - (double)values[HL_HEAP_FREED_BYTES]) * byte_variance;
+    variances[SUM_NET_ALLOCS] += (allocs - (double)values[HL_HEAP_FREES]) *
+                                 block_variance(least_size(counter), sample_bytes);
 }
 
 static void add_heap(struct tally *tally, const struct hl_counter *counter, uint64_t sample_bytes)
@@ -70,6 +101,7 @@ static void add_heap(struct tally *tally, const struct hl_counter *counter, uint
     add(tally, SUM_BYTES, values[HL_HEAP_BYTES]);
     add(tally, SUM_NET_ALLOCS, values[HL_HEAP_ALLOCS] - values[HL_HEAP_FREES]);
     add(tally, SUM_NET_BYTES, values[HL_HEAP_BYTES] - values[HL_HEAP_FREED_BYTES]);
+    add(tally, SUM_GROWTH_BYTES, values[HL_HEAP_BYTES]);
     add(tally, SUM_TEMPORARY_ALLOCS, values[HL_HEAP_TEMPORARY]);
     if (counter->key & HL_KEY_REALLOC)
         add(tally, SUM_REALLOCS, values[HL_HEAP_ALLOCS]);
@@ -77,8 +109,8 @@ static void add_heap(struct tally *tally, const struct hl_counter *counter, uint
         add(tally, SUM_LOCKED_ALLOCS, values[HL_HEAP_ALLOCS]);
         add(tally, SUM_LOCKED_BYTES, values[HL_HEAP_BYTES]);
     }
-    if (sample_bytes && values[HL_HEAP_ALLOCS])
-        add_sampling_variance(tally, values, sample_bytes);
+    if (sample_bytes)
+        add_sampling_variance(tally, counter, sample_bytes);
 }
 
 void tally_add_counter(struct tally *tally, const struct hl_counter *counter, uint64_t sample_bytes)

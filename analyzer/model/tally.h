@@ -21,8 +21,9 @@ struct wait_histogram {
 enum tally_sum {
     SUM_ALLOCS,
     SUM_BYTES,
-    SUM_NET_ALLOCS, /* allocated less freed */
+    SUM_NET_ALLOCS, /* allocated, less the frees of those blocks in whichever phase */
     SUM_NET_BYTES,
+    SUM_GROWTH_BYTES, /* allocated, less the frees made meanwhile of whichever blocks */
     SUM_PEAK_BYTES,
     SUM_TEMPORARY_ALLOCS,
     SUM_REALLOCS,
@@ -39,11 +40,20 @@ enum tally_sum {
     TALLY_SUMS,
 };
 
+/* The sums up to the peak have a sampling variance. */
+enum { TALLY_VARIANCES = SUM_PEAK_BYTES + 1 };
+
 /* A zeroed tally is empty. */
 struct tally {
     int64_t sums[TALLY_SUMS];
-    double allocs_variance, bytes_variance; /* 0 unless sampled */
-    struct wait_histogram *waits;           /* owned; null if nothing was contended */
+    double variances[TALLY_VARIANCES]; /* 0 unless sampled */
+    struct wait_histogram *waits;      /* owned; null if nothing was contended */
+};
+
+/* Bytes, with their sampling variance. */
+struct amount {
+    int64_t bytes;
+    double variance;
 };
 
 /* Under 1 µs, then under each power of ten up to 100 ms, then the rest. */
@@ -55,8 +65,24 @@ static inline void sum_add(int64_t *sum, int64_t amount)
     *sum = (int64_t)((uint64_t)*sum + (uint64_t)amount);
 }
 
+static inline void amount_add(struct amount *amount, struct amount other)
+{
+    sum_add(&amount->bytes, other.bytes);
+    amount->variance += other.variance;
+}
+
+static inline void tally_add_amount(struct tally *tally, enum tally_sum sum, struct amount amount)
+{
+    sum_add(&tally->sums[sum], amount.bytes);
+    tally->variances[sum] += amount.variance;
+}
+
+/* Some of a heap counter's bytes. The variance is in proportion, so a free cancels its block's. */
+struct amount amount_of(const struct hl_counter *counter, int64_t bytes, uint64_t sample_bytes);
+
 void tally_add(struct tally *tally, const struct tally *other);
-/* Adds what a counter says, apart from its share of the peak. `sample_bytes` is its process's.
+/* Adds what a counter says, apart from its share of the peak and what its frees take off growth,
+ * which both depend on the selected time. `sample_bytes` is its process's.
  * OUTER_LOCK, BLOCKED_BY, SEGMENT and TRIPWIRE counters add nothing: they repeat other events. */
 void tally_add_counter(struct tally *tally, const struct hl_counter *counter,
                        uint64_t sample_bytes);

@@ -210,7 +210,8 @@ void render_totals(const struct output *out, const struct profile *profile,
         print_labelled(out, profile, tally, ", alloc share", METRIC_ALLOC_SHARE_PCT);
     start_line(out, "");
     print_labelled(out, profile, tally, "peak", METRIC_PEAK_BYTES);
-    if (isnan(metric_value(profile, tally, METRIC_LEAKED_BYTES)))
+    if (isnan(metric_value(profile, tally, METRIC_LEAKED_BYTES)) ||
+        tally->sums[SUM_GROWTH_BYTES] != tally->sums[SUM_NET_BYTES])
         print_labelled(out, profile, tally, ", growth", METRIC_GROWTH_BYTES);
     print_labelled(out, profile, tally, ", leaked", METRIC_LEAKED_BYTES);
     print_labelled(out, profile, tally, ", temporary", METRIC_TEMPORARY_ALLOCS);

@@ -11,8 +11,9 @@ enum { CELLS_PER_NODE = 2, NODES_PER_FUNCTION = 4 };
 static const char *const sum_keys[TALLY_SUMS] = {
     [SUM_ALLOCS] = "allocs",
     [SUM_BYTES] = "bytes",
-    [SUM_NET_ALLOCS] = "growth_allocs",
-    [SUM_NET_BYTES] = "growth_bytes",
+    [SUM_NET_ALLOCS] = "leaked_allocs",
+    [SUM_NET_BYTES] = "leaked_bytes",
+    [SUM_GROWTH_BYTES] = "growth_bytes",
     [SUM_PEAK_BYTES] = "peak_bytes",
     [SUM_TEMPORARY_ALLOCS] = "temporary_allocs",
     [SUM_REALLOCS] = "reallocs",

@@ -7,12 +7,6 @@ import { Stacks } from './stacks.js';
 /** @typedef {{focus: string[], exclude: string[], hide: string[]}} Filters */
 /** @typedef {(row: number, add: (group: number) => void) => void} Grouping */
 
-/** @type {Record<string, string | undefined>} */
-const COLUMNS = {
-  leaked_bytes: 'growth_bytes',
-  leaked_allocs: 'growth_allocs',
-  alloc_share_pct: 'bytes',
-};
 /** @type {Record<string, number | undefined>} */
 const PERCENTILES = {
   wait_p50_ns: 50,
@@ -141,7 +135,7 @@ export class Selection {
         percentile(buckets, maxNs, all[group], percent),
       );
     }
-    const value = column(this.profile.events.columns, COLUMNS[key] ?? key);
+    const value = column(this.profile.events.columns, key === 'alloc_share_pct' ? 'bytes' : key);
     const sums = new Float64Array(count);
     for (const row of this.events) {
       const amount = value(row);

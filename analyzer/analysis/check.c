@@ -93,6 +93,9 @@ static bool may_judge(const struct limit *limit, const struct profile *profile, 
         return error_set(
             error, "%s needs exact counts, and the capture is sampled; record it without --sample",
             limit->key);
+    if (profile->complete && profile->hidden_heap &&
+        (forbids || !metric_table[limit->metric].about_locks))
+        return error_set(error, "%s cannot be judged: %s", limit->key, profile->hidden_heap);
     if (profile->complete && profile->unmeasured >> limit->metric & 1)
         return error_set(error,
                          "%s was not measured for what this rule selects; `heaplock report` lists "

@@ -32,21 +32,18 @@ static void take_sites(struct signal *signal, const struct profile *profile)
 static bool find_sites(struct signal *signal, const char *path, const struct filter *filter,
                        struct error *error)
 {
-    char pid[16], from[32], to[32];
-    snprintf(pid, sizeof pid, "%u", signal->pid);
+    char from[32], to[32];
     snprintf(from, sizeof from, "%lluns", (unsigned long long)signal->from_ns);
     snprintf(to, sizeof to, "%lluns",
              (unsigned long long)(signal->to_ns > signal->from_ns ? signal->to_ns
                                                                   : signal->from_ns + 1));
     struct filter narrowed = filter_copy(filter);
-    narrowed.patterns[SELECT_PID].count = 0;
-    vec_push(&narrowed.patterns[SELECT_PID], pid);
     narrowed.from = from;
     narrowed.to = to;
     if (signal->rule == RULE_LARGE_BLOCK_GROWTH && !narrowed.sizes.count)
         vec_push(&narrowed.sizes, "128KiB..");
-    struct profile *profile =
-        profile_load(&path, 1, &(struct load_options){.filter = &narrowed}, error);
+    struct load_options options = {.filter = &narrowed, .only_serial = &signal->serial};
+    struct profile *profile = profile_load(&path, 1, &options, error);
     bool loaded = profile != NULL;
     if (loaded)
         take_sites(signal, profile);

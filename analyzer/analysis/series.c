@@ -15,7 +15,7 @@ const struct series_info series_table[SERIES_COUNT] = {
                       .level = true},
     [SERIES_FRAGMENTATION] =
         {"fragmentation_pct", "fragmentation", UNIT_PERCENT,
-         .meaning = "The share of the allocator's memory that is free but still held.",
+         .meaning = "The share of the heap's resident memory that live blocks do not fill.",
          .level = true},
     [SERIES_ALLOC_RATE] = {"allocs_per_s", "allocations", UNIT_COUNT,
                            .meaning = "Allocations per second of recording.", .per_second = true},

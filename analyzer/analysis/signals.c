@@ -115,6 +115,7 @@ static struct signal *raise_signal(const struct judge *judge, enum signal_rule r
                                            : sure           ? CONFIDENCE_HIGH
                                                             : CONFIDENCE_MEDIUM,
                              .pid = process->pid,
+                             .serial = process->serial,
                              .command = xstrdup(process->command),
                              .from_ns = view.from_ns,
                              .to_ns = view.to_ns,
@@ -132,12 +133,13 @@ static void judge_cpu(const struct judge *judge)
     struct series_view view = series_view(judge->process, SERIES_CPU);
     if (!is_usable(judge, view, "cpu_sustained, cpu_rising"))
         return;
-    double cpus = fmax(judge->process->cpus, 1), mean = series_mean(view) / cpus;
+    double cpus = judge->process->cpus > 0 ? judge->process->cpus : 1;
+    double mean = series_mean(view) / cpus;
     double busy_pct = series_pct_at_least(view, 70 * cpus);
     if (mean >= 70 && busy_pct >= 60)
         SET_NUMBERS(raise_signal(judge, RULE_CPU_SUSTAINED, view,
                                  mean >= 85 && series_pct_at_least(view, 80 * cpus) >= 80,
-                                 xasprintf("CPU averaged %.0f%% of the %.0f available, and was at "
+                                 xasprintf("CPU averaged %.0f%% of the %g available, and was at "
                                            "70%% or more in %.0f%% of intervals",
                                            mean, cpus, busy_pct)),
                     {"mean_pct", mean}, {"busy_intervals_pct", busy_pct}, {"cpus", cpus});
@@ -233,12 +235,11 @@ static void judge_fragmentation(const struct judge *judge)
     double start = opening_value(judge, view), end = closing.value;
     double free_bytes = (double)closing.interval->held_bytes * end / 100;
     if (end >= 20 && end - start >= 10 && free_bytes >= MIB)
-        SET_NUMBERS(
-            raise_signal(
-                judge, RULE_FRAGMENTATION, view, end >= 40,
-                xasprintf("the free part of the allocator's memory rose from %.0f%% to %.0f%% (%s)",
-                          start, end, format_bytes(free_bytes).text)),
-            {"start_pct", start}, {"end_pct", end}, {"free_bytes", free_bytes});
+        SET_NUMBERS(raise_signal(judge, RULE_FRAGMENTATION, view, end >= 40,
+                                 xasprintf("the share of the heap's resident memory that live "
+                                           "blocks do not fill rose from %.0f%% to %.0f%% (%s)",
+                                           start, end, format_bytes(free_bytes).text)),
+                    {"start_pct", start}, {"end_pct", end}, {"free_bytes", free_bytes});
 }
 
 static void judge_allocation(const struct judge *judge, bool heap_grew)

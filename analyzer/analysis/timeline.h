@@ -15,7 +15,7 @@ enum series {
     SERIES_RSS,           /* this and the next three are as at the interval's end */
     SERIES_HEAP,          /* live bytes */
     SERIES_LARGE,         /* live bytes in blocks of 128 KiB and up */
-    SERIES_FRAGMENTATION, /* percent of what the allocator holds that is free */
+    SERIES_FRAGMENTATION, /* percent of the heap's resident memory that live blocks do not fill */
     SERIES_ALLOC_RATE,    /* per second of recording, as is the next */
     SERIES_BYTE_RATE,
     SERIES_WAIT,     /* ns, in the waits that ended in the interval */
@@ -40,7 +40,7 @@ struct timeline_interval {
     uint64_t recorded_ns;      /* the part not paused */
     uint64_t allocs, bytes, acquisitions, contended;
     uint64_t rss_read_ns; /* when its RSS was read */
-    uint64_t held_bytes;  /* by the allocator, where fragmentation is known */
+    uint64_t held_bytes;  /* the heap's resident memory, where fragmentation is known */
     uint32_t snapshots;   /* ticks or samples that fell in it */
     double values[SERIES_COUNT];
 };
@@ -66,9 +66,9 @@ struct timeline_trim {
 };
 
 struct timeline_process {
-    uint32_t pid;
+    uint32_t pid, distinct_pid, serial;
     char *command;
-    uint32_t cpus; /* available to it */
+    double cpus; /* available to it */
     uint64_t start_ns, end_ns;
     bool running, debugged, sampled;
     bool resumed; /* after a pause, in which it allocated blocks that are not in its heap */

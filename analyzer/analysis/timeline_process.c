@@ -288,6 +288,8 @@ struct timeline_process timeline_process_from(struct process_cells *cells,
     const struct grid *grid = &source->grid;
     struct timeline_process result = {
         .pid = process->pid,
+        .distinct_pid = process->distinct_pid,
+        .serial = process->serial,
         .command = xstrdup(process->command),
         .cpus = process->cpus,
         .start_ns = grid_relative_ns(grid, cells->from_ns),

@@ -102,7 +102,8 @@ static bool read_options(const struct arguments *arguments, struct recording_opt
 /* The report has the rest; these are the ones that a user would want to record again for. */
 static bool is_urgent(const struct limitation *limitation)
 {
-    static const char *const ids[] = {"own_allocator", "sanitizer", "pymalloc", "running"};
+    static const char *const ids[] = {"own_allocator", "allocator_first", "sanitizer", "pymalloc",
+                                      "running"};
     for (size_t i = 0; i < COUNT_OF(ids); i++)
         if (strcmp(limitation->id, ids[i]) == 0)
             return true;
@@ -123,13 +124,16 @@ static void print_summary(const struct recording *recording)
         if (is_urgent(limitation) && !(limitation->loss && *recording->warning.text))
             command_warn("%s", limitation->text);
     const struct tally *totals = &profile->totals;
-    command_warn("%s allocations, %s, peak %s; %s lock acquisitions, %s contended, wait %s",
+    char *whole = sum_scope_text(profile), *peak = peak_scope_text(profile);
+    command_warn("%s allocations, %s%s, peak %s%s; %s lock acquisitions, %s contended, wait %s%s",
                  format_metric(profile, totals, METRIC_ALLOCS).text,
-                 format_metric(profile, totals, METRIC_BYTES).text,
-                 format_metric(profile, totals, METRIC_PEAK_BYTES).text,
+                 format_metric(profile, totals, METRIC_BYTES).text, whole,
+                 format_metric(profile, totals, METRIC_PEAK_BYTES).text, peak,
                  format_metric(profile, totals, METRIC_ACQUISITIONS).text,
                  format_metric(profile, totals, METRIC_CONTENDED).text,
-                 format_metric(profile, totals, METRIC_WAIT_NS).text);
+                 format_metric(profile, totals, METRIC_WAIT_NS).text, whole);
+    free(whole);
+    free(peak);
     char *quoted = text_shell_quote(path);
     command_warn("next: heaplock report %s", quoted);
     free(quoted);

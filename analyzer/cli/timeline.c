@@ -8,7 +8,8 @@ static void show_between(const struct output *out, const struct timeline *timeli
                          const struct profile *profile)
 {
     static const enum series levels[] = {SERIES_HEAP, SERIES_LARGE, SERIES_RSS};
-    output_heading(out, "Between the two points");
+    output_heading(out, "Between the two points%s",
+                   profile->process_count > 1 ? ", summed over processes" : "");
     for (size_t i = 0; i < COUNT_OF(levels); i++) {
         double start = 0, end = 0;
         vec_each (process, &timeline->processes) {

@@ -172,7 +172,7 @@ static void put_threads(struct writer *writer, const struct profile *profile, FI
     bool *shown = xcalloc(profile->threads.count, sizeof *shown);
     struct slice slice;
     while (fread(&slice, sizeof slice, 1, spool) == 1) {
-        struct track track = {profile->processes.items[slice.process].pid,
+        struct track track = {profile->processes.items[slice.process].distinct_pid,
                               profile->threads.items[slice.thread].tid};
         slice.start_ns -= profile->captures.items->start_ns;
         if (slice.segment)
@@ -186,9 +186,10 @@ static void put_threads(struct writer *writer, const struct profile *profile, FI
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct thread *thread = &profile->threads.items[i];
         if (shown[i])
-            put_name(writer, "thread_name",
-                     (struct track){profile->processes.items[thread->process].pid, thread->tid},
-                     thread->name);
+            put_name(
+                writer, "thread_name",
+                (struct track){profile->processes.items[thread->process].distinct_pid, thread->tid},
+                thread->name);
     }
     free(shown);
 }
@@ -231,11 +232,11 @@ static void put_spans(struct writer *writer, const timeline_spans *spans, const 
 
 static void put_process(struct writer *writer, const struct timeline_process *process)
 {
-    struct track track = {process->pid, process->pid};
+    struct track track = {process->distinct_pid, process->distinct_pid};
     put_name(writer, "process_name", track, process->command);
     put_counters(writer, process, track);
-    put_spans(writer, &process->phases, "phase", process->pid, PHASE_TRACK);
-    put_spans(writer, &process->pauses, "pause", process->pid, PAUSE_TRACK);
+    put_spans(writer, &process->phases, "phase", process->distinct_pid, PHASE_TRACK);
+    put_spans(writer, &process->pauses, "pause", process->distinct_pid, PAUSE_TRACK);
     vec_each (phase, &process->phases)
         put_instant(writer, "mark", json_stream_text("%s", phase->name), track, phase->start_ns,
                     "p", NULL);

@@ -270,6 +270,8 @@ static void take_counter(struct loader *loader, const struct counted_tick *tick,
         peak_take(loader, tick->counts, counter, tick->peak_step, selected);
         loader->profile->all_bytes += in_time ? counter->values[HL_HEAP_BYTES] : 0;
     }
+    if (kind == HL_COUNTER_WAIT)
+        loader->shortfalls.wait_ns += counter->values[HL_WAIT_NS];
     if (frees_in_time)
         add_peak_candidates(loader, counter);
     if (!selected) {

@@ -4,8 +4,17 @@
 #include "trace/describe.h"
 
 #include <stdarg.h>
+#include <sys/param.h>
 
-enum { NAMES_LISTED = 3 };
+enum {
+    NAMES_LISTED = 3,
+    ALLOCATOR_NOTES = HL_NOTE_OWN_ALLOCATOR | HL_NOTE_ALLOCATOR_FIRST,
+    LOSS_NOTES =
+        HL_NOTE_STATIC | HL_NOTE_SETUID | HL_NOTE_FOREIGN | HL_NOTE_DLMOPEN | HL_NOTE_DEEPBIND,
+};
+
+/* The least delays by the recorder that are worth telling: alone, in all, and under a lock. */
+enum { LONG_DELAY_NS = 50000000, MUCH_DELAY_NS = 20000000, MUCH_HOLDING_NS = 10000000 };
 
 #define METRIC_BIT(metric) (UINT32_C(1) << (metric))
 #define LEAK_METRICS (METRIC_BIT(METRIC_LEAKED_BYTES) | METRIC_BIT(METRIC_LEAKED_ALLOCS))
@@ -56,58 +65,74 @@ static void roll_report(struct profile *profile, const struct roll *roll, const 
     free(names);
 }
 
-static void add_notes(struct loader *loader)
+static uint64_t program_key(const struct loader *loader, const struct surveyed_image *image)
 {
-    for (uint32_t note = 1; note <= HL_NOTE_FOREIGN; note <<= 1) {
-        struct roll roll = {0};
-        vec_each (image, &loader->capture.images)
-            if (image->notes & note && loader_process(loader, image)->selected)
-                roll_add(&roll, path_base_name(loader_process(loader, image)->executable));
-        if (!roll.count && loader->capture.run_notes & note)
-            roll_add(&roll, loader_capture(loader)->command);
-        roll_report(loader->profile, &roll, process_note_id(note),
-                    note & (HL_NOTE_STATIC | HL_NOTE_SETUID | HL_NOTE_FOREIGN),
-                    process_note_text(note));
+    return (uintptr_t)loader_process(loader, image)->executable;
+}
+
+static void add_note(struct loader *loader, uint32_t note)
+{
+    struct profile *profile = loader->profile;
+    /* By program, since a child may well allocate nothing through an allocator that hides nothing.
+     */
+    struct id_map wrapped = {0};
+    vec_each (image, &loader->capture.images)
+        if (image->notes & note & ALLOCATOR_NOTES && image->heap_seen)
+            id_map_intern(&wrapped, program_key(loader, image), 1);
+    struct roll plain = {0}, wrappers = {0};
+    vec_each (image, &loader->capture.images) {
+        const struct process *process = loader_process(loader, image);
+        if (image->notes & note && process->selected)
+            roll_add(id_map_find(&wrapped, program_key(loader, image)) ? &wrappers : &plain,
+                     path_base_name(process->executable));
     }
+    id_map_free(&wrapped);
+    if (note & ALLOCATOR_NOTES && plain.count) {
+        loader->shortfalls.heapless_processes += plain.count;
+        profile->hidden_heap =
+            name_adopt(profile, xasprintf("%s%s", plain.names[0], process_note_text(note)));
+    }
+    if (!plain.count && !wrappers.count && loader->capture.run_notes & note)
+        roll_add(&plain, loader_capture(loader)->command);
+    roll_report(profile, &plain, process_note_id(note), note & LOSS_NOTES, process_note_text(note));
+    if (wrappers.count)
+        roll_report(profile, &wrappers, process_note_id(note), false,
+                    process_note_wrapper_text(note));
 }
 
 static void add_unrecorded_launches(struct loader *loader)
 {
-    struct capture_state *state = &loader->capture;
-    struct id_map pids = {0};
-    VEC(uint64_t) last_starts = {0};
-    vec_each (image, &state->images) {
-        const struct process *process = loader_process(loader, image);
-        uint32_t slot = id_map_intern(&pids, process->pid, (uint32_t)pids.count + 1);
-        vec_extend_to(&last_starts, slot);
-        last_starts.items[slot - 1] = process->start_ns;
-    }
-    struct roll roll = {0};
-    vec_each (launch, &state->launches) {
-        uint32_t slot = id_map_find(&pids, launch->pid);
-        if (!slot || !last_starts.items || last_starts.items[slot - 1] < launch->time_ns)
-            roll_add(&roll, path_base_name(launch->path));
-    }
-    /* In a running capture it may just be starting. */
-    roll_report(loader->profile, &roll, "unrecorded", !state->capture->running,
-                ": started but not recorded, so its events are missing. A static or setuid program "
-                "cannot be recorded, nor one whose user cannot read the library or write the "
-                "capture.");
-    vec_free(&last_starts);
-    id_map_free(&pids);
+    struct roll rolls[HL_OBSTACLE_CAPTURE_FORBIDDEN + 1] = {0};
+    vec_each (launch, &loader->capture.launches)
+        if (!launch->recorded && loader->profile->processes.items[launch->starter].selected)
+            roll_add(
+                &rolls[launch->obstacle < COUNT_OF(rolls) ? launch->obstacle : HL_OBSTACLE_NONE],
+                path_base_name(launch->path));
+    /* In a running capture, one with nothing in its way may just be starting. */
+    for (uint32_t obstacle = 0; obstacle < COUNT_OF(rolls); obstacle++)
+        roll_report(loader->profile, &rolls[obstacle], "unrecorded",
+                    obstacle || !loader->capture.capture->running, obstacle_text(obstacle));
+}
+
+static void add_delay(struct hl_delay *sum, const struct hl_delay *delay)
+{
+    sum->waited_ns += delay->waited_ns;
+    sum->worked_ns += delay->worked_ns;
+    sum->holding_ns += delay->holding_ns;
+    sum->longest_ns = MAX(sum->longest_ns, delay->longest_ns);
 }
 
 static void add_endings(struct loader *loader)
 {
     struct profile *profile = loader->profile;
-    struct roll killed = {0}, running = {0};
+    struct roll killed = {0}, vanished = {0}, running = {0};
     vec_each (image, &loader->capture.images) {
         const struct process *process = loader_process(loader, image);
         if (!process->selected)
             continue;
         const char *name = path_base_name(process->executable);
         if (process->ending == PROCESS_KILLED)
-            roll_add(&killed, name);
+            roll_add(process->signal ? &killed : &vanished, name);
         if (process->ending == PROCESS_RUNNING)
             roll_add(&running, name);
         if (image->summary.failure)
@@ -118,9 +143,7 @@ static void add_endings(struct loader *loader)
         for (int loss = 0; loss < HL_LOSS_KINDS; loss++)
             loader->shortfalls.losses[loss] += image->summary.losses[loss];
         loader->shortfalls.processes++;
-        loader->shortfalls.heapless_processes +=
-            (image->notes | loader->capture.run_notes) & HL_NOTE_OWN_ALLOCATOR &&
-            !image->peaks.point.bytes;
+        add_delay(&loader->shortfalls.delay, &process->delay);
         if (process->sample_bytes > profile->sample_bytes)
             profile->sample_bytes = process->sample_bytes;
         if (process->lock_sample_period > profile->lock_sample_period)
@@ -129,6 +152,9 @@ static void add_endings(struct loader *loader)
     roll_report(profile, &killed, "killed", false,
                 ": killed by a signal. Counts include the last event; whatever was live then "
                 "counts as leaked.");
+    roll_report(profile, &vanished, "killed", false,
+                ": killed by a signal, or ended by a raw exit system call, which looks the same. "
+                "Counts include the last event; whatever was live then counts as leaked.");
     roll_report(profile, &running, "running", false,
                 ": still running. Figures are those so far, and leaked means live now.");
 }
@@ -139,7 +165,10 @@ void limitations_add_capture(struct loader *loader)
     const struct capture *capture = loader->capture.capture;
     vec_each (loss, &capture->losses)
         limitation_add(profile, "damaged", true, "%s", *loss);
-    add_notes(loader);
+    for (uint32_t note = 1; note <= HL_NOTE_LAST; note <<= 1)
+        add_note(loader, note);
+    loader->shortfalls.duration_ns +=
+        loader_capture(loader)->end_ns - loader_capture(loader)->start_ns;
     if (!loader->capture.images.count && profile->complete)
         limitation_add(profile, "empty", true,
                        "%s holds no process: the program never loaded the recorder.",
@@ -177,6 +206,22 @@ static void add_counted_losses(struct loader *loader)
                            format_count((double)loader->shortfalls.losses[loss]).text, texts[loss]);
 }
 
+static void add_recorder_delay(struct loader *loader)
+{
+    const struct shortfalls *shortfalls = &loader->shortfalls;
+    const struct hl_delay *delay = &shortfalls->delay;
+    bool slowed = delay->waited_ns >= MAX(MUCH_DELAY_NS, shortfalls->duration_ns / 100);
+    bool made_wait =
+        shortfalls->wait_ns && delay->holding_ns >= MAX(MUCH_HOLDING_NS, shortfalls->wait_ns / 20);
+    if (delay->longest_ns >= LONG_DELAY_NS || slowed || made_wait)
+        limitation_add(loader->profile, "delay", false,
+                       "The recorder delayed threads by %s in all, at most %s at a time, %s of it "
+                       "while they held a lock.",
+                       format_ns((double)delay->waited_ns + (double)delay->worked_ns).text,
+                       format_ns((double)delay->longest_ns).text,
+                       format_ns((double)delay->holding_ns).text);
+}
+
 static void add_stack_shortfall(struct profile *profile, const char *pseudo_frame, const char *rest)
 {
     const struct function *function = profile_find_function(profile, pseudo_frame);
@@ -194,7 +239,7 @@ static void mark_unmeasured(struct loader *loader)
     const struct shortfalls *shortfalls = &loader->shortfalls;
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         if (!profile->processes.count ||
-            (shortfalls->processes && shortfalls->heapless_processes == shortfalls->processes &&
+            (shortfalls->processes && shortfalls->heapless_processes >= shortfalls->processes &&
              (!metric_table[metric].about_locks || METRIC_BIT(metric) & LOCKED_METRICS)))
             profile->unmeasured |= METRIC_BIT(metric);
     /* A free says which stack allocated the block, but not when, nor under which lock. */
@@ -215,6 +260,7 @@ void limitations_add_last(struct loader *loader)
 {
     struct profile *profile = loader->profile;
     add_counted_losses(loader);
+    add_recorder_delay(loader);
     if (profile->recorded_ns < profile->duration_ns)
         limitation_add(profile, "paused", false,
                        "Recording was paused for %s of %s. Blocks allocated meanwhile are in no "

@@ -163,6 +163,7 @@ struct profile *profile_load(const char *const *paths, size_t path_count,
     struct loader loader = {.profile = profile_create(),
                             .filter = options->filter ? options->filter : &everything,
                             .totals_only = options->totals_only,
+                            .only_serial = options->only_serial,
                             .progress = options->progress,
                             .capture_count = path_count};
     if (options->observer)

@@ -67,6 +67,8 @@ struct load_options {
     /* Reads no stacks and no symbols: only totals, processes, threads, phases, segments, size
      * classes and limitations are filled, and the filter must not name functions or locks. */
     bool totals_only;
+    /* If not null, selects the one image with this serial, in place of --pid. */
+    const uint32_t *only_serial;
     /* Called now and then with the fraction done, and last with 1. May be null. */
     void (*progress)(double fraction);
 };

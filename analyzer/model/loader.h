@@ -52,6 +52,7 @@ struct surveyed_image {
     uint32_t ticks, threads, notes;
     uint64_t last_tick_ns, last_seen_ns;
     bool summary_lost;
+    bool heap_seen; /* an allocation, whatever the filter */
     struct hl_summary summary;
     struct peaks peaks;
     VEC(uint32_t) locks; /* by the image's id: an index in `lock_origins` */
@@ -71,8 +72,10 @@ struct named_time {
 
 struct launch {
     uint64_t time_ns;
-    uint32_t pid;
+    uint32_t pid, obstacle;
+    uint32_t starter; /* index in the profile's processes */
     const char *path;
+    bool recorded;
 };
 
 /* Where a lock came from, and the group in the profile that this makes it part of. */
@@ -187,6 +190,8 @@ struct image_state {
 struct shortfalls {
     uint64_t losses[HL_LOSS_KINDS];
     size_t processes, heapless_processes;
+    struct hl_delay delay;
+    uint64_t duration_ns, wait_ns; /* to compare the delay with, so whatever the filter */
 };
 
 struct loader {
@@ -194,6 +199,7 @@ struct loader {
     const struct filter *filter;
     struct observer observer;
     bool totals_only;
+    const uint32_t *only_serial;
     void (*progress)(double fraction);
     size_t capture_count;
 
@@ -238,6 +244,16 @@ void selection_list_unmatched(struct loader *loader);
 /* survey.c and durations.c */
 bool survey_capture(struct loader *loader, struct error *error);
 void durations_add_capture(struct loader *loader);
+
+/* identities.c */
+static inline bool pid_namespaces_match(uint64_t a, uint64_t b)
+{
+    return !a || !b || a == b;
+}
+/* Sets each process's distinct_pid, and adds to the profile's count. */
+void identities_assign(struct loader *loader);
+/* Sets each launch's `recorded`. */
+void identities_match_launches(struct loader *loader);
 
 /* peak_search.c */
 void peak_search_take(struct loader *loader, struct peak_search *search,

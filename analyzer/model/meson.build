@@ -3,6 +3,7 @@ analyzer_sources += files(
   'counters.c',
   'durations.c',
   'filter.c',
+  'identities.c',
   'limitations.c',
   'load.c',
   'lock_names.c',

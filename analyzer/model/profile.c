@@ -122,6 +122,13 @@ uint32_t node_site(const struct profile *profile, uint32_t node)
     return node < profile->index->sites.count ? profile->index->sites.items[node] : node;
 }
 
+const struct process *profile_peak_process(const struct profile *profile)
+{
+    return metric_value(profile, &profile->totals, METRIC_PEAK_BYTES) > 0
+               ? &profile->processes.items[profile->peak_process]
+               : NULL;
+}
+
 const struct function *profile_find_function(const struct profile *profile, const char *name)
 {
     const struct name *found = name_find(profile, name);

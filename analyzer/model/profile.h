@@ -9,6 +9,8 @@
 #include "model/filter.h"
 #include "model/metric.h"
 
+#include <heaplock/format/trace.h>
+
 /* Functions are merged by name, across modules, processes and captures. */
 struct function {
     const char *name;
@@ -82,6 +84,10 @@ enum process_ending {
 struct process {
     uint32_t capture; /* index in `captures` */
     uint32_t serial, pid, parent_pid;
+    uint64_t pid_namespace; /* 0 if unknown */
+    /* The same for the images of one process, and for no others in its capture. It is the pid,
+     * unless an earlier process had that, here or in another namespace. */
+    uint32_t distinct_pid;
     bool selected; /* by --pid. The others are listed, but not read. */
     bool forked;
     const char *host, *executable;
@@ -89,11 +95,13 @@ struct process {
     uint64_t start_ns, end_ns; /* on the capture's clock */
     uint64_t cpu_ns;
     uint64_t interval_ns;
-    uint32_t cpus;
+    double cpus;                               /* available to it; a quota may leave a fraction */
     uint64_t sample_bytes, lock_sample_period; /* 0 if exact */
     enum process_ending ending;
     int exit_status, signal; /* -1 and 0 if unknown */
-    struct tally tally;      /* with this process's own peak */
+    bool delay_measured;
+    struct hl_delay delay;
+    struct tally tally; /* with this process's own peak */
 };
 
 struct thread {
@@ -162,12 +170,14 @@ struct profile {
     VEC(struct tripwire_hit) tripwire_hits;
 
     struct tally totals;
-    uint64_t all_bytes;    /* in the selected processes, phases and range: 100% of alloc share */
-    uint64_t duration_ns;  /* of those, summed over captures */
-    uint64_t recorded_ns;  /* the same less pauses: the divisor of rates */
-    uint64_t segment_runs; /* runs of the segments that --segment selects */
-    uint32_t peak_process; /* the one whose peak is in the totals, if that is above 0 */
-    uint32_t unmeasured;   /* a bit for each enum metric */
+    uint64_t all_bytes;      /* in the selected processes, phases and range: 100% of alloc share */
+    uint64_t duration_ns;    /* of those, summed over captures */
+    uint64_t recorded_ns;    /* the same less pauses: the divisor of rates */
+    uint64_t segment_runs;   /* runs of the segments that --segment selects */
+    uint32_t peak_process;   /* the one whose peak is in the totals, if that is above 0 */
+    size_t process_count;    /* selected ones; the images of one process count once */
+    const char *hidden_heap; /* why a selected process's heap is in no figure; else null */
+    uint32_t unmeasured;     /* a bit for each enum metric */
     uint64_t sample_bytes, lock_sample_period; /* the largest of any process; 0 if exact */
     /* How many different estimates a sampled peak is the highest of: one for each process, and one
      * more whenever a sample that stands for other blocks is freed. */
@@ -206,6 +216,9 @@ static inline uint32_t node_parent(const struct profile *profile, uint32_t node)
 /* The innermost node of a stack that is not a wrapper's. In a stack of nothing but the runtime's
  * code, the innermost that is not an allocator or a lock. */
 uint32_t node_site(const struct profile *profile, uint32_t node);
+
+/* The process whose peak is in the totals; null if that is 0 or was not measured. */
+const struct process *profile_peak_process(const struct profile *profile);
 
 /* By exact name; null if there is none. */
 const struct function *profile_find_function(const struct profile *profile, const char *name);

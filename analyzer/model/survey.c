@@ -21,6 +21,12 @@ static void raise_to(uint64_t *value, uint64_t other)
         *value = other;
 }
 
+static double available_cpus(const struct process_record *record)
+{
+    double quota = record->quota_millicpus / 1000.0;
+    return quota > 0 && quota < record->cpus ? quota : record->cpus;
+}
+
 static void take_process(struct image_survey *survey, const struct process_record *record)
 {
     struct loader *loader = survey->loader;
@@ -41,14 +47,17 @@ static void take_process(struct image_survey *survey, const struct process_recor
                  .serial = survey->image.image->serial,
                  .pid = record->pid,
                  .parent_pid = record->parent_pid,
-                 .selected = by_id || by_file || by_word,
+                 .pid_namespace = record->pid_namespace,
+                 .selected = loader->only_serial
+                                 ? *loader->only_serial == survey->image.image->serial
+                                 : by_id || by_file || by_word,
                  .forked = record->origin == HL_ORIGIN_FORK,
                  .host = name_intern(profile, record->host.bytes)->text,
                  .executable = name_intern(profile, record->executable.bytes)->text,
                  .command = name_adopt(profile, command_line(record->arguments)),
                  .start_ns = record->start_ns,
                  .interval_ns = record->interval_ns,
-                 .cpus = record->cpus,
+                 .cpus = available_cpus(record),
                  .sample_bytes = record->sample_bytes,
                  .lock_sample_period = record->lock_sample_period,
                  .exit_status = -1,
@@ -103,16 +112,20 @@ static uint32_t marked_phase(struct image_survey *survey, const struct record *r
     return *name ? phase_intern(survey->loader->profile, name) : 0;
 }
 
-static void take_launch(struct loader *loader, const struct launch_record *record)
+static void take_launch(struct loader *loader, uint32_t starter, const struct launch_record *record)
 {
     struct capture_state *state = &loader->capture;
     if (!record->failed) {
         vec_push(&state->launches,
-                 (struct launch){record->time_ns, record->pid,
-                                 name_intern(loader->profile, record->path.bytes)->text});
+                 (struct launch){.time_ns = record->time_ns,
+                                 .pid = record->pid,
+                                 .obstacle = record->obstacle,
+                                 .starter = starter,
+                                 .path = name_intern(loader->profile, record->path.bytes)->text});
         return;
     }
-    for (size_t i = state->launches.count; i-- > 0;) {
+    for (size_t i = state->launches.count;
+         i-- > 0 && state->launches.items[i].starter == starter;) {
         if (state->launches.items[i].pid == record->pid) {
             state->launches.items[i] = state->launches.items[--state->launches.count];
             return;
@@ -148,6 +161,7 @@ static void take_image_record(void *context, const struct record *record)
         break;
     case HL_RECORD_TICK:
         image->ticks++;
+        image->heap_seen |= record->tick.previous_peak_bytes > 0;
         image->last_tick_ns = record->tick.time_ns;
         raise_to(&process->cpu_ns, record->tick.cpu_ns);
         break;
@@ -167,12 +181,15 @@ static void take_image_record(void *context, const struct record *record)
         survey->stretch.recording = record->switched.recording;
         break;
     case HL_RECORD_LAUNCH:
-        if (process->selected)
-            take_launch(loader, &record->launch);
+        take_launch(loader, image->process, &record->launch);
         break;
     case HL_RECORD_SUMMARY:
         image->summary = record->summary;
         image->summary_lost = record->lost;
+        image->notes |= (uint32_t)record->summary.notes;
+        image->heap_seen |= record->summary.peak_bytes > 0;
+        process->delay = record->summary.delay;
+        process->delay_measured = !record->lost && image->image->version >= 2;
         raise_to(&image->last_seen_ns, survey->stretch.start_ns);
         end_stretch(survey, UINT64_MAX); /* cut to the process's end once that is known */
         break;
@@ -223,7 +240,8 @@ static void take_exit(struct loader *loader, const struct exit_record *exit)
     struct surveyed_image *last = NULL;
     raise_to(&loader_capture(loader)->end_ns, exit->time_ns);
     vec_each (image, &loader->capture.images)
-        if (loader_process(loader, image)->pid == exit->pid)
+        if (loader_process(loader, image)->pid == exit->pid &&
+            pid_namespaces_match(loader_process(loader, image)->pid_namespace, exit->pid_namespace))
             last = image;
     if (!last || last->summary.ending == HL_ENDING_EXEC)
         return;
@@ -252,13 +270,13 @@ static void take_event(void *context, const struct record *record)
 }
 
 static enum process_ending ending_of(const struct surveyed_image *image,
-                                     const struct process *process, const struct process *successor)
+                                     const struct process *process, bool replaced)
 {
     if (process->signal)
         return PROCESS_KILLED;
     if (image->summary.ending == HL_ENDING_EXIT || process->exit_status >= 0)
         return PROCESS_EXITED;
-    if (successor && !successor->forked)
+    if (replaced)
         return PROCESS_EXECED;
     if (image->image->alive)
         return PROCESS_RUNNING;
@@ -267,12 +285,11 @@ static enum process_ending ending_of(const struct surveyed_image *image,
     return image->summary_lost || image->summary.failure ? PROCESS_UNKNOWN : PROCESS_KILLED;
 }
 
-/* `successor` is the next image with the same pid, or null. */
-static void settle_ending(struct loader *loader, const struct surveyed_image *image,
-                          const struct process *successor)
+/* `replaced` is whether its process has a later image. */
+static void settle_ending(struct loader *loader, const struct surveyed_image *image, bool replaced)
 {
     struct process *process = loader_process(loader, image);
-    process->ending = ending_of(image, process, successor);
+    process->ending = ending_of(image, process, replaced);
     if (image->summary.ending == HL_ENDING_EXIT && !process->signal)
         process->exit_status = (int)(image->summary.exit_status & 0xff);
     if (image->summary.end_ns)
@@ -292,16 +309,12 @@ static void settle_endings(struct loader *loader, size_t first_thread)
 {
     struct profile *profile = loader->profile;
     struct id_map pids = {0};
-    VEC(const struct process *) successors = {0};
     for (size_t i = loader->capture.images.count; i-- > 0;) {
         const struct surveyed_image *image = &loader->capture.images.items[i];
-        const struct process *process = loader_process(loader, image);
-        uint32_t slot = id_map_intern(&pids, process->pid, (uint32_t)pids.count + 1);
-        vec_extend_to(&successors, slot);
-        settle_ending(loader, image, successors.items[slot - 1]);
-        successors.items[slot - 1] = process;
+        uint32_t pid = loader_process(loader, image)->distinct_pid;
+        settle_ending(loader, image, id_map_find(&pids, pid) != 0);
+        id_map_intern(&pids, pid, 1);
     }
-    vec_free(&successors);
     id_map_free(&pids);
 
     for (size_t i = first_thread; i < profile->threads.count; i++) {
@@ -345,6 +358,8 @@ bool survey_capture(struct loader *loader, struct error *error)
         loader_capture(loader)->command = loader_process(loader, state->images.items)->command;
     if (!events_read(state->capture, take_event, loader, error))
         return false;
+    identities_assign(loader);
+    identities_match_launches(loader);
     settle_endings(loader, first_thread);
     lock_names_assign(loader);
     return (!loader->filter->from && !loader->filter->to) ||

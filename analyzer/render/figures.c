@@ -1,9 +1,9 @@
 #include "render/figures.h"
 
-#include "base/id_map.h"
 #include "render/diff.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 enum { BAR_WIDTH = 30, COMMAND_WIDTH = 70, LONG_NAME_BYTES = 60 };
 
@@ -100,24 +100,35 @@ void render_stack(const struct output *out, const struct profile *profile, uint3
     }
 }
 
+char *sum_scope_text(const struct profile *profile)
+{
+    return profile->process_count > 1 ? xasprintf(" over %zu processes", profile->process_count)
+                                      : xstrdup("");
+}
+
+char *peak_scope_text(const struct profile *profile)
+{
+    if (profile->process_count < 2)
+        return xstrdup("");
+    const struct process *process = profile_peak_process(profile);
+    if (!process)
+        return xstrdup(" in any one process");
+    char *name = text_printable(path_base_name(process->executable));
+    char *text = xasprintf(" in one process (%s, pid %u)", name, process->pid);
+    free(name);
+    return text;
+}
+
 void render_profile_header(const struct output *out, const struct profile *profile)
 {
-    size_t processes = 0;
-    struct id_map pids = {0};
-    vec_each (process, &profile->processes)
-        if (process->selected)
-            id_map_intern(&pids, id_pair(process->capture, process->pid), 1);
-    processes = pids.count;
-    id_map_free(&pids);
-
     char *printable = text_printable(profile->captures.items[0].command);
     char *command = text_shorten(printable, COMMAND_WIDTH);
     output_code(out, STYLE_BOLD, command);
     if (profile->captures.count > 1)
         output_text(out, STYLE_PLAIN, " · %zu captures", profile->captures.count);
     output_text(out, STYLE_PLAIN, " · %s", format_ns((double)profile->duration_ns).text);
-    if (processes > 1)
-        output_text(out, STYLE_PLAIN, " · %zu processes", processes);
+    if (profile->process_count > 1)
+        output_text(out, STYLE_PLAIN, " · %zu processes", profile->process_count);
     else if (profile->threads.count > 1)
         output_text(out, STYLE_PLAIN, " · %zu threads", profile->threads.count);
     if (*profile->selection)
@@ -202,21 +213,29 @@ static void start_line(const struct output *out, const char *title)
 void render_totals(const struct output *out, const struct profile *profile,
                    const struct tally *tally)
 {
+    char *whole = sum_scope_text(profile), *peak = peak_scope_text(profile);
     start_line(out, "Heap");
     print_with_rate(out, profile, tally, METRIC_ALLOCS, " allocations");
     output_text(out, STYLE_PLAIN, ", ");
     print_with_rate(out, profile, tally, METRIC_BYTES, "");
     if (tally != &profile->totals || tally->sums[SUM_BYTES] != (int64_t)profile->all_bytes)
         print_labelled(out, profile, tally, ", alloc share", METRIC_ALLOC_SHARE_PCT);
+    output_text(out, STYLE_PLAIN, "%s", whole);
     start_line(out, "");
     print_labelled(out, profile, tally, "peak", METRIC_PEAK_BYTES);
+    output_text(out, STYLE_PLAIN, "%s", *peak ? peak : ", ");
+    if (*peak)
+        start_line(out, "");
     if (isnan(metric_value(profile, tally, METRIC_LEAKED_BYTES)) ||
-        tally->sums[SUM_GROWTH_BYTES] != tally->sums[SUM_NET_BYTES])
-        print_labelled(out, profile, tally, ", growth", METRIC_GROWTH_BYTES);
-    print_labelled(out, profile, tally, ", leaked", METRIC_LEAKED_BYTES);
+        tally->sums[SUM_GROWTH_BYTES] != tally->sums[SUM_NET_BYTES]) {
+        print_labelled(out, profile, tally, "growth", METRIC_GROWTH_BYTES);
+        output_text(out, STYLE_PLAIN, ", ");
+    }
+    print_labelled(out, profile, tally, "leaked", METRIC_LEAKED_BYTES);
     print_labelled(out, profile, tally, ", temporary", METRIC_TEMPORARY_ALLOCS);
     if (tally->sums[SUM_LOCKED_ALLOCS])
         print_labelled(out, profile, tally, ", made under a lock", METRIC_LOCKED_ALLOCS);
+    output_text(out, STYLE_PLAIN, "%s", whole);
 
     start_line(out, "Locks");
     print_with_rate(out, profile, tally, METRIC_ACQUISITIONS, " acquisitions");
@@ -225,6 +244,7 @@ void render_totals(const struct output *out, const struct profile *profile,
                     format_metric(profile, tally, METRIC_CONTENDED).text);
         print_labelled(out, profile, tally, ", held", METRIC_HOLD_NS);
     }
+    output_text(out, STYLE_PLAIN, "%s", whole);
     if (tally->sums[SUM_WAIT_NS] || tally->sums[SUM_CAUSED_WAIT_NS]) {
         start_line(out, "");
         print_labelled(out, profile, tally, "wait", METRIC_WAIT_NS);
@@ -236,6 +256,8 @@ void render_totals(const struct output *out, const struct profile *profile,
             print_labelled(out, profile, tally, "; made others wait", METRIC_CAUSED_WAIT_NS);
     }
     output_newline(out);
+    free(whole);
+    free(peak);
 }
 
 void render_against_baseline(const struct output *out, const struct profile *base,
@@ -254,7 +276,9 @@ void render_against_baseline(const struct output *out, const struct profile *bas
     table_column(&table, COLUMN_TEXT, "metric");
     table_change_columns(&table);
     for (size_t i = 0; i < COUNT_OF(metrics); i++) {
-        table_cell(&table, "%s", metric_table[metrics[i]].label);
+        const char *scope = metrics[i] == METRIC_PEAK_BYTES ? " (one process)" : " (all processes)";
+        table_cell(&table, "%s%s", metric_table[metrics[i]].label,
+                   MAX(base->process_count, profile->process_count) > 1 ? scope : "");
         table_change(&table, metric_table[metrics[i]].unit,
                      metric_value(base, base_tally, metrics[i]),
                      metric_value(profile, tally, metrics[i]), "");

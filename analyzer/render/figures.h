@@ -26,6 +26,11 @@ char *stack_text(const struct profile *profile, uint32_t node, size_t max_frames
 void render_stack(const struct output *out, const struct profile *profile, uint32_t node,
                   size_t max_frames);
 
+/* What follows a sum over several processes, and their peak, which is one process's. Both are ""
+ * if there is only one. Allocated. */
+char *sum_scope_text(const struct profile *profile);
+char *peak_scope_text(const struct profile *profile);
+
 /* What was recorded, for how long and under which filter; then any limitations. */
 void render_profile_header(const struct output *out, const struct profile *profile);
 /* Prints nothing if there are none. */

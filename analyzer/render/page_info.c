@@ -1,3 +1,4 @@
+#include "render/figures.h"
 #include "render/json.h"
 #include "render/page_parts.h"
 
@@ -133,13 +134,18 @@ json_t *page_info_json(const struct profile *profile, const struct timeline *tim
     static const struct process none = {.host = ""};
     const struct process *first = profile->processes.count ? profile->processes.items : &none;
     json_t *info =
-        json_pack("{so sI so so so sI so so so}", "host", json_text(first->host), "cpus",
-                  (json_int_t)first->cpus, "start_unix_ms",
+        json_pack("{so so so so so sI so so so}", "host", json_text(first->host), "cpus",
+                  json_figure(first->cpus), "start_unix_ms",
                   json_figure(floor((double)profile->captures.items[0].start_unix_ns / 1e6)),
                   "recorded_ns", json_figure((double)profile->recorded_ns), "sample_bytes",
                   json_figure((double)profile->sample_bytes), "threads",
                   (json_int_t)profile->threads.count, "phases", phases_json(profile), "segments",
                   segments_json(profile), "custom_metrics", custom_metrics_json(timeline));
     add_processes(info, profile);
+    char *whole = sum_scope_text(profile), *peak = peak_scope_text(profile);
+    json_object_set_new(info, "sum_scope", json_text(whole));
+    json_object_set_new(info, "peak_scope", json_text(peak));
+    free(whole);
+    free(peak);
     return info;
 }

@@ -4,6 +4,17 @@
 #include "analysis/rank.h"
 #include "render/site.h"
 
+static json_t *delay_json(const struct process *process)
+{
+    const struct hl_delay *delay = &process->delay;
+    if (!process->delay_measured)
+        return json_null();
+    return json_pack("{so so so so}", "waited_ns", json_figure((double)delay->waited_ns),
+                     "worked_ns", json_figure((double)delay->worked_ns), "holding_ns",
+                     json_figure((double)delay->holding_ns), "longest_ns",
+                     json_figure((double)delay->longest_ns));
+}
+
 static json_t *processes_json(const struct profile *profile)
 {
     json_t *list = json_array();
@@ -19,6 +30,7 @@ static json_t *processes_json(const struct profile *profile)
             process->signal ? json_integer(process->signal) : json_null(), "duration_ns",
             json_figure((double)(process->end_ns - process->start_ns)), "cpu_ns",
             json_figure((double)process->cpu_ns));
+        json_object_set_new(row, "recorder_delay", delay_json(process));
         json_array_append_new(list, json_add_metrics(row, profile, &process->tally));
     }
     return list;
@@ -148,6 +160,8 @@ json_t *report_json(const struct profile *profile, const struct report_options *
     json_object_set_new(report, "processes", processes_json(profile));
     json_object_set_new(report, "totals",
                         json_add_metrics(json_object(), profile, &profile->totals));
+    const struct process *highest = profile_peak_process(profile);
+    json_object_set_new(report, "peak_pid", highest ? json_integer(highest->pid) : json_null());
     json_object_set_new(report, "functions", functions_json(profile, options->by, top));
     json_object_set_new(report, "size_classes", size_classes_json(profile));
     json_object_set_new(report, "threads", threads_json(profile, options->by, top));

@@ -125,7 +125,8 @@ void render_timeline(const struct output *out, const struct timeline *timeline, 
     size_t all = ranking_finish(&busiest, top);
     if (all > busiest.count) {
         output_heading(
-            out, "All %zu process images; the busiest follow, and --top or --pid shows others",
+            out,
+            "Sum of all %zu process images; the busiest follow, and --top or --pid shows others",
             all);
         render_process(out, &timeline->total);
     }

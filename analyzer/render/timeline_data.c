@@ -63,8 +63,8 @@ static json_t *process_json(const struct timeline_process *process)
     vec_each (trim, &process->trims)
         json_array_append_new(trims, json_pack("{sI sb}", "time_ns", (json_int_t)trim->time_ns,
                                                "supported", trim->supported));
-    return json_pack("{sI so sI sI sI sb so so so so}", "pid", (json_int_t)process->pid, "command",
-                     json_text(process->command), "cpus", (json_int_t)process->cpus, "start_ns",
+    return json_pack("{sI so so sI sI sb so so so so}", "pid", (json_int_t)process->pid, "command",
+                     json_text(process->command), "cpus", json_figure(process->cpus), "start_ns",
                      (json_int_t)process->start_ns, "end_ns", (json_int_t)process->end_ns,
                      "running", process->running, "phases", spans_json(&process->phases), "pauses",
                      spans_json(&process->pauses), "trims", trims, "intervals",

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "heaplock/format/trace.h"
 
+#include <ctype.h>
+
 #define HAVE_DECL_BASENAME 1 /* or libiberty.h declares its own */
 #include <libiberty/demangle.h>
 
@@ -22,10 +24,24 @@ static bool is_compiler_suffix(const char *suffix)
     return length && strspn(suffix, "0123456789") == length;
 }
 
+/* The parts of a nested name each follow their length, and may have dots in them: Rust's older
+ * scheme writes `core::clone` as `core..clone`. Returns the last character of the last part. */
+static char *skip_nested_names(char *name)
+{
+    if (!text_starts_with(name, "_ZN"))
+        return name;
+    char *at = name + strlen("_ZN");
+    while (isdigit((unsigned char)*at)) {
+        size_t length = strtoul(at, &at, 10);
+        at += strnlen(at, length);
+    }
+    return at - 1;
+}
+
 static void cut_suffixes(char *name)
 {
-    for (char *dot = name; *dot && (dot = strchr(dot + 1, '.'));) {
-        if (is_compiler_suffix(dot + 1)) {
+    for (char *dot = skip_nested_names(name); *dot && (dot = strchr(dot + 1, '.'));) {
+        if (dot[-1] != '.' && is_compiler_suffix(dot + 1)) {
             *dot = '\0';
             return;
         }
@@ -70,12 +86,66 @@ static void tidy_cpp_name(char *name)
     *out = '\0';
 }
 
+static char *put_utf8(char *out, unsigned long code)
+{
+    static const unsigned char first_bits[] = {0, 0xc0, 0xe0, 0xf0};
+    int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    *out++ = (char)(first_bits[following] | code >> 6 * following);
+    while (following--)
+        *out++ = (char)(0x80 | (code >> 6 * following & 0x3f));
+    return out;
+}
+
+/* The character that `*in` escapes, which is then passed over; else 0. */
+static unsigned long take_rust_escape(const char **in)
+{
+    static const struct {
+        const char *text;
+        unsigned char character;
+    } escapes[] = {{"$SP$", '@'}, {"$BP$", '*'}, {"$RF$", '&'}, {"$LT$", '<'},
+                   {"$GT$", '>'}, {"$LP$", '('}, {"$RP$", ')'}, {"$C$", ','}};
+    for (size_t i = 0; i < COUNT_OF(escapes); i++) {
+        if (text_starts_with(*in, escapes[i].text)) {
+            *in += strlen(escapes[i].text);
+            return escapes[i].character;
+        }
+    }
+    if (!text_starts_with(*in, "$u"))
+        return 0;
+    const char *digits = *in + strlen("$u"), *end = digits + strspn(digits, "0123456789abcdef");
+    unsigned long code = strtoul(digits, NULL, 16);
+    if (*end != '$' || code < ' ' || code > 0x10ffff)
+        return 0;
+    *in = end + 1;
+    return code;
+}
+
+/* libiberty gives up at a character beyond ASCII, and leaves the rest of that part as it was. */
+static void decode_rust_escapes(char *name)
+{
+    char *out = strchrnul(name, '$');
+    for (const char *in = out; *in;) {
+        unsigned long code = take_rust_escape(&in);
+        if (code) {
+            out = put_utf8(out, code);
+        } else if (text_starts_with(in, "..")) {
+            out = mempcpy(out, "::", 2);
+            in += 2;
+        } else {
+            *out++ = *in++;
+        }
+    }
+    *out = '\0';
+}
+
 /* Rust's older scheme is also valid C++, so it is tried first. */
 static char *demangle_plain(const char *symbol)
 {
     if (symbol[0] != '_')
         return NULL;
     char *name = rust_demangle(symbol, DMGL_NO_OPTS);
+    if (name && symbol[1] == 'Z')
+        decode_rust_escapes(name);
     if (!name && (name = cplus_demangle_v3(symbol, DMGL_ANSI)))
         tidy_cpp_name(name);
     return name;

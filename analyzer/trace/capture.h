@@ -18,7 +18,8 @@ struct trace_source {
 
 struct capture_image {
     uint32_t serial, pid;
-    /* These three hold once the image has been read. */
+    /* These four hold once the image has been read. */
+    uint32_t version; /* of the format; 0 if its header is lost */
     bool alive;
     bool empty;   /* it was only starting, so gave no records; no loss */
     bool damaged; /* some records are lost, frees among them; capture.losses says why */

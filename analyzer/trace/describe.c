@@ -27,20 +27,43 @@ char *command_line(struct text arguments)
 }
 
 static const struct {
-    const char *id, *text;
+    const char *id, *text, *wrapper_text;
 } notes[] = {
-    {"static", " is linked statically, so nothing can be preloaded into it. Link it dynamically."},
-    {"setuid", " is setuid, setgid or has file capabilities, so the loader ignores the recorder. "
-               "Record a plain copy of it, as a user who has the rights that it needs."},
-    {"own_allocator", " has its allocator linked in, which hides its heap calls; locks are still "
-                      "seen. Link the allocator as a shared library, or build without it."},
-    {"sanitizer", " runs under a sanitizer, which replaces the allocator and distorts timings. "
-                  "Profile a build without one."},
-    {"pymalloc", " is Python with its own small-object allocator, so blocks of up to 512 bytes are "
-                 "not seen. Set PYTHONMALLOC=malloc."},
-    {"foreign", " is not an x86-64 glibc program, so it cannot load the recorder. Build it for "
-                "that platform."},
+    {"static",
+     .text = " is linked statically, so nothing can be preloaded into it. Link it dynamically."},
+    {"setuid",
+     .text = " is setuid, setgid or has file capabilities, so the loader ignores the recorder. "
+             "Record a plain copy of it, as a user who has the rights that it needs."},
+    {"own_allocator",
+     .text = " has its allocator linked in, which hides its heap calls; locks are still "
+             "seen. Link the allocator as a shared library, or build without it.",
+     .wrapper_text =
+         " has an allocator linked in, so only the heap calls that it passes on are seen. "
+         "Link the allocator as a shared library, or build without it."},
+    {"sanitizer", .text =
+                      " runs under a sanitizer, which replaces the allocator and distorts timings. "
+                      "Profile a build without one."},
+    {"pymalloc",
+     .text = " is Python with its own small-object allocator, so blocks of up to 512 bytes are "
+             "not seen. Set PYTHONMALLOC=malloc."},
+    {"foreign", .text =
+                    " is not an x86-64 glibc program, so it cannot load the recorder. Build it for "
+                    "that platform."},
+    {"allocator_first",
+     .text = " has an allocator ahead of the recorder in LD_PRELOAD, which hides its heap "
+             "calls; locks are still seen. Put libheaplock.so first in LD_PRELOAD.",
+     .wrapper_text =
+         " has an allocator ahead of the recorder in LD_PRELOAD, so only the heap calls that it "
+         "passes on are seen. Put libheaplock.so first in LD_PRELOAD."},
+    {"dlmopen",
+     .text = " loaded a library with dlmopen, so that library's allocations and locks are not "
+             "seen. Load it with dlopen while profiling."},
+    {"deepbind",
+     .text = " loaded a library with RTLD_DEEPBIND, so that library's allocations and locks are "
+             "not seen. Leave that flag out while profiling."},
 };
+
+_Static_assert(1 << (COUNT_OF(notes) - 1) == HL_NOTE_LAST, "every note needs a text");
 
 const char *process_note_id(uint32_t note)
 {
@@ -50,4 +73,33 @@ const char *process_note_id(uint32_t note)
 const char *process_note_text(uint32_t note)
 {
     return notes[__builtin_ctz(note)].text;
+}
+
+const char *process_note_wrapper_text(uint32_t note)
+{
+    return notes[__builtin_ctz(note)].wrapper_text;
+}
+
+#define UNRECORDED ": started but not recorded, so its events are missing. "
+
+const char *obstacle_text(uint32_t obstacle)
+{
+    static const char *const texts[] = {
+        [HL_OBSTACLE_NONE] =
+            UNRECORDED "A static or setuid program cannot be recorded, nor one whose "
+                       "user cannot read the library or write the capture.",
+        [HL_OBSTACLE_LIBRARY_ABSENT] =
+            UNRECORDED "It ran in a chroot or another mount namespace that lacks "
+                       "libheaplock.so. Make the library appear at the same path inside.",
+        [HL_OBSTACLE_LIBRARY_FORBIDDEN] =
+            UNRECORDED "It ran as a user who may not read libheaplock.so. "
+                       "Install heaplock where that user can read it.",
+        [HL_OBSTACLE_CAPTURE_ABSENT] =
+            UNRECORDED "It ran in a chroot or another mount namespace that lacks "
+                       "the capture's folder. Make the folder appear at the same path inside.",
+        [HL_OBSTACLE_CAPTURE_FORBIDDEN] =
+            UNRECORDED "It ran as a user who may not write the capture. "
+                       "Record as that user, or let that user write the capture's folder.",
+    };
+    return texts[obstacle < COUNT_OF(texts) ? obstacle : HL_OBSTACLE_NONE];
 }

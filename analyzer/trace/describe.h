@@ -11,5 +11,10 @@ char *command_line(struct text arguments);
 /* One hl_process_note bit, as a word and as what follows the program's name in a sentence. */
 const char *process_note_id(uint32_t note);
 const char *process_note_text(uint32_t note);
+/* The same for an allocator ahead of the recorder that passes calls on to it; null for other notes.
+ */
+const char *process_note_wrapper_text(uint32_t note);
+/* What follows the name of a program that was started but not recorded. Takes any hl_obstacle. */
+const char *obstacle_text(uint32_t obstacle);
 
 #endif

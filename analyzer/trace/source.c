@@ -110,6 +110,8 @@ static bool check_header(struct source_file *file, struct error *error)
                                                              header.pid != file->image->pid))) {
         source_note_damage(file, "its header belongs to another file, so it was not read");
         source_close(file);
+    } else if (file->image) {
+        file->image->version = header.version;
     }
     return true;
 }

@@ -27,6 +27,7 @@ const TOP_SITES = 5;
 function headline(scene, key) {
   const { label, explanation } = scene.metric(key);
   const value = scene.selection.total(key);
+  const scope = key === 'peak_bytes' && scene.data.info.peak_scope ? ', one process' : '';
   return el(
     'button',
     {
@@ -36,7 +37,7 @@ function headline(scene, key) {
       'data-value': value,
       onclick: () => setState({ view: 'stacks', metric: key }),
     },
-    el('span', {}, capitalised(label)),
+    el('span', {}, capitalised(label) + scope),
     el('strong', {}, formatMetric(scene, key, value)),
   );
 }
@@ -111,6 +112,7 @@ export function createOverview() {
   /** @type {number[]} */
   let edges = [];
   const headlines = el('div', { class: 'headlines' });
+  const scopes = el('p', { class: 'note' });
   const limitations = el('ul', { class: 'notices' });
   const signals = el('div');
   const sites = el('div', { class: 'columns' });
@@ -124,6 +126,7 @@ export function createOverview() {
     'div',
     {},
     headlines,
+    scopes,
     card('Signals', limitations, signals),
     card('Over time', charts.root, hint),
     sites,
@@ -137,6 +140,9 @@ export function createOverview() {
       headlines,
       HEADLINES.map((key) => headline(scene, key)),
     );
+    const { sum_scope, peak_scope } = data.info;
+    scopes.hidden = !sum_scope;
+    fill(scopes, `Figures and charts are summed${sum_scope}, but the peak is${peak_scope}.`);
     fillNotices(limitations, [...data.current.limitations, ...data.evaluation.limitations]);
     fill(
       signals,

@@ -79,6 +79,8 @@
  * @property {number} recorded_ns
  * @property {number} sample_bytes
  * @property {number} process_count
+ * @property {string} sum_scope such as " over 3 processes"; empty if there is only one
+ * @property {string} peak_scope such as " in one process (app, pid 7)"; likewise
  * @property {(InfoRow & {pid: number, ended: string})[]} processes
  * @property {InfoRow[]} phases
  * @property {InfoRow[]} segments

@@ -88,6 +88,8 @@ static void judge_amount(struct limit_result *result, const struct profile *prof
 static bool may_judge(const struct limit *limit, const struct profile *profile, struct error *error)
 {
     bool forbids = limit->kind == LIMIT_FORBID;
+    if (profile->unresolved)
+        return error_set(error, "%s cannot be judged: %s", limit->key, profile->unresolved);
     if (profile->sample_bytes && (forbids || metric_is_estimate(profile, limit->metric) ||
                                   profile->unmeasured >> limit->metric & 1))
         return error_set(

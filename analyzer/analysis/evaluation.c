@@ -42,7 +42,8 @@ static bool find_sites(struct signal *signal, const char *path, const struct fil
     narrowed.to = to;
     if (signal->rule == RULE_LARGE_BLOCK_GROWTH && !narrowed.sizes.count)
         vec_push(&narrowed.sizes, "128KiB..");
-    struct load_options options = {.filter = &narrowed, .only_serial = &signal->serial};
+    struct load_options options = {
+        .filter = &narrowed, .only_serial = &signal->serial, .may_cut_stalls = true};
     struct profile *profile = profile_load(&path, 1, &options, error);
     bool loaded = profile != NULL;
     if (loaded)

@@ -335,6 +335,20 @@ static void describe_load(const struct collector *collector, const struct profil
                                : "there would be too many; narrow the range with --from and --to"));
 }
 
+static void describe_stalls(struct timeline *timeline)
+{
+    uint64_t stalled_ns = 0;
+    vec_each (interval, &timeline->total.intervals)
+        stalled_ns += timeline_is_stalled(interval) ? interval->end_ns - interval->start_ns : 0;
+    if (stalled_ns)
+        vec_push(
+            &timeline->limitations,
+            xasprintf(
+                "Rates, waits and the live heap are not known for %s, in which `record` was "
+                "stopped or starved. Figures over a range that holds all of that time are right.",
+                format_ns((double)stalled_ns).text));
+}
+
 static bool load_window(struct timeline *timeline, const char *path, const struct filter *filter,
                         struct timeline_options options, struct window window, struct error *error)
 {
@@ -351,6 +365,7 @@ static bool load_window(struct timeline *timeline, const char *path, const struc
             !filter->patterns[SELECT_FOCUS].count && !filter->patterns[SELECT_EXCLUDE].count &&
             !filter->patterns[SELECT_LOCK].count && !filter->patterns[SELECT_HIDE].count &&
             !filter->patterns[SELECT_ALLOC_FN].count,
+        .may_cut_stalls = true,
         .progress = options.progress,
     };
     struct profile *profile = profile_load(&path, 1, &load, error);
@@ -359,6 +374,7 @@ static bool load_window(struct timeline *timeline, const char *path, const struc
             lay_grid(&collector, profile);
         describe_load(&collector, profile);
         add_processes(&collector, &(struct cell_source){profile, filter, collector.grid});
+        describe_stalls(timeline);
     }
     collector_free(&collector);
     if (!profile)

@@ -42,8 +42,15 @@ struct timeline_interval {
     uint64_t rss_read_ns; /* when its RSS was read */
     uint64_t held_bytes;  /* the heap's resident memory, where fragmentation is known */
     uint32_t snapshots;   /* ticks or samples that fell in it */
+    /* It begins, or ends, in a stall. Its counts may then be of other times, or lack its own. */
+    bool starts_stalled, ends_stalled;
     double values[SERIES_COUNT];
 };
+
+static inline bool timeline_is_stalled(const struct timeline_interval *interval)
+{
+    return interval->starts_stalled || interval->ends_stalled;
+}
 
 /* A phase, or a pause (with a null name). */
 struct timeline_span {

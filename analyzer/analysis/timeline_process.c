@@ -135,7 +135,7 @@ void timeline_interval_count(struct timeline_interval *interval, const struct ta
     interval->bytes = (uint64_t)tally->sums[SUM_BYTES];
     interval->acquisitions = (uint64_t)tally->sums[SUM_ACQUISITIONS];
     interval->contended = (uint64_t)tally->sums[SUM_CONTENDED];
-    if (!interval->recorded_ns)
+    if (!interval->recorded_ns || timeline_is_stalled(interval))
         return;
     double seconds = (double)interval->recorded_ns / 1e9;
     interval->values[SERIES_ALLOC_RATE] = metric_value(profile, tally, METRIC_ALLOCS) / seconds;
@@ -167,7 +167,8 @@ static void read_levels(struct timeline_interval *interval, const struct cell *l
     double *values = interval->values;
     for (int series = 0; series < SERIES_COUNT; series++)
         values[series] = NAN;
-    if (interval->recorded_ns && is_measured(source->profile, METRIC_BYTES)) {
+    bool recorded = interval->recorded_ns && !interval->ends_stalled;
+    if (recorded && is_measured(source->profile, METRIC_BYTES)) {
         values[SERIES_HEAP] = fmax(0, (double)(int64_t)levels->heap_change);
         values[SERIES_LARGE] = fmax(0, (double)(int64_t)levels->large_change);
     }
@@ -180,7 +181,7 @@ static void read_levels(struct timeline_interval *interval, const struct cell *l
     }
     /* An idle allocator stays as it was. */
     const struct allocator_record *allocator = &levels->allocator;
-    bool current = allocator->time_ns >= oldest_ns || (!levels->ticks && interval->recorded_ns);
+    bool current = allocator->time_ns >= oldest_ns || (!levels->ticks && recorded);
     if (current && allocator->held_bytes && allocator->used_bytes <= allocator->held_bytes) {
         values[SERIES_FRAGMENTATION] = 100 *
                                        (double)(allocator->held_bytes - allocator->used_bytes) /
@@ -189,12 +190,22 @@ static void read_levels(struct timeline_interval *interval, const struct cell *l
     }
 }
 
+static bool is_in_stall(const struct profile *profile, const struct process *process,
+                        uint64_t time_ns)
+{
+    const struct profile_capture *capture = profile->captures.items;
+    bool named = (capture->from_named && time_ns == capture->from_ns) ||
+                 (capture->to_named && time_ns == capture->to_ns);
+    return !named && process_stall_at(profile, process, time_ns);
+}
+
 static void add_intervals(struct timeline_process *result, const struct process_cells *cells,
-                          const struct cell_source *source)
+                          const struct process *process, const struct cell_source *source)
 {
     const struct grid *grid = &source->grid;
     struct cell levels = {0};
-    struct timeline_interval opening = {.recorded_ns = 1};
+    struct timeline_interval opening = {
+        .recorded_ns = 1, .ends_stalled = is_in_stall(source->profile, process, cells->from_ns)};
     advance_levels(&levels, &cells->before);
     read_levels(&opening, &levels, cells->from_ns, source);
     memcpy(result->initial, opening.values, sizeof result->initial);
@@ -207,12 +218,17 @@ static void add_intervals(struct timeline_process *result, const struct process_
             .start_ns = grid_relative_ns(grid, MAX(start_ns, cells->from_ns)),
             .end_ns = grid_relative_ns(grid, end_ns),
             .snapshots = MAX(cell->ticks, cell->samples),
+            .starts_stalled = is_in_stall(source->profile, process, MAX(start_ns, cells->from_ns)),
+            .ends_stalled = is_in_stall(source->profile, process, end_ns),
         };
         interval.recorded_ns =
             recorded_ns(result, source->filter, interval.start_ns, interval.end_ns);
         advance_levels(&levels, cell);
         read_levels(&interval, &levels, end_ns, source);
         timeline_interval_count(&interval, &cell->tally, source->profile);
+        vec_each (segment, &result->segments)
+            if (timeline_is_stalled(&interval) && segment->values[i] == 0)
+                segment->values[i] = NAN;
         vec_push(&result->intervals, interval);
     }
 }
@@ -301,7 +317,7 @@ struct timeline_process timeline_process_from(struct process_cells *cells,
         .segments = take_tracks(cells->segments),
     };
     add_spans(&result, cells, grid);
-    add_intervals(&result, cells, source);
+    add_intervals(&result, cells, process, source);
     add_cpu(&result, cells, grid);
     vec_each (trim, &cells->trims)
         if (trim->time_ns >= cells->from_ns && trim->time_ns <= cells->to_ns)

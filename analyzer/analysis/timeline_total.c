@@ -15,6 +15,8 @@ static void add_interval(struct timeline_interval *sum, const struct timeline_in
     uint64_t whole_ns = sum->end_ns - sum->start_ns, part_ns = part->end_ns - part->start_ns;
     if (part->recorded_ns)
         sum->recorded_ns = MAX(sum->recorded_ns, whole_ns - (part_ns - part->recorded_ns));
+    sum->starts_stalled |= part->starts_stalled;
+    sum->ends_stalled |= part->ends_stalled;
     sum->snapshots = MAX(sum->snapshots, part->snapshots);
     add_measured(&sum->values[SERIES_CPU],
                  part->values[SERIES_CPU] * (double)part_ns / (double)whole_ns);
@@ -65,6 +67,8 @@ void timeline_sum_processes(struct timeline *timeline, const struct tally *talli
     for (size_t i = 0; i < count; i++) {
         if (sums[i].held_bytes)
             sums[i].values[SERIES_FRAGMENTATION] /= (double)sums[i].held_bytes;
+        if (sums[i].ends_stalled)
+            sums[i].values[SERIES_HEAP] = sums[i].values[SERIES_LARGE] = NAN;
         timeline_interval_count(&sums[i], &tallies[i], profile);
     }
 }

@@ -10,7 +10,7 @@ static bool write_first_budget(const struct arguments *arguments, struct error *
     const char *path = option_text(arguments, "budget");
     struct output_file file;
     bool written =
-        profile &&
+        profile && (!profile->unresolved || error_set(error, "%s", profile->unresolved)) &&
         ((profile->complete && !profile->sample_bytes) ||
          error_set(error, "%s is %s, so no budget could pass it; record it again",
                    arguments->operands.items[0], profile->complete ? "sampled" : "incomplete")) &&

@@ -23,6 +23,20 @@ static int compare_starts(const void *left, const void *right)
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
+static bool is_recorded_in_range(struct loader *loader, const struct stretch *stretch)
+{
+    const struct profile_capture *capture = loader_capture(loader);
+    const struct surveyed_image *images = loader->capture.images.items;
+    const struct surveyed_image *image = &images[stretch->process - images->process];
+    const struct process *process = loader_process(loader, image);
+    uint64_t end_ns = MIN(stretch->end_ns, loader_alive_until_ns(loader, process));
+    if (image->failed_ns)
+        end_ns = MIN(end_ns, image->failed_ns);
+    return process->selected && stretch->recording &&
+           MAX(stretch->start_ns, capture->from_ns) < MIN(end_ns, capture->to_ns) &&
+           selection_admits_phase(loader, stretch->phase);
+}
+
 void durations_add_capture(struct loader *loader)
 {
     struct profile *profile = loader->profile;
@@ -34,6 +48,8 @@ void durations_add_capture(struct loader *loader)
         const struct process *process = &profile->processes.items[stretch->process];
         uint64_t start_ns = MAX(stretch->start_ns, capture->from_ns);
         uint64_t end_ns = MIN(MIN(stretch->end_ns, process->end_ns), capture->to_ns);
+        if (!loader->capture.has_recorded_time)
+            loader->capture.has_recorded_time = is_recorded_in_range(loader, stretch);
         if (!process->selected || start_ns >= end_ns)
             continue;
         if (stretch->phase)

@@ -238,7 +238,7 @@ static void mark_unmeasured(struct loader *loader)
     struct profile *profile = loader->profile;
     const struct shortfalls *shortfalls = &loader->shortfalls;
     for (int metric = 0; metric < METRIC_COUNT; metric++)
-        if (!profile->processes.count ||
+        if (!profile->processes.count || profile->unresolved ||
             (shortfalls->processes && shortfalls->heapless_processes >= shortfalls->processes &&
              (!metric_table[metric].about_locks || METRIC_BIT(metric) & LOCKED_METRICS)))
             profile->unmeasured |= METRIC_BIT(metric);

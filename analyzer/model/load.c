@@ -1,6 +1,8 @@
 /* The second reading of each capture, and the order of a load's steps. */
 #include "model/loader.h"
 
+#include "base/clock.h"
+
 const struct profile *loader_profile(const struct loader *loader)
 {
     return loader->profile;
@@ -10,8 +12,10 @@ static void take_tick(struct loader *loader, const struct tick_record *tick)
 {
     struct image_state *image = &loader->image;
     struct capture_state *state = &loader->capture;
-    if (tick->time_ns < loader_capture(loader)->from_ns)
+    if (tick->time_ns < loader_capture(loader)->from_ns) {
         image->first_tick = tick->index + 1;
+        image->earlier_tick_ns = tick->time_ns;
+    }
     if (tick->time_ns < loader_capture(loader)->to_ns)
         image->end_tick = tick->index + 1;
     if (loader->observer.counter)
@@ -80,6 +84,7 @@ static bool load_image(struct loader *loader, const struct surveyed_image *surve
     counters_end_image(loader);
     contexts_end_image(loader);
     peak_end_image(loader);
+    range_end_image(loader);
     if (observer->end_process)
         observer->end_process(observer->context, loader->profile, surveyed->process);
     image_state_free(&loader->image);
@@ -101,6 +106,7 @@ static bool read_capture(struct loader *loader, struct error *error)
     if (loader->observer.record && !events_read(state->capture, take_event, loader, error))
         return false;
     durations_add_capture(loader);
+    range_end_capture(loader);
     limitations_add_capture(loader);
     return true;
 }
@@ -115,6 +121,7 @@ static void capture_state_free(struct capture_state *state)
     vec_free(&state->stretches);
     vec_free(&state->named_times);
     vec_free(&state->launches);
+    vec_free(&state->stalls);
     vec_free(&state->lock_origins);
     vec_free(&state->codes);
     vec_free(&state->code_locations);
@@ -126,11 +133,12 @@ static void capture_state_free(struct capture_state *state)
 static bool load_capture(struct loader *loader, const char *path, struct error *error)
 {
     struct profile *profile = loader->profile;
+    uint64_t opened_ns = clock_monotonic_ns();
     struct capture *capture = capture_open(path, error);
     if (!capture)
         return false;
-    loader->capture =
-        (struct capture_state){.capture = capture, .index = (uint32_t)profile->captures.count};
+    loader->capture = (struct capture_state){
+        .capture = capture, .index = (uint32_t)profile->captures.count, .opened_ns = opened_ns};
     vec_push(&profile->captures, (struct profile_capture){.path = name_intern(profile, path)->text,
                                                           .command = "",
                                                           .start_ns = capture->origin_ns,
@@ -163,6 +171,7 @@ struct profile *profile_load(const char *const *paths, size_t path_count,
     struct loader loader = {.profile = profile_create(),
                             .filter = options->filter ? options->filter : &everything,
                             .totals_only = options->totals_only,
+                            .may_cut_stalls = options->may_cut_stalls,
                             .only_serial = options->only_serial,
                             .progress = options->progress,
                             .capture_count = path_count};
@@ -174,6 +183,7 @@ struct profile *profile_load(const char *const *paths, size_t path_count,
     if (loaded) {
         peak_apply(&loader);
         rollup_profile(loader.profile);
+        range_end_load(&loader);
         limitations_add_last(&loader);
     }
     if (loader.progress)

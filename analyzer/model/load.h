@@ -69,6 +69,9 @@ struct load_options {
     bool totals_only;
     /* If not null, selects the one image with this serial, in place of --pid. */
     const uint32_t *only_serial;
+    /* Gives figures even if the range begins or ends in a stall: for a caller that looks at the
+     * stalls itself, or only ranks. */
+    bool may_cut_stalls;
     /* Called now and then with the fraction done, and last with 1. May be null. */
     void (*progress)(double fraction);
 };

@@ -51,6 +51,9 @@ struct surveyed_image {
     uint32_t process, first_thread;
     uint32_t ticks, threads, notes;
     uint64_t last_tick_ns, last_seen_ns;
+    uint64_t self_timed_ns; /* since when it has ended its own ticks; 0 if it does not */
+    uint64_t failed_ns;     /* when recording stopped for good, or 0 */
+    bool end_guessed;
     bool summary_lost;
     bool heap_seen; /* an allocation, whatever the filter */
     struct hl_summary summary;
@@ -105,9 +108,15 @@ struct capture_state {
     VEC(struct stretch) stretches;
     VEC(struct named_time) named_times;
     VEC(struct launch) launches;
+    VEC(struct stall_record) stalls;
     VEC(struct lock_origin) lock_origins;
     uint32_t run_notes;
     uint64_t ticks, ticks_read;
+    uint64_t opened_ns;
+
+    /* Of the selected processes and the range. */
+    bool has_recorded_time, has_tick;
+    uint64_t overlapping_interval_ns; /* of a tick that starts before it and may reach into it */
 
     VEC(struct code) codes; /* by code_symbol.index */
     VEC(uint32_t) code_locations;
@@ -176,6 +185,7 @@ struct image_state {
     uint32_t unknown_thread; /* index plus one, once context 0 has been used */
 
     uint32_t first_tick, end_tick; /* the ticks in range so far */
+    uint64_t earlier_tick_ns;      /* of the last tick before them */
     VEC(uint64_t) tick_times;      /* kept only for an observer */
 
     int64_t whole_peak_bytes; /* whatever the filter */
@@ -190,6 +200,7 @@ struct image_state {
 struct shortfalls {
     uint64_t losses[HL_LOSS_KINDS];
     size_t processes, heapless_processes;
+    bool has_recorded_time; /* in the range, in any capture */
     struct hl_delay delay;
     uint64_t duration_ns, wait_ns; /* to compare the delay with, so whatever the filter */
 };
@@ -198,7 +209,7 @@ struct loader {
     struct profile *profile;
     const struct filter *filter;
     struct observer observer;
-    bool totals_only;
+    bool totals_only, may_cut_stalls;
     const uint32_t *only_serial;
     void (*progress)(double fraction);
     size_t capture_count;
@@ -244,6 +255,14 @@ void selection_list_unmatched(struct loader *loader);
 /* survey.c and durations.c */
 bool survey_capture(struct loader *loader, struct error *error);
 void durations_add_capture(struct loader *loader);
+
+/* stalls.c */
+void stalls_assign(struct loader *loader);
+
+/* range.c says when the selected range cannot be resolved. */
+void range_end_image(struct loader *loader);
+void range_end_capture(struct loader *loader);
+void range_end_load(struct loader *loader);
 
 /* identities.c */
 static inline bool pid_namespaces_match(uint64_t a, uint64_t b)
@@ -315,6 +334,13 @@ static inline struct process *loader_process(const struct loader *loader,
                                              const struct surveyed_image *image)
 {
     return &loader->profile->processes.items[image->process];
+}
+
+/* A running process that is idle leaves no record, but is there until the capture ends. */
+static inline uint64_t loader_alive_until_ns(const struct loader *loader,
+                                             const struct process *process)
+{
+    return process->ending == PROCESS_RUNNING ? loader_capture(loader)->end_ns : process->end_ns;
 }
 
 #endif

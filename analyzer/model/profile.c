@@ -106,6 +106,7 @@ void profile_free(struct profile *profile)
     free_with_tallies(&profile->lock_uses);
     free_with_tallies(&profile->class_locks);
     vec_free(&profile->captures);
+    vec_free(&profile->stalls);
     vec_free(&profile->functions);
     vec_free(&profile->locations);
     vec_free(&profile->nodes);

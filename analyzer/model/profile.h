@@ -80,6 +80,11 @@ enum process_ending {
     PROCESS_UNKNOWN, /* its trace is cut short */
 };
 
+/* A time in which `record` ended no tick of a process, so its events cannot be placed within it. */
+struct stall {
+    uint64_t start_ns, end_ns; /* the end is UINT64_MAX if it goes on */
+};
+
 /* One process image: a pid between execs. */
 struct process {
     uint32_t capture; /* index in `captures` */
@@ -98,7 +103,8 @@ struct process {
     double cpus;                               /* available to it; a quota may leave a fraction */
     uint64_t sample_bytes, lock_sample_period; /* 0 if exact */
     enum process_ending ending;
-    int exit_status, signal; /* -1 and 0 if unknown */
+    int exit_status, signal;         /* -1 and 0 if unknown */
+    size_t first_stall, stall_count; /* in the profile's `stalls`, ascending */
     bool delay_measured;
     struct hl_delay delay;
     struct tally tally; /* with this process's own peak */
@@ -134,7 +140,8 @@ struct profile_capture {
     const char *command;       /* what was recorded */
     uint64_t start_ns, end_ns; /* of the whole run, on its own monotonic clock */
     uint64_t start_unix_ns;
-    uint64_t from_ns, to_ns; /* the selected range on that clock; 0 and UINT64_MAX if open */
+    uint64_t from_ns, to_ns;   /* the selected range on that clock; 0 and UINT64_MAX if open */
+    bool from_named, to_named; /* a mark or snapshot, which starts a tick even in a stall */
 };
 
 struct limitation {
@@ -153,6 +160,7 @@ struct unmatched_pattern {
 struct profile {
     VEC(struct profile_capture) captures;
     VEC(struct process) processes;
+    VEC(struct stall) stalls;
     VEC(struct thread) threads;
     VEC(struct phase) phases;     /* in order of first use; all of them, whatever the filter */
     VEC(struct segment) segments; /* likewise */
@@ -177,6 +185,7 @@ struct profile {
     uint32_t peak_process;   /* the one whose peak is in the totals, if that is above 0 */
     size_t process_count;    /* selected ones; the images of one process count once */
     const char *hidden_heap; /* why a selected process's heap is in no figure; else null */
+    const char *unresolved;  /* why the selected range has no figures at all; else null */
     uint32_t unmeasured;     /* a bit for each enum metric */
     uint64_t sample_bytes, lock_sample_period; /* the largest of any process; 0 if exact */
     /* How many different estimates a sampled peak is the highest of: one for each process, and one
@@ -216,6 +225,10 @@ static inline uint32_t node_parent(const struct profile *profile, uint32_t node)
 /* The innermost node of a stack that is not a wrapper's. In a stack of nothing but the runtime's
  * code, the innermost that is not an allocator or a lock. */
 uint32_t node_site(const struct profile *profile, uint32_t node);
+
+/* The stall that a time is strictly inside, or null. */
+const struct stall *process_stall_at(const struct profile *profile, const struct process *process,
+                                     uint64_t time_ns);
 
 /* The process whose peak is in the totals; null if that is 0 or was not measured. */
 const struct process *profile_peak_process(const struct profile *profile);

@@ -121,10 +121,11 @@ static bool refuse_name(const struct loader *loader, const char *text, struct er
 }
 
 static bool resolve_time(const struct loader *loader, const char *text, uint64_t earliest_ns,
-                         uint64_t *time_ns, struct error *error)
+                         uint64_t *time_ns, bool *named, struct error *error)
 {
     const struct profile_capture *capture = loader_capture(loader);
-    if (find_named_time(loader, text, earliest_ns, time_ns))
+    *named = find_named_time(loader, text, earliest_ns, time_ns);
+    if (*named)
         return true;
     bool from_end = *text == '-';
     if (!isdigit((unsigned char)text[from_end]) && text[from_end] != '.')
@@ -143,18 +144,15 @@ bool selection_resolve_range(struct loader *loader, struct error *error)
 {
     const struct filter *filter = loader->filter;
     struct profile_capture *capture = loader_capture(loader);
-    if (filter->from && !resolve_time(loader, filter->from, 0, &capture->from_ns, error))
+    if (filter->from &&
+        !resolve_time(loader, filter->from, 0, &capture->from_ns, &capture->from_named, error))
         return error_wrap(error, "--from");
-    if (filter->to &&
-        !resolve_time(loader, filter->to, capture->from_ns + 1, &capture->to_ns, error))
+    if (filter->to && !resolve_time(loader, filter->to, capture->from_ns + 1, &capture->to_ns,
+                                    &capture->to_named, error))
         return error_wrap(error, "--to");
     if (filter->from && filter->to && capture->from_ns >= capture->to_ns)
         return error_set(error, "--from %s is not before --to %s in %s", filter->from, filter->to,
                          capture->path);
-    if (capture->from_ns > capture->end_ns)
-        limitation_add(loader->profile, "empty_range", false,
-                       "--from %s selects nothing: %s is only %s long", filter->from, capture->path,
-                       format_ns((double)(capture->end_ns - capture->start_ns)).text);
     return true;
 }
 

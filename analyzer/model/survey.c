@@ -163,6 +163,8 @@ static void take_image_record(void *context, const struct record *record)
         image->ticks++;
         image->heap_seen |= record->tick.previous_peak_bytes > 0;
         image->last_tick_ns = record->tick.time_ns;
+        image->self_timed_ns =
+            record->tick.self_timed ? image->self_timed_ns ?: record->tick.time_ns : 0;
         raise_to(&process->cpu_ns, record->tick.cpu_ns);
         break;
     case HL_RECORD_SAMPLE:
@@ -191,6 +193,8 @@ static void take_image_record(void *context, const struct record *record)
         process->delay = record->summary.delay;
         process->delay_measured = !record->lost && image->image->version >= 2;
         raise_to(&image->last_seen_ns, survey->stretch.start_ns);
+        if (record->summary.failure)
+            image->failed_ns = image->last_tick_ns + process->interval_ns;
         end_stretch(survey, UINT64_MAX); /* cut to the process's end once that is known */
         break;
     default:
@@ -262,6 +266,8 @@ static void take_event(void *context, const struct record *record)
     } else if (record->tag == HL_RECORD_COMMAND) {
         add_named_time(loader, record->command.name.bytes, record->command.time_ns);
         raise_to(&loader_capture(loader)->end_ns, record->command.time_ns);
+    } else if (record->tag == HL_RECORD_STALL) {
+        vec_push(&loader->capture.stalls, record->stall);
     } else if (record->tag == HL_RECORD_RUN) {
         loader->capture.run_notes |= record->run.notes;
         loader_capture(loader)->command =
@@ -286,7 +292,7 @@ static enum process_ending ending_of(const struct surveyed_image *image,
 }
 
 /* `replaced` is whether its process has a later image. */
-static void settle_ending(struct loader *loader, const struct surveyed_image *image, bool replaced)
+static void settle_ending(struct loader *loader, struct surveyed_image *image, bool replaced)
 {
     struct process *process = loader_process(loader, image);
     process->ending = ending_of(image, process, replaced);
@@ -294,7 +300,8 @@ static void settle_ending(struct loader *loader, const struct surveyed_image *im
         process->exit_status = (int)(image->summary.exit_status & 0xff);
     if (image->summary.end_ns)
         process->end_ns = image->summary.end_ns;
-    if (!process->end_ns) {
+    image->end_guessed = !process->end_ns;
+    if (image->end_guessed) {
         /* With nothing seen after the last tick, all that is known is when its events ended by. */
         bool seen_later = image->last_seen_ns > image->last_tick_ns;
         process->end_ns =
@@ -310,7 +317,7 @@ static void settle_endings(struct loader *loader, size_t first_thread)
     struct profile *profile = loader->profile;
     struct id_map pids = {0};
     for (size_t i = loader->capture.images.count; i-- > 0;) {
-        const struct surveyed_image *image = &loader->capture.images.items[i];
+        struct surveyed_image *image = &loader->capture.images.items[i];
         uint32_t pid = loader_process(loader, image)->distinct_pid;
         settle_ending(loader, image, id_map_find(&pids, pid) != 0);
         id_map_intern(&pids, pid, 1);
@@ -335,7 +342,8 @@ static bool find_peaks_in_range(struct loader *loader, struct error *error)
     vec_each (image, &loader->capture.images) {
         const struct process *process = loader_process(loader, image);
         struct image_survey survey = {.loader = loader};
-        bool read = !process->selected || process->end_ns < loader_capture(loader)->from_ns ||
+        bool read = !process->selected ||
+                    loader_alive_until_ns(loader, process) < loader_capture(loader)->from_ns ||
                     image_read(loader->capture.capture, image->image, wanted, take_for_peak,
                                &survey, error);
         vec_free(&survey.names);
@@ -361,6 +369,7 @@ bool survey_capture(struct loader *loader, struct error *error)
     identities_assign(loader);
     identities_match_launches(loader);
     settle_endings(loader, first_thread);
+    stalls_assign(loader);
     lock_names_assign(loader);
     return (!loader->filter->from && !loader->filter->to) ||
            (selection_resolve_range(loader, error) && find_peaks_in_range(loader, error));

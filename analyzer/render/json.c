@@ -72,16 +72,17 @@ json_t *json_stack(const struct profile *profile, uint32_t node)
     return frames;
 }
 
-json_t *json_wait_histogram(const struct tally *tally)
+json_t *json_wait_histogram(const struct profile *profile, const struct tally *tally)
 {
     uint64_t counts[WAIT_DECADES];
     tally_wait_decades(tally, counts);
     json_t *rows = json_array();
     for (unsigned decade = 0; decade < WAIT_DECADES; decade++) {
         json_int_t end_ns = (json_int_t)wait_decade_end_ns(decade);
-        json_array_append_new(rows, json_pack("{so sI}", "below_ns",
-                                              end_ns ? json_integer(end_ns) : json_null(), "count",
-                                              (json_int_t)counts[decade]));
+        json_array_append_new(
+            rows,
+            json_pack("{so so}", "below_ns", end_ns ? json_integer(end_ns) : json_null(), "count",
+                      json_figure(profile->unresolved ? NAN : (double)counts[decade])));
     }
     return rows;
 }

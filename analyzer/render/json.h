@@ -27,7 +27,7 @@ json_t *json_document(const struct profile *profile);
 /* [{"name", "file", "line", "inlined"}], innermost first. */
 json_t *json_stack(const struct profile *profile, uint32_t node);
 /* [{"below_ns", "count"}]: contended acquisitions by decade. */
-json_t *json_wait_histogram(const struct tally *tally);
+json_t *json_wait_histogram(const struct profile *profile, const struct tally *tally);
 
 /* Prints the value and a newline, and releases it. */
 void json_print(json_t *value, FILE *file);

@@ -164,7 +164,8 @@ void render_locks(const struct output *out, const struct profile *profile, enum 
     size_t all = locks.count;
     locks.count = MIN(all, top ? top : LOCK_ROWS);
     if (!all) {
-        output_heading(out, "No lock was taken");
+        output_heading(out, profile->unresolved ? "This selection does not measure locks"
+                                                : "No lock was taken");
         return;
     }
     output_heading(out, "Locks by %s (%zu of %zu)%s", metric_table[by].label, locks.count, all,

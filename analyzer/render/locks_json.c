@@ -75,7 +75,7 @@ json_t *locks_json(const struct profile *profile, enum metric by, size_t top)
         json_object_update_new(
             row,
             json_pack("{so so so so so so so so}", "wait_histogram",
-                      json_wait_histogram(&lock->tally), "waiters",
+                      json_wait_histogram(profile, &lock->tally), "waiters",
                       PARTS_JSON(&story->waiters, METRIC_WAIT_NS, METRIC_CONTENDED), "holders",
                       PARTS_JSON(&story->holders, METRIC_CAUSED_WAIT_NS), "uncharged_wait_ns",
                       json_figure((double)story->uncharged_ns), "pairs",

@@ -39,7 +39,8 @@ void page_lay_edges(struct slices *slices, const struct timeline *timeline)
 {
     typeof(slices->edges) all = {0};
     vec_each (interval, &timeline->total.intervals)
-        vec_push(&all, (struct slice_edge){interval->start_ns, false});
+        if (!interval->starts_stalled)
+            vec_push(&all, (struct slice_edge){interval->start_ns, false});
     const timeline_spans *phases = &leading_process(timeline)->phases;
     for (size_t i = 0; i < MIN(phases->count, MAX_SPANS); i++)
         vec_push(&all, (struct slice_edge){phases->items[i].start_ns, true});

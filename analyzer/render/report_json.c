@@ -132,7 +132,8 @@ static void add_phases_and_segments(json_t *report, const struct profile *profil
     vec_each (segment, &profile->segments) {
         json_t *row = json_named_metrics(segment->name, profile, &segment->tally);
         json_object_set_new(row, "duration_ns", json_figure((double)segment->duration_ns));
-        json_object_set_new(row, "runs", json_figure((double)segment->runs));
+        json_object_set_new(row, "runs",
+                            profile->unresolved ? json_null() : json_figure((double)segment->runs));
         json_array_append_new(segments, row);
     }
     json_object_set_new(report, "phases", phases);

@@ -3,6 +3,8 @@
 
 #include "analysis/rank.h"
 
+#include <math.h>
+
 enum { SIZE_CLASS_ROWS = 6 };
 
 static const enum metric split_metrics[] = {METRIC_ALLOCS,     METRIC_BYTES,
@@ -124,7 +126,8 @@ void render_phases_and_segments(const struct output *out, const struct profile *
         const struct segment *segment = &profile->segments.items[i];
         add_split_cells(&table, profile, &segment->tally, METRIC_ALLOCS);
         table_value(&table, UNIT_NS, (double)segment->duration_ns);
-        table_cell(&table, "segment ×%s", format_count((double)segment->runs).text);
+        table_cell(&table, "segment ×%s",
+                   format_count(profile->unresolved ? NAN : (double)segment->runs).text);
         table_cell(&table, "%s", segment->name);
     }
     table_print(&table, out);

@@ -46,7 +46,7 @@ void render_site(const struct output *out, const struct site_view *view,
                                 &site->tally);
     else
         render_totals(out, view->profile, &site->tally);
-    if (site->tally.sums[SUM_ACQUISITIONS]) {
+    if (metric_value(view->profile, &site->tally, METRIC_ACQUISITIONS) > 0) {
         output_heading(out, "Lock waits");
         render_wait_histogram(out, &site->tally);
     }
@@ -92,9 +92,10 @@ json_t *site_json(const struct site_view *view, const struct site_view *baseline
             json_figure(metric_rate(profile, &site->tally, METRIC_ALLOCS)), "bytes_per_s",
             json_figure(metric_rate(profile, &site->tally, METRIC_BYTES)), "acquisitions_per_s",
             json_figure(metric_rate(profile, &site->tally, METRIC_ACQUISITIONS)), "by",
-            metric_table[site->metric].key, "wait_histogram", json_wait_histogram(&site->tally),
-            "callers", parts_json(view, &site->callers, top), "sites",
-            parts_json(view, &site->sources, top), "findings", findings_json(&site->findings)));
+            metric_table[site->metric].key, "wait_histogram",
+            json_wait_histogram(profile, &site->tally), "callers",
+            parts_json(view, &site->callers, top), "sites", parts_json(view, &site->sources, top),
+            "findings", findings_json(&site->findings)));
     if (baseline && baseline->profile)
         json_object_set_new(object, "baseline", site_json(baseline, NULL, top));
     return object;

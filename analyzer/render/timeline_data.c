@@ -3,9 +3,17 @@
 
 #include <math.h>
 
-static json_t *count_json(const struct timeline_interval *interval, uint64_t count)
+/* A count of 0 is known only where the series that it feeds is. Others stay, so that sums hold. */
+static double known_count(const struct timeline_interval *interval, uint64_t count,
+                          enum series series)
 {
-    return interval->recorded_ns || count ? json_figure((double)count) : json_null();
+    return count || !isnan(interval->values[series]) ? (double)count : NAN;
+}
+
+static json_t *count_json(const struct timeline_interval *interval, uint64_t count,
+                          enum series series)
+{
+    return json_figure(known_count(interval, count, series));
 }
 
 static json_t *tracks_json(const timeline_tracks *tracks, size_t index)
@@ -28,10 +36,10 @@ static json_t *intervals_json(const struct timeline_process *process)
         json_t *row = json_pack(
             "{sI sI sI so so so so}", "start_ns", (json_int_t)interval->start_ns, "end_ns",
             (json_int_t)interval->end_ns, "recorded_ns", (json_int_t)interval->recorded_ns,
-            "allocs", count_json(interval, interval->allocs), "bytes",
-            count_json(interval, interval->bytes), "acquisitions",
-            count_json(interval, interval->acquisitions), "contended",
-            count_json(interval, interval->contended));
+            "allocs", count_json(interval, interval->allocs, SERIES_ALLOC_RATE), "bytes",
+            count_json(interval, interval->bytes, SERIES_BYTE_RATE), "acquisitions",
+            count_json(interval, interval->acquisitions, SERIES_WAIT), "contended",
+            count_json(interval, interval->contended, SERIES_WAIT));
         for (int series = 0; series < SERIES_COUNT; series++)
             json_object_set_new(row, series_table[series].key,
                                 json_figure(interval->values[series]));
@@ -133,12 +141,15 @@ static void write_csv_row(FILE *file, const struct timeline_process *process, si
 {
     const struct timeline_interval *interval = &process->intervals.items[index];
     fprintf(file, "%u", process->pid);
-    const uint64_t numbers[] = {interval->start_ns, interval->end_ns, interval->recorded_ns,
-                                interval->allocs,   interval->bytes,  interval->acquisitions,
-                                interval->contended};
+    const double numbers[] = {(double)interval->start_ns,
+                              (double)interval->end_ns,
+                              (double)interval->recorded_ns,
+                              known_count(interval, interval->allocs, SERIES_ALLOC_RATE),
+                              known_count(interval, interval->bytes, SERIES_BYTE_RATE),
+                              known_count(interval, interval->acquisitions, SERIES_WAIT),
+                              known_count(interval, interval->contended, SERIES_WAIT)};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        write_csv_number(file,
-                         i < 3 || interval->recorded_ns || numbers[i] ? (double)numbers[i] : NAN);
+        write_csv_number(file, numbers[i]);
     for (int series = 0; series < SERIES_COUNT; series++)
         write_csv_number(file, interval->values[series]);
     write_csv_text(file, "", timeline_phase_of(process, interval));

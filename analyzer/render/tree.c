@@ -55,7 +55,11 @@ void render_tree(const struct output *out, const struct profile *profile, const 
     const char *label = metric_table[options->metric].label;
     render_profile_header(out, profile);
     if (!tree->items->children.count) {
-        output_heading(out, "No stack has %s above the cut-off", label);
+        output_heading(out,
+                       profile->unmeasured >> options->metric & 1
+                           ? "This selection does not measure %s"
+                           : "No stack has %s above the cut-off",
+                       label);
         return;
     }
     output_heading(out, "%s by %s, without branches under %g%%",

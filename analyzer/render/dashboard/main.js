@@ -36,14 +36,15 @@ function themeName() {
 }
 
 /**
- * @param {import('./types.js').Profile} profile
+ * @param {import('./types.js').Data} data
  * @param {State} state
  */
-function select(profile, state) {
+function select({ current: profile, timeline }, state) {
   const [from, to] = [Number(state.from), Number(state.to)];
   const key = JSON.stringify([from, to, state.focus, state.exclude, state.hide]);
+  const range = to > from ? { from, to } : null;
   if (last?.key !== key || last.selection.profile !== profile)
-    last = { key, selection: new Selection(profile, to > from ? { from, to } : null, state) };
+    last = { key, selection: new Selection(profile, range, state, timeline.pauses) };
   return last.selection;
 }
 
@@ -94,7 +95,7 @@ function draw() {
   for (const [name, view] of Object.entries(views)) view.root.hidden = name !== shown || !data;
   if (!data) return;
   const { current, metrics } = data;
-  const selection = select(current, state);
+  const selection = select(data, state);
   document.title = `${current.name} · heaplock`;
   fill(
     subject,

@@ -49,13 +49,15 @@ export class Selection {
   /** @type {Map<string, Float64Array>} */
   #cache = new Map();
   #kept;
+  #isResolved;
 
   /**
    * @param {import('./types.js').Profile} profile
    * @param {Range | null} range
    * @param {Filters} filters
+   * @param {import('./types.js').Span[]} pauses
    */
-  constructor(profile, range, { focus, exclude, hide }) {
+  constructor(profile, range, { focus, exclude, hide }, pauses = []) {
     const whole = new Stacks(profile.stacks, []);
     const focused = whole.passingThrough((name) => focus.includes(name));
     const excluded = whole.passingThrough((name) => exclude.includes(name));
@@ -71,6 +73,21 @@ export class Selection {
     this.allBytes = range
       ? this.#inRange(profile.events).reduce((sum, row) => sum + bytes(row), 0)
       : profile.all_bytes;
+    this.#isResolved = !range || this.#resolves(range, pauses);
+  }
+
+  /**
+   * A range within one slice, or with nothing recorded, has no figures. Up to the start, all are 0.
+   * @param {Range} range
+   * @param {import('./types.js').Span[]} pauses
+   */
+  #resolves({ from, to }, pauses) {
+    const starts = this.profile.edges_ns.slice(0, -1);
+    if (to <= starts[0] || this.#inRange(this.profile.events).length) return true;
+    return (
+      starts.some((start) => start >= from && start < to) &&
+      !pauses.some(({ start_ns, end_ns }) => start_ns <= from && to <= end_ns)
+    );
   }
 
   /** @param {Cells} cells */
@@ -89,6 +106,7 @@ export class Selection {
 
   /** @param {string} key */
   measures(key) {
+    if (!this.#isResolved) return false;
     return !this.profile.unmeasured.includes(key) && !(this.range && OF_WHOLE_RUN.includes(key));
   }
 
@@ -163,7 +181,7 @@ export class Selection {
       values = this.#sum(key, count, grouping);
     }
     if (isShare)
-      values = values.map((bytes) => (this.allBytes ? (100 * bytes) / this.allBytes : 0));
+      values = values.map((bytes) => (bytes ? (100 * bytes) / this.allBytes : bytes));
     this.#cache.set(`${kind} ${key}`, values);
     return values;
   }

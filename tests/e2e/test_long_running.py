@@ -28,7 +28,7 @@ def test_growth(program, record):
     short = heaplock_json("evaluate", leak, "--to", "3s")
     assert not short["signals"] and "too short" in " ".join(short["limitations"])
     rows = list(csv.DictReader(io.StringIO(heaplock("timeline", leak, "--csv").stdout)))
-    assert sum(int(row["bytes"]) for row in rows) == report(leak)["totals"]["bytes"]
+    assert sum(int(row["bytes"] or 0) for row in rows) == report(leak)["totals"]["bytes"]
 
 
 @pytest.mark.parametrize("bare", [False, True], ids=["record", "preload"])

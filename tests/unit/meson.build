@@ -8,6 +8,8 @@ test_support = static_library(
 )
 
 unit_tests = [
+  'demangle',
+  'figures',
   'round_trip',
   'signals',
   'statistics',

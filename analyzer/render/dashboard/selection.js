@@ -180,8 +180,7 @@ export class Selection {
     } else {
       values = this.#sum(key, count, grouping);
     }
-    if (isShare)
-      values = values.map((bytes) => (bytes ? (100 * bytes) / this.allBytes : bytes));
+    if (isShare) values = values.map((bytes) => (bytes ? (100 * bytes) / this.allBytes : bytes));
     this.#cache.set(`${kind} ${key}`, values);
     return values;
   }

@@ -1,6 +1,8 @@
 /* The second reading of each capture, and the order of a load's steps. */
 #include "model/loader.h"
 
+#include "base/clock.h"
+
 const struct profile *loader_profile(const struct loader *loader)
 {
     return loader->profile;
@@ -10,8 +12,10 @@ static void take_tick(struct loader *loader, const struct tick_record *tick)
 {
     struct image_state *image = &loader->image;
     struct capture_state *state = &loader->capture;
-    if (tick->time_ns < loader_capture(loader)->from_ns)
+    if (tick->time_ns < loader_capture(loader)->from_ns) {
         image->first_tick = tick->index + 1;
+        image->earlier_tick_ns = tick->time_ns;
+    }
     if (tick->time_ns < loader_capture(loader)->to_ns)
         image->end_tick = tick->index + 1;
     if (loader->observer.counter)
@@ -57,6 +61,7 @@ static void image_state_free(struct image_state *image)
     vec_free(&image->contexts);
     vec_free(&image->tick_times);
     vec_free(&image->peak_parts);
+    vec_free(&image->peak_steps);
     vec_free(&image->nested);
     id_map_free(&image->peak_part_ids);
     id_map_free(&image->nested_ids);
@@ -70,6 +75,7 @@ static bool load_image(struct loader *loader, const struct surveyed_image *surve
         .surveyed = surveyed, .sample_bytes = loader_process(loader, surveyed)->sample_bytes};
     stacks_begin_image(loader);
     contexts_begin_image(loader);
+    peak_begin_image(loader);
     if (observer->begin_process)
         observer->begin_process(observer->context, loader->profile, surveyed->process);
     uint64_t wanted = ALL_RECORDS & ~(loader->totals_only ? RECORD_BIT(HL_RECORD_NODES) : 0);
@@ -78,6 +84,7 @@ static bool load_image(struct loader *loader, const struct surveyed_image *surve
     counters_end_image(loader);
     contexts_end_image(loader);
     peak_end_image(loader);
+    range_end_image(loader);
     if (observer->end_process)
         observer->end_process(observer->context, loader->profile, surveyed->process);
     image_state_free(&loader->image);
@@ -99,18 +106,22 @@ static bool read_capture(struct loader *loader, struct error *error)
     if (loader->observer.record && !events_read(state->capture, take_event, loader, error))
         return false;
     durations_add_capture(loader);
+    range_end_capture(loader);
     limitations_add_capture(loader);
     return true;
 }
 
 static void capture_state_free(struct capture_state *state)
 {
-    vec_each (image, &state->images)
+    vec_each (image, &state->images) {
         vec_free(&image->locks);
+        peaks_free(&image->peaks);
+    }
     vec_free(&state->images);
     vec_free(&state->stretches);
     vec_free(&state->named_times);
     vec_free(&state->launches);
+    vec_free(&state->stalls);
     vec_free(&state->lock_origins);
     vec_free(&state->codes);
     vec_free(&state->code_locations);
@@ -122,11 +133,12 @@ static void capture_state_free(struct capture_state *state)
 static bool load_capture(struct loader *loader, const char *path, struct error *error)
 {
     struct profile *profile = loader->profile;
+    uint64_t opened_ns = clock_monotonic_ns();
     struct capture *capture = capture_open(path, error);
     if (!capture)
         return false;
-    loader->capture =
-        (struct capture_state){.capture = capture, .index = (uint32_t)profile->captures.count};
+    loader->capture = (struct capture_state){
+        .capture = capture, .index = (uint32_t)profile->captures.count, .opened_ns = opened_ns};
     vec_push(&profile->captures, (struct profile_capture){.path = name_intern(profile, path)->text,
                                                           .command = "",
                                                           .start_ns = capture->origin_ns,
@@ -144,6 +156,7 @@ static void loader_free(struct loader *loader)
     vec_free(&loader->node_stacks);
     vec_free(&loader->first_children);
     vec_free(&loader->highest_peak_parts);
+    vec_free(&loader->highest_phase_peak_bytes);
     struct id_map *maps[] = {&loader->function_files, &loader->locations,  &loader->nodes,
                              &loader->lock_uses,      &loader->lock_pairs, &loader->class_locks,
                              &loader->tripwire_hits};
@@ -158,6 +171,8 @@ struct profile *profile_load(const char *const *paths, size_t path_count,
     struct loader loader = {.profile = profile_create(),
                             .filter = options->filter ? options->filter : &everything,
                             .totals_only = options->totals_only,
+                            .may_cut_stalls = options->may_cut_stalls,
+                            .only_serial = options->only_serial,
                             .progress = options->progress,
                             .capture_count = path_count};
     if (options->observer)
@@ -168,6 +183,7 @@ struct profile *profile_load(const char *const *paths, size_t path_count,
     if (loaded) {
         peak_apply(&loader);
         rollup_profile(loader.profile);
+        range_end_load(&loader);
         limitations_add_last(&loader);
     }
     if (loader.progress)

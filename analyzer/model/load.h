@@ -17,7 +17,19 @@ struct observed_counter {
     /* It also passed --phase, --from and --to, so it is in the profile. Heap counters that did
      * not are still shown, since the live heap of a range depends on what came before it. */
     bool selected;
+    /* What its frees add to growth. They are selected by the phase in which they were made. */
+    struct amount shrinkage;
 };
+
+/* Whether any of it is in the profile. */
+static inline bool observed_counts(const struct observed_counter *observed)
+{
+    return observed->selected || observed->shrinkage.bytes;
+}
+
+/* Adds to a tally what the counter added to the profile, apart from the peak. */
+void observed_add_to(struct tally *tally, const struct profile *profile,
+                     const struct observed_counter *observed);
 
 /* Follows a load. Any callback may be null. `profile` is still growing: processes and captures
  * are final, ids are stable, but pointers into it are not, and tallies, sites and `wrapper` flags
@@ -55,6 +67,11 @@ struct load_options {
     /* Reads no stacks and no symbols: only totals, processes, threads, phases, segments, size
      * classes and limitations are filled, and the filter must not name functions or locks. */
     bool totals_only;
+    /* If not null, selects the one image with this serial, in place of --pid. */
+    const uint32_t *only_serial;
+    /* Gives figures even if the range begins or ends in a stall: for a caller that looks at the
+     * stalls itself, or only ranks. */
+    bool may_cut_stalls;
     /* Called now and then with the fraction done, and last with 1. May be null. */
     void (*progress)(double fraction);
 };

@@ -106,6 +106,7 @@ void profile_free(struct profile *profile)
     free_with_tallies(&profile->lock_uses);
     free_with_tallies(&profile->class_locks);
     vec_free(&profile->captures);
+    vec_free(&profile->stalls);
     vec_free(&profile->functions);
     vec_free(&profile->locations);
     vec_free(&profile->nodes);
@@ -120,6 +121,13 @@ void profile_free(struct profile *profile)
 uint32_t node_site(const struct profile *profile, uint32_t node)
 {
     return node < profile->index->sites.count ? profile->index->sites.items[node] : node;
+}
+
+const struct process *profile_peak_process(const struct profile *profile)
+{
+    return metric_value(profile, &profile->totals, METRIC_PEAK_BYTES) > 0
+               ? &profile->processes.items[profile->peak_process]
+               : NULL;
 }
 
 const struct function *profile_find_function(const struct profile *profile, const char *name)

@@ -23,8 +23,9 @@ static bool parse_sizes(struct loader *loader, const char *text, struct error *e
         return false;
     if (least > most)
         return error_set(error, "'%s' is empty; put the smaller size first", text);
-    loader->first_class = hl_size_class(least);
-    loader->last_class = hl_size_class(most);
+    for (unsigned size_class = hl_size_class(least); size_class <= hl_size_class(most);
+         size_class++)
+        loader->size_classes |= UINT64_C(1) << size_class;
     return true;
 }
 
@@ -34,7 +35,10 @@ bool selection_begin(struct loader *loader, struct error *error)
     for (int selector = 0; selector < SELECTOR_COUNT; selector++)
         loader->matched[selector] = xcalloc(filter->patterns[selector].count, sizeof(bool));
     loader->profile->selection = name_adopt(loader->profile, filter_describe(filter));
-    return !filter->size || parse_sizes(loader, filter->size, error) || error_wrap(error, "--size");
+    vec_each (size, &filter->sizes)
+        if (!parse_sizes(loader, *size, error))
+            return error_wrap(error, "--size");
+    return true;
 }
 
 bool selection_matches(struct loader *loader, enum selector selector, const char *name)
@@ -77,6 +81,16 @@ bool selection_admits_phase(struct loader *loader, uint32_t phase)
                             phase ? loader->profile->phases.items[phase - 1].name : NULL);
 }
 
+bool selection_keeps_all_blocks(const struct loader *loader)
+{
+    static const enum selector by_block[] = {SELECT_FOCUS, SELECT_EXCLUDE, SELECT_LOCK,
+                                             SELECT_SEGMENT, SELECT_THREAD};
+    for (size_t i = 0; i < COUNT_OF(by_block); i++)
+        if (selection_uses(loader, by_block[i]))
+            return false;
+    return !loader->filter->sizes.count;
+}
+
 /* The first time that has the name at or after `earliest_ns`, else its first time at all. */
 static bool find_named_time(const struct loader *loader, const char *name, uint64_t earliest_ns,
                             uint64_t *time_ns)
@@ -107,10 +121,11 @@ static bool refuse_name(const struct loader *loader, const char *text, struct er
 }
 
 static bool resolve_time(const struct loader *loader, const char *text, uint64_t earliest_ns,
-                         uint64_t *time_ns, struct error *error)
+                         uint64_t *time_ns, bool *named, struct error *error)
 {
     const struct profile_capture *capture = loader_capture(loader);
-    if (find_named_time(loader, text, earliest_ns, time_ns))
+    *named = find_named_time(loader, text, earliest_ns, time_ns);
+    if (*named)
         return true;
     bool from_end = *text == '-';
     if (!isdigit((unsigned char)text[from_end]) && text[from_end] != '.')
@@ -129,18 +144,15 @@ bool selection_resolve_range(struct loader *loader, struct error *error)
 {
     const struct filter *filter = loader->filter;
     struct profile_capture *capture = loader_capture(loader);
-    if (filter->from && !resolve_time(loader, filter->from, 0, &capture->from_ns, error))
+    if (filter->from &&
+        !resolve_time(loader, filter->from, 0, &capture->from_ns, &capture->from_named, error))
         return error_wrap(error, "--from");
-    if (filter->to &&
-        !resolve_time(loader, filter->to, capture->from_ns + 1, &capture->to_ns, error))
+    if (filter->to && !resolve_time(loader, filter->to, capture->from_ns + 1, &capture->to_ns,
+                                    &capture->to_named, error))
         return error_wrap(error, "--to");
     if (filter->from && filter->to && capture->from_ns >= capture->to_ns)
         return error_set(error, "--from %s is not before --to %s in %s", filter->from, filter->to,
                          capture->path);
-    if (capture->from_ns > capture->end_ns)
-        limitation_add(loader->profile, "empty_range", false,
-                       "--from %s selects nothing: %s is only %s long", filter->from, capture->path,
-                       format_ns((double)(capture->end_ns - capture->start_ns)).text);
     return true;
 }
 

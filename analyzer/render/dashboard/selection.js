@@ -7,12 +7,6 @@ import { Stacks } from './stacks.js';
 /** @typedef {{focus: string[], exclude: string[], hide: string[]}} Filters */
 /** @typedef {(row: number, add: (group: number) => void) => void} Grouping */
 
-/** @type {Record<string, string | undefined>} */
-const COLUMNS = {
-  leaked_bytes: 'growth_bytes',
-  leaked_allocs: 'growth_allocs',
-  alloc_share_pct: 'bytes',
-};
 /** @type {Record<string, number | undefined>} */
 const PERCENTILES = {
   wait_p50_ns: 50,
@@ -55,13 +49,15 @@ export class Selection {
   /** @type {Map<string, Float64Array>} */
   #cache = new Map();
   #kept;
+  #isResolved;
 
   /**
    * @param {import('./types.js').Profile} profile
    * @param {Range | null} range
    * @param {Filters} filters
+   * @param {import('./types.js').Span[]} pauses
    */
-  constructor(profile, range, { focus, exclude, hide }) {
+  constructor(profile, range, { focus, exclude, hide }, pauses = []) {
     const whole = new Stacks(profile.stacks, []);
     const focused = whole.passingThrough((name) => focus.includes(name));
     const excluded = whole.passingThrough((name) => exclude.includes(name));
@@ -77,6 +73,21 @@ export class Selection {
     this.allBytes = range
       ? this.#inRange(profile.events).reduce((sum, row) => sum + bytes(row), 0)
       : profile.all_bytes;
+    this.#isResolved = !range || this.#resolves(range, pauses);
+  }
+
+  /**
+   * A range within one slice, or with nothing recorded, has no figures. Up to the start, all are 0.
+   * @param {Range} range
+   * @param {import('./types.js').Span[]} pauses
+   */
+  #resolves({ from, to }, pauses) {
+    const starts = this.profile.edges_ns.slice(0, -1);
+    if (to <= starts[0] || this.#inRange(this.profile.events).length) return true;
+    return (
+      starts.some((start) => start >= from && start < to) &&
+      !pauses.some(({ start_ns, end_ns }) => start_ns <= from && to <= end_ns)
+    );
   }
 
   /** @param {Cells} cells */
@@ -95,6 +106,7 @@ export class Selection {
 
   /** @param {string} key */
   measures(key) {
+    if (!this.#isResolved) return false;
     return !this.profile.unmeasured.includes(key) && !(this.range && OF_WHOLE_RUN.includes(key));
   }
 
@@ -141,7 +153,7 @@ export class Selection {
         percentile(buckets, maxNs, all[group], percent),
       );
     }
-    const value = column(this.profile.events.columns, COLUMNS[key] ?? key);
+    const value = column(this.profile.events.columns, key === 'alloc_share_pct' ? 'bytes' : key);
     const sums = new Float64Array(count);
     for (const row of this.events) {
       const amount = value(row);
@@ -168,8 +180,7 @@ export class Selection {
     } else {
       values = this.#sum(key, count, grouping);
     }
-    if (isShare)
-      values = values.map((bytes) => (this.allBytes ? (100 * bytes) / this.allBytes : 0));
+    if (isShare) values = values.map((bytes) => (bytes ? (100 * bytes) / this.allBytes : bytes));
     this.#cache.set(`${kind} ${key}`, values);
     return values;
   }

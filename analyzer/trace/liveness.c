@@ -140,6 +140,5 @@ bool live_file_is_in_use(int live, uint32_t pid)
         return judge(live, pid, &header) != IMAGE_ENDED;
     struct stat status = {0};
     fstat(live, &status);
-    return file_is_held(live) || (vantage_of(live).file_system == OVERLAYFS_SUPER_MAGIC &&
-                                  labs(time(NULL) - status.st_mtime) < LONGEST_START_S);
+    return file_is_held(live) || labs(time(NULL) - status.st_mtime) < LONGEST_START_S;
 }

@@ -8,6 +8,7 @@
 #include "heaplock/format/live.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
@@ -84,6 +85,9 @@ void presence_start(struct hl_presence *presence, const char *path)
     else if (own)
         keep_on_own_list();
     STORE(presence->pid, (uint32_t)SYSCALL(getpid));
+    /* Other machines would otherwise see zeros until the page is written back. */
+    if (hl_file_system_is_shared(presence->vantage.file_system))
+        SYSCALL(msync, page_start((uintptr_t)presence), PAGE_BYTES, MS_SYNC);
 }
 
 void presence_keep(void)

@@ -8,7 +8,13 @@
 #include <time.h>
 
 enum { FREE, HELD, AWAITED };
-enum { SPINS = 100, PATIENCE_STEPS = 4, PATIENCE_STEP_NS = 500000000, THREADS_PER_STEP = 50 };
+enum {
+    SPINS = 100,
+    LONGEST_SPIN_NS = 500000,
+    PATIENCE_STEPS = 4,
+    PATIENCE_STEP_NS = 500000000,
+    THREADS_PER_STEP = 50
+};
 
 static PER_IMAGE OWN_CACHE_LINE struct {
     uint32_t state;
@@ -42,15 +48,25 @@ static bool sleep_until_free(void)
     return true;
 }
 
+/* A thread that sleeps makes way for others, who may all need the lock for the same new stack, and
+ * each then waits its turn for a CPU. So it spins for as long as a running holder could take. Once
+ * one has given that up, the holder is not running, and the rest sleep at once. */
+static bool spin_until_free(uint64_t until_ns)
+{
+    do {
+        for (int i = 0; i < SPINS; i++) {
+            __builtin_ia32_pause();
+            if (LOAD(lock.state) == FREE && COMPARE_AND_SET(lock.state, FREE, HELD))
+                return true;
+        }
+    } while (LOAD(lock.state) != AWAITED && clock_now_ns() < until_ns);
+    return false;
+}
+
 static bool wait_for_lock(void)
 {
-    for (int i = 0; i < SPINS; i++) {
-        __builtin_ia32_pause();
-        if (LOAD(lock.state) == FREE && COMPARE_AND_SET(lock.state, FREE, HELD))
-            return true;
-    }
     uint64_t start_ns = clock_now_ns();
-    bool taken = sleep_until_free();
+    bool taken = spin_until_free(start_ns + LONGEST_SPIN_NS) || sleep_until_free();
     if (note_wait)
         note_wait(clock_now_ns() - start_ns);
     return taken;

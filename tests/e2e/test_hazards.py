@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import BUILD, PROGRAMS, record_to, report, run
+from harness import PROGRAMS, record_to, report, run
 
 HAZARDS = PROGRAMS / "hazards"
 CASES = json.loads((HAZARDS / "cases.json").read_text())
@@ -17,16 +17,18 @@ each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"]
 @pytest.fixture(scope="module")
 def old_compilers(tmp_path_factory):
     """A PATH whose compilers link for glibc 2.34, the oldest that is supported."""
-    root = BUILD / "glibc-2.34"
+    root = tmp_path_factory.mktemp("glibc") / "2.34"
     libraries = root / "x86_64-conda-linux-gnu/sysroot/lib64"
-    if not libraries.exists() and (not shutil.which("micromamba") or run(
+    if not shutil.which("micromamba") or run(
             "micromamba", "create", "-y", "-p", root, "-c", "conda-forge", "sysroot_linux-64=2.34",
-            "libgcc", "libstdcxx", status=None).returncode):
+            "libgcc", "libstdcxx", status=None).returncode:
         pytest.skip("glibc 2.34 comes from conda-forge, and micromamba could not fetch it")
     folder = tmp_path_factory.mktemp("compilers")
     for name in ("cc", "c++", "gcc", "g++"):
+        # An RPATH, unlike a RUNPATH, holds for libraries too. A case's own flags override that.
         (folder / name).write_text(
-            f'#!/bin/sh\nexec {shutil.which(name)} "$@" -Wl,-rpath,{libraries}:{root}/lib '
+            f'#!/bin/sh\nexec {shutil.which(name)} -Wl,--disable-new-dtags "$@" '
+            f'-Wl,-rpath,{libraries}:{root}/lib '
             f"-Wl,--dynamic-linker={libraries}/ld-linux-x86-64.so.2\n")
         (folder / name).chmod(0o755)
     return f"{folder}:{os.environ['PATH']}"

@@ -10,7 +10,8 @@ static _Atomic int done;
 static _Atomic long waiters, all_wait_ns;
 static long slow_wait_ns;
 
-static void take(void)
+/* Inlined functions are sites too, so this one has a name that marks it as a wrapper. */
+static void timed_mutex_lock(void)
 {
     long start_ns = now_ns(CLOCK_MONOTONIC);
     waiters++;
@@ -24,7 +25,7 @@ SITE void site_quick(int depth)
     if (depth) {
         site_quick(depth - 1);
     } else {
-        take();
+        timed_mutex_lock();
         pthread_mutex_unlock(&mutex);
     }
     BARRIER();
@@ -32,7 +33,7 @@ SITE void site_quick(int depth)
 
 SITE void site_slow(void)
 {
-    take();
+    timed_mutex_lock();
     REPEAT (20) {
         long start_ns = now_ns(CLOCK_MONOTONIC), waiting = waiters;
         usleep(1000);

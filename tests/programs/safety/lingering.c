@@ -18,7 +18,7 @@ static void *serve(void *first_thread)
         join_thread(*(pthread_t *)first_thread);
     for (char line[16]; fgets(line, sizeof line, stdin);) {
         site_line();
-        dprintf(STDOUT_FILENO, "ok\n");
+        CHECK(write(STDOUT_FILENO, "ok\n", 3) == 3);
     }
     exit(0);
 }

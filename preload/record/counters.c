@@ -47,7 +47,8 @@ static bool create_table(struct counters *counters, unsigned size_step)
         return false;
     }
     uint32_t bytes = table_bytes(size_step);
-    counters->table = live_file_add_area(HL_AREA_TABLE, bytes, bytes);
+    counters->table = live_file_add_area(HL_AREA_TABLE, bytes, sizeof(struct hl_table));
+    memory_note_resident(bytes - sizeof(struct hl_table));
     if (!counters->table)
         return false;
     counters->table->id = ++pool.tables;
@@ -59,6 +60,14 @@ static bool create_table(struct counters *counters, unsigned size_step)
     return true;
 }
 
+static bool reserve_table(const struct counters *counters)
+{
+    int error = mapping_reserve(counters->table, table_bytes(counters->size_step));
+    if (error)
+        recording_fail_with(error);
+    return !error;
+}
+
 /* The table must be empty. */
 static void swap_table(struct counters *counters, unsigned size_step)
 {
@@ -66,7 +75,8 @@ static void swap_table(struct counters *counters, unsigned size_step)
     if (spare) {
         pool.free[size_step] = spare->next_free;
     } else if ((size_step && pool.large_bytes + table_bytes(size_step) > LARGE_TABLES_BYTES) ||
-               !(spare = memory_keep(sizeof *spare)) || !create_table(spare, size_step)) {
+               !(spare = memory_keep(sizeof *spare)) || !create_table(spare, size_step) ||
+               !reserve_table(spare)) {
         return;
     }
     struct counters old = *counters;
@@ -78,9 +88,14 @@ static void swap_table(struct counters *counters, unsigned size_step)
     pool.free[old.size_step] = spare;
 }
 
+bool counters_create(struct counters *counters)
+{
+    return create_table(counters, 0);
+}
+
 bool counters_start(struct counters *counters, uint32_t tick)
 {
-    if (!counters->table && !create_table(counters, 0))
+    if (!reserve_table(counters))
         return false;
     counters_begin_tick(counters, tick);
     return true;
@@ -110,7 +125,7 @@ void counters_begin_tick(struct counters *counters, uint32_t tick)
 
 void counters_shrink(struct counters *counters)
 {
-    if (counters_flush(counters) && counters->size_step)
+    if (counters->size_step && counters_flush(counters))
         swap_table(counters, 0);
 }
 

@@ -17,9 +17,10 @@ struct counters {
     struct hl_counter discard; /* takes what cannot be recorded */
 };
 
-/* These two need the recorder lock. */
+/* Needs the recorder lock, and leaves the slow part to counters_start. */
+bool counters_create(struct counters *counters);
 bool counters_start(struct counters *counters, uint32_t tick);
-/* Moves to the smallest table, for a thread that has ended. */
+/* Moves to the smallest table, for a thread that has ended. Needs the recorder lock. */
 void counters_shrink(struct counters *counters);
 
 /* Writes the counters to the stream and empties the table. False if it could not. */

@@ -54,14 +54,26 @@ static void retire(struct thread *thread)
     queue_as_ending(thread);
 }
 
+static void set_name(struct thread *thread, const char *name)
+{
+    if (strcmp(name, thread->name) == 0)
+        return;
+    struct text copy = TEXT_IN(thread->name);
+    text_add(&copy, name);
+    if (thread->id)
+        stream_put(HL_RECORD_THREAD_NAME, FIELDS(thread->id), thread->name);
+}
+
 static void on_thread_exit(void *unused)
 {
     (void)unused;
     struct thread *thread = thread_enter(HOOK_FRAME());
     if (!thread)
         return;
+    char name[sizeof thread->name] = "";
+    SYSCALL(prctl, PR_GET_NAME, name);
     if (thread == local.thread && !thread->ending && recorder_lock()) {
-        roster_check_name(thread);
+        set_name(thread, name);
         retire(thread);
         recorder_unlock();
     }
@@ -108,21 +120,22 @@ static struct thread *create(void)
     struct thread *thread = memory_keep(sizeof *thread);
     if (!thread)
         recording_fail_with(ENOMEM);
-    return thread;
+    return thread && counters_create(&thread->counters) ? thread : NULL;
 }
 
+/* Needs no lock. Its page faults and system calls are most of what a new thread costs. */
 static bool prepare(struct thread *thread)
 {
-    if (!counters_start(&thread->counters, tick.index))
+    thread->tick = LOAD(tick.index);
+    if (!counters_start(&thread->counters, thread->tick))
         return false;
-    thread->tick = tick.index;
     thread->hold_count = thread->segment_depth = 0;
     thread->last_block = NULL;
     thread->gap_after_last_block = 0;
     thread->totals = (struct heaplock_counts){0};
     thread->balance = (struct heap_balance){0};
     thread->armed = HEAPLOCK_TRIPWIRE_OFF;
-    thread->ending = thread->trimming = false;
+    thread->trimming = false;
     thread->has_sample_gap = thread->has_lock_gap = false;
     thread->attention = options.sample_bytes ? ATTEND_SAMPLING : 0;
     thread->tid = (uint32_t)SYSCALL(gettid);
@@ -134,22 +147,25 @@ static bool prepare(struct thread *thread)
     return true;
 }
 
-static struct thread *add_locked(void)
+/* It counts as ending until it is enlisted, so nothing else looks at it. */
+static struct thread *find_or_create(long pid)
 {
-    long pid = SYSCALL(getpid);
     if (roster.pid && roster.pid != pid)
         return NULL; /* a vfork child, whose id would pass for its parent thread's */
     roster.pid = pid;
     struct thread *thread = find_vacated();
-    bool is_new = !thread;
-    if ((is_new && !(thread = create())) || !prepare(thread))
-        return NULL;
-    if (is_new) {
+    if (!thread && (thread = create())) {
+        thread->ending = true;
         thread->next = roster.all;
         roster.all = thread;
     }
+    return thread;
+}
+
+static void enlist(struct thread *thread)
+{
+    thread->ending = false;
     thread->busy = &local.busy;
-    SYSCALL(prctl, PR_GET_NAME, thread->name);
     thread->id = stream_next_id(HL_ID_THREAD) < MAX_THREAD_IDS
                      ? stream_define(HL_ID_THREAD, HL_RECORD_THREAD,
                                      FIELDS(thread->tid, clock_now_ns()), thread->name)
@@ -159,16 +175,25 @@ static struct thread *add_locked(void)
         thread->for_handlers = NULL;
     }
     count_threads(1);
-    return thread;
+    thread->phase = tick.phase;
+    thread_update_context(thread);
 }
 
 struct thread *roster_add(void)
 {
+    long pid = SYSCALL(getpid);
     if (!recorder_lock())
         return NULL;
-    struct thread *thread = add_locked();
+    struct thread *thread = find_or_create(pid);
     recorder_unlock();
-    if (thread && has_exit_key)
+    if (!thread || !prepare(thread))
+        return NULL;
+    SYSCALL(prctl, PR_GET_NAME, thread->name);
+    if (!recorder_lock())
+        return NULL;
+    enlist(thread);
+    recorder_unlock();
+    if (has_exit_key)
         pthread_setspecific(exit_key, thread);
     local.sample_gap_bytes = local.lock_sample_gap = 0;
     local.has_sampled_holds = false;
@@ -190,14 +215,6 @@ struct thread *roster_add_handler(struct thread *outer)
     }
     recorder_unlock();
     return outer->for_handlers;
-}
-
-static void set_name(struct thread *thread, const char *name)
-{
-    struct text copy = TEXT_IN(thread->name);
-    text_add(&copy, name);
-    if (thread->id)
-        stream_put(HL_RECORD_THREAD_NAME, FIELDS(thread->id), thread->name);
 }
 
 void roster_check_name(struct thread *thread)

@@ -29,15 +29,18 @@ static void *take_fresh(struct pool *pool)
 }
 
 /* Cells are never unmapped, so reading the link of one that was taken meanwhile does no harm. */
-void *pool_take(struct pool *pool)
+void *pool_take_given(struct pool *pool)
 {
     for (;;) {
         uint64_t head = LOAD(pool->head);
-        if (!cell_of(head))
-            return take_fresh(pool);
-        if (replace_head(pool, head, LOAD(*cell_of(head))))
+        if (!cell_of(head) || replace_head(pool, head, LOAD(*cell_of(head))))
             return cell_of(head);
     }
+}
+
+void *pool_take(struct pool *pool)
+{
+    return pool_take_given(pool) ?: take_fresh(pool);
 }
 
 void pool_give(struct pool *pool, void *cell)

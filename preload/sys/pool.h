@@ -12,6 +12,8 @@ struct pool {
 
 /* Not zeroed. Null if out of memory. */
 void *pool_take(struct pool *pool);
+/* The same, but null unless one has been given. */
+void *pool_take_given(struct pool *pool);
 void pool_give(struct pool *pool, void *cell);
 
 #endif

@@ -2,11 +2,12 @@
 
 #include "sys/kernel.h"
 #include "sys/memory.h"
+#include "sys/pool.h"
 
 enum { STACK_BYTES = 128 * KIB };
 
-static PER_IMAGE uint8_t *stack;
-static PER_IMAGE bool in_use;
+/* Stacks that no thread is on, each by a cell at its top. */
+static PER_IMAGE struct pool tops;
 
 INTERNAL void call_on_stack(void *argument, void (*work)(void *), void *top);
 __asm__(".pushsection .text\n"
@@ -31,17 +32,17 @@ __asm__(".pushsection .text\n"
 
 bool side_stack_run(void (*work)(void *), void *argument)
 {
-    if (in_use) {
-        work(argument);
-        return true;
+    uint8_t *top = pool_take_given(&tops);
+    if (!top) {
+        uint8_t *stack = memory_map(STACK_BYTES);
+        if (!stack)
+            return false;
+        top = stack + STACK_BYTES - POOL_CELL_BYTES;
     }
-    if (!stack && !(stack = memory_map(STACK_BYTES)))
-        return false;
     uint64_t mask = signals_block();
     int saved_errno = errno;
-    in_use = true;
-    call_on_stack(argument, work, stack + STACK_BYTES);
-    in_use = false;
+    call_on_stack(argument, work, top);
+    pool_give(&tops, top);
     errno = saved_errno;
     signals_restore(mask);
     return true;

@@ -4,8 +4,7 @@
 
 #include "sys/base.h"
 
-/* Signals wait meanwhile, and errno is kept. Needs the recorder lock; calls may nest.
- * False, with nothing run, if out of memory. */
+/* Signals wait meanwhile, and errno is kept. False, with nothing run, if out of memory. */
 bool side_stack_run(void (*work)(void *), void *argument);
 
 #endif

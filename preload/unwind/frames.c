@@ -31,29 +31,37 @@ static uint64_t place_key(const struct module *module, uintptr_t address)
     return (uint64_t)module->id << 44 | (address - module->bias);
 }
 
-static uint64_t define_frame(const struct lesson *lesson)
+/* `rule` is without its frame. */
+static uint64_t define_frame(const struct lesson *lesson, uint64_t rule)
 {
     if (lesson->found.link_map == module_of_preload())
-        return learn_rule(lesson->address, lesson->found.frame_index);
+        return rule;
     const struct module *module = module_define(lesson->found.link_map);
     if (!module)
         return 0;
-    uint64_t rule = map_find(&unloaded_rules, place_key(module, lesson->address));
-    if (rule)
-        return rule;
+    uint64_t earlier = map_find(&unloaded_rules, place_key(module, lesson->address));
+    if (earlier)
+        return earlier;
     if (stream_next_id(HL_ID_FRAME) >> RULE_FRAME_BITS)
         recording_fail(HL_FAILURE_ID_LIMIT, 0);
     uint32_t frame = stream_define(HL_ID_FRAME, HL_RECORD_FRAME,
                                    FIELDS(module->id, lesson->address - module->bias), NULL);
-    return frame ? learn_rule(lesson->address, lesson->found.frame_index) | frame : 0;
+    return frame ? rule | frame : 0;
 }
 
+/* The slow part comes before the lock, though several threads may then do it: if a holder were
+ * preempted, every thread that runs the same code would queue behind it. */
 static void learn(void *argument)
 {
     struct lesson *lesson = argument;
-    lesson->rule = define_frame(lesson);
+    uint64_t rule = learn_rule(lesson->address, lesson->found.frame_index);
+    lesson->rule = map_find(&frame_rules, lesson->address);
+    if (lesson->rule || !recorder_lock())
+        return;
+    lesson->rule = map_find(&frame_rules, lesson->address) ?: define_frame(lesson, rule);
     if (lesson->rule && !map_set(&frame_rules, lesson->address, lesson->rule))
         recording_fail_with(ENOMEM);
+    recorder_unlock();
 }
 
 uint64_t frames_learn(uintptr_t address)
@@ -62,12 +70,8 @@ uint64_t frames_learn(uintptr_t address)
     /* Not remembered: a JIT compiler never runs out of new addresses. */
     if (!loaded_find((void *)address, &lesson.found))
         return rule_make(RULE_NO_TABLE, 0, 0) | HL_FRAME_GENERATED;
-    if (!recorder_lock())
-        return 0;
-    lesson.rule = map_find(&frame_rules, address);
-    if (!lesson.rule && !side_stack_run(learn, &lesson))
+    if (!side_stack_run(learn, &lesson))
         recording_fail_with(ENOMEM);
-    recorder_unlock();
     return lesson.rule;
 }
 

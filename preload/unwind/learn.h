@@ -7,7 +7,7 @@
 /* Call once, while the process has one thread. */
 void learn_init(void);
 /* The rule at `address`, with frame 0. `index` is its module's .eh_frame_hdr, or null.
- * Needs the recorder lock and the side stack. */
+ * Needs a side stack. */
 uint64_t learn_rule(uintptr_t address, const void *index);
 
 #endif

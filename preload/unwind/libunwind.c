@@ -46,6 +46,26 @@ static int succeed(void)
     return 0;
 }
 
+/* Its mutexes guard a few instructions each. One word stands for them all, so that a forked child
+ * can start with it free. */
+static PER_IMAGE bool is_locked;
+static THREAD_LOCAL uint8_t lock_depth;
+
+static int lock(void)
+{
+    if (!lock_depth++)
+        while (EXCHANGE(is_locked, true))
+            SYSCALL(sched_yield, 0);
+    return 0;
+}
+
+static int unlock(void)
+{
+    if (!--lock_depth)
+        STORE(is_locked, false);
+    return 0;
+}
+
 static int fail(void)
 {
     return -1;
@@ -60,8 +80,8 @@ static void *stand_in_for(const char *name)
     } stand_ins[] = {{"malloc", allocate},
                      {"calloc", allocate_array},
                      {"free", succeed},
-                     {"pthread_mutex_lock", succeed},
-                     {"pthread_mutex_unlock", succeed},
+                     {"pthread_mutex_lock", lock},
+                     {"pthread_mutex_unlock", unlock},
                      {"sigprocmask", succeed},
                      {"pipe", fail},
                      {"pipe2", fail}};

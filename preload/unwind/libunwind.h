@@ -18,8 +18,7 @@ struct libunwind {
                         void *);
 };
 
-/* Call once. False if it cannot be made ready. It takes no lock and blocks no signal, so its
- * callers must see to both. */
+/* Call once. False if it cannot be made ready. It blocks no signal itself, so its callers must. */
 bool libunwind_load(struct libunwind *functions);
 
 #endif

@@ -40,6 +40,7 @@ SITE void site_slow(void)
         slow_wait_ns += waiting * (now_ns(CLOCK_MONOTONIC) - start_ns);
     }
     pthread_mutex_unlock(&mutex);
+    BARRIER(); /* no tail call: under sampling, the releasing stack is blamed */
 }
 
 static void *live(void *index)

@@ -6,6 +6,7 @@
 struct start {
     void *(*routine)(void *);
     void *argument;
+    struct thread *reserved;
 };
 
 static PER_IMAGE struct pool starts;
@@ -14,7 +15,7 @@ static void *begin(void *cell)
 {
     struct start start = *(struct start *)cell;
     pool_give(&starts, cell);
-    thread_begin(HOOK_FRAME());
+    thread_begin(HOOK_FRAME(), start.reserved);
     return start.routine(start.argument);
 }
 
@@ -23,14 +24,18 @@ EXPORTED int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
 {
     struct thread *creator = thread_enter(HOOK_FRAME());
     struct start *start = creator ? pool_take(&starts) : NULL;
+    if (start)
+        *start = (struct start){routine, argument, roster_reserve(creator)};
     if (creator)
         thread_leave(creator);
     if (!start)
         return REAL(pthread_create)(handle, attributes, routine, argument);
-    *start = (struct start){routine, argument};
     int error = real.pthread_create(handle, attributes, begin, start);
-    if (error)
+    if (error && (creator = thread_enter(HOOK_FRAME()))) {
+        roster_give_back(start->reserved);
         pool_give(&starts, start);
+        thread_leave(creator);
+    }
     return error;
 }
 

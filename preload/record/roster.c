@@ -24,6 +24,7 @@ static PER_IMAGE struct {
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
+static THREAD_LOCAL struct thread *offered;
 
 static void queue_as_ending(struct thread *thread)
 {
@@ -96,7 +97,7 @@ bool roster_sees_endings(void)
 
 static bool is_gone(const struct thread *thread)
 {
-    return SYSCALL(tgkill, roster.pid, thread->tid, 0) == -ESRCH;
+    return !thread->tid || SYSCALL(tgkill, roster.pid, thread->tid, 0) == -ESRCH;
 }
 
 static struct thread *find_vacated(void)
@@ -118,9 +119,12 @@ static struct thread *find_vacated(void)
 static struct thread *create(void)
 {
     struct thread *thread = memory_keep(sizeof *thread);
-    if (!thread)
+    /* The map gets its memory now, so that no page fault comes while the thread is enlisted. */
+    if (!thread || !map_set(&thread->contexts, 1, 0)) {
         recording_fail_with(ENOMEM);
-    return thread && counters_create(&thread->counters) ? thread : NULL;
+        return NULL;
+    }
+    return counters_create(&thread->counters) ? thread : NULL;
 }
 
 /* Needs no lock. Its page faults and system calls are most of what a new thread costs. */
@@ -179,13 +183,37 @@ static void enlist(struct thread *thread)
     thread_update_context(thread);
 }
 
+struct thread *roster_reserve(const struct thread *creator)
+{
+    /* A preempted holder gets no CPU while new threads keep coming, so their creator waits. */
+    if (!(creator->hold_count ? recorder_try_lock() : recorder_lock()))
+        return NULL;
+    struct thread *thread = find_or_create(roster.pid);
+    recorder_unlock();
+    return thread;
+}
+
+void roster_give_back(struct thread *reserved)
+{
+    if (reserved && recorder_lock()) {
+        reserved->tid = 0;
+        queue_as_ending(reserved);
+        recorder_unlock();
+    }
+}
+
+struct thread *roster_offer(struct thread *reserved)
+{
+    return EXCHANGE(offered, reserved);
+}
+
 struct thread *roster_add(void)
 {
-    long pid = SYSCALL(getpid);
-    if (!recorder_lock())
-        return NULL;
-    struct thread *thread = find_or_create(pid);
-    recorder_unlock();
+    struct thread *thread = roster_offer(NULL);
+    if (!thread && recorder_lock()) {
+        thread = find_or_create(SYSCALL(getpid));
+        recorder_unlock();
+    }
     if (!thread || !prepare(thread))
         return NULL;
     SYSCALL(prctl, PR_GET_NAME, thread->name);

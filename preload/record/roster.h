@@ -14,6 +14,13 @@ bool roster_sees_endings(void);
 struct thread *roster_add(void);
 struct thread *roster_add_handler(struct thread *outer);
 
+/* A state for a thread that is about to be created, or null. Threads
+ * that start together then hardly need the recorder's lock, and so do not queue for it. */
+struct thread *roster_reserve(const struct thread *creator);
+void roster_give_back(struct thread *reserved);
+/* Sets the state for the calling thread's roster_add to use. Returns the last, if it is unused. */
+struct thread *roster_offer(struct thread *reserved);
+
 /* Records the calling thread's name if it has changed, and that needs no waiting. */
 void roster_check_name(struct thread *thread);
 void roster_rename(struct thread *caller, pthread_t handle, const char *name);

@@ -219,11 +219,14 @@ struct thread *thread_enter_slowly(hook_frame frame)
     return enter_after_change(frame, true);
 }
 
-void thread_begin(hook_frame frame)
+void thread_begin(hook_frame frame, struct thread *reserved)
 {
+    roster_offer(reserved);
     struct thread *thread = enter_after_change(frame, false);
+    reserved = roster_offer(NULL);
     if (!thread)
         return;
+    roster_give_back(reserved);
     thread->sees_own_end = roster_sees_endings();
     unwinder_prepare(&thread->unwinder);
     look_again();

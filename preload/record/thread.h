@@ -130,8 +130,8 @@ HOT_INLINE bool thread_is_recording(const struct thread *thread)
 }
 
 /* From a new thread, before the program's code: makes its state then, and not at its first event,
- * when others may be waiting for it. */
-void thread_begin(hook_frame frame);
+ * when others may be waiting for it. `reserved` is from roster_reserve. */
+void thread_begin(hook_frame frame, struct thread *reserved);
 
 /* Counts the loss, and returns false. */
 bool thread_drop_event(void);

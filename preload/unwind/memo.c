@@ -75,8 +75,10 @@ static void renew(struct memo *memo)
 
 void memo_prepare(struct memo *memo)
 {
-    if (!memo->capacity_bytes)
+    if (!memo->capacity_bytes) {
         renew(memo);
+        memo_clear(memo);
+    }
 }
 
 static uint16_t groups_bytes(size_t words)

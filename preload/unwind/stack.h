@@ -15,7 +15,7 @@ static inline void unwinder_forget(struct unwinder *unwinder)
     unwinder->trail.count = 0;
 }
 
-/* Maps the memory that its first stacks will need. */
+/* Maps and touches the memory that its first stacks will need. */
 static inline void unwinder_prepare(struct unwinder *unwinder)
 {
     memo_prepare(&unwinder->memo);

@@ -48,9 +48,10 @@ static OUT_OF_LINE struct step *grow(struct trail *trail, struct step *newest, s
     return steps + capacity - fresh;
 }
 
-bool trail_prepare(struct trail *trail)
+void trail_prepare(struct trail *trail)
 {
-    return LIKELY(trail->steps) || grow(trail, NULL, 0);
+    if (!trail->steps && grow(trail, NULL, 0))
+        trail->steps[0] = trail->steps[trail->capacity - 1] = (struct step){0};
 }
 
 void trail_shrink(struct trail *trail)
@@ -224,7 +225,7 @@ static OUT_OF_LINE uint32_t shorten(struct trail *trail)
 
 uint32_t walk_stack(struct trail *trail, hook_frame frame)
 {
-    if (!trail_prepare(trail))
+    if (UNLIKELY(!trail->steps) && !grow(trail, NULL, 0))
         return NO_STACK;
     bounds_begin_walk(&trail->bounds, (uintptr_t)frame);
     struct walk walk = {.trail = trail,

@@ -25,8 +25,7 @@ struct trail {
 
 /* Returns the stack's node, or NO_STACK. */
 uint32_t walk_stack(struct trail *trail, hook_frame frame);
-/* False if out of memory. */
-bool trail_prepare(struct trail *trail);
+void trail_prepare(struct trail *trail);
 /* Gives back what a deep stack made it take. */
 void trail_shrink(struct trail *trail);
 

@@ -44,6 +44,8 @@ WORKLOADS = {
                 "--seed=1",
     "true": "/bin/true",
     "script": "/bin/sh script.sh",
+    "pauses": "./pauses",
+    "crowd": "./crowd 1000",
 } | {f"{n} threads": f"./churn {n} {THREAD_STEPS // n}" for n in (1, 4, 16, 64)}
 HEAP = ["churn1", "churn2", "python", "sqlite", "compile"]
 REAL = ["python", "sqlite", "compile"]
@@ -95,8 +97,8 @@ def clear_output() -> None:
 
 def prepare() -> None:
     os.environ["PYTHONMALLOC"] = "malloc"
-    for name in ("churn", "locks"):
-        run("cc", "-O2", "-g", "-pthread", SOURCES / f"{name}.c", "-o", name)
+    for source in (*SOURCES.glob("*.c"), HERE.parent / "programs/answers/crowd.c"):
+        run("cc", "-O2", "-g", "-pthread", source, "-o", source.stem)
     run("g++", "-E", SOURCES / "compile.cpp", "-o", "c.ii")
     WORKLOADS["compile"] = WORKLOADS["compile"].format(
         cc1plus=output_of("g++", "-print-prog-name=cc1plus"))
@@ -163,6 +165,20 @@ def added(unit: str, counts: dict[str, float]) -> Callable[[list[str], int], Ite
     return table
 
 
+def delays(names: list[str], runs: int) -> Iterator[Row]:
+    """For workloads that time themselves, and print nanoseconds."""
+    def milliseconds(way: str, name: str) -> float:
+        clear_output()
+        return int(output_of(*PREFIXES[way], *WORKLOADS[name].split())) / 1e6
+
+    yield ["ms", "bare", "heaplock", "its best run", "its worst"]
+    for name in names:
+        bare, recorded = ([milliseconds(way, name) for _ in range(runs)]
+                          for way in ("bare", "heaplock"))
+        yield [name, *(f"{ms:.2f}" for ms in (statistics.median(bare), statistics.median(recorded),
+                                              min(recorded), max(recorded)))]
+
+
 def peak_rss_mib(way: str, workload: str) -> float:
     """Of the target alone: GNU time stands between `record` and it."""
     clear_output()
@@ -216,6 +232,7 @@ TABLES = {
     "threads": (added("ns for a malloc and free", dict.fromkeys(THREADS, THREAD_STEPS / 1e9)),
                 THREADS),
     "processes": (added("ms a process", {"true": 1e-3, "script": 1.0}), ["true", "script"]),
+    "delays": (delays, ["pauses", "crowd"]),
     "footprint": (footprint, REAL),
     "long": (long_captures, ["48 minutes", "480 minutes"]),
 }

@@ -213,12 +213,14 @@ static void add_recorder_delay(struct loader *loader)
     bool slowed = delay->waited_ns >= MAX(MUCH_DELAY_NS, shortfalls->duration_ns / 100);
     bool made_wait =
         shortfalls->wait_ns && delay->holding_ns >= MAX(MUCH_HOLDING_NS, shortfalls->wait_ns / 20);
+    /* Sampling keeps track of few holds. */
     if (delay->longest_ns >= LONG_DELAY_NS || slowed || made_wait)
         limitation_add(loader->profile, "delay", false,
-                       "The recorder delayed threads by %s in all, at most %s at a time, %s of it "
-                       "while they held a lock.",
+                       "The recorder delayed threads by %s in all, at most %s at a time, %s%s of "
+                       "it while they held a lock.",
                        format_ns((double)delay->waited_ns + (double)delay->worked_ns).text,
                        format_ns((double)delay->longest_ns).text,
+                       loader->profile->sample_bytes ? "at least " : "",
                        format_ns((double)delay->holding_ns).text);
 }
 

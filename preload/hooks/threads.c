@@ -25,7 +25,7 @@ EXPORTED int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
     struct thread *creator = thread_enter(HOOK_FRAME());
     struct start *start = creator ? pool_take(&starts) : NULL;
     if (start)
-        *start = (struct start){routine, argument, roster_reserve(creator)};
+        *start = (struct start){routine, argument, roster_reserve()};
     if (creator)
         thread_leave(creator);
     if (!start)

@@ -1,6 +1,7 @@
 #include "record/chores.h"
 
 #include "record/allocator.h"
+#include "record/contention.h"
 #include "record/delays.h"
 #include "record/residency.h"
 #include "record/roster.h"
@@ -60,8 +61,10 @@ static void measure(uint64_t start_ns, uint64_t deadline_ns)
     STORE(measuring.due_ns, start_ns + MEASURE_EVERY_MS * MILLISECOND_NS);
 }
 
-static void measure_if_due(uint32_t tick_index)
+/* Also settles the waits for locks that have seen no unlock since, as in a condition wait. */
+static void measure_if_due(struct thread *thread)
 {
+    uint32_t tick_index = thread->tick;
     if (LOAD(measuring.tick) >= tick_index)
         return;
     uint64_t start_ns = clock_now_ns();
@@ -72,8 +75,10 @@ static void measure_if_due(uint32_t tick_index)
         int saved_errno = errno;
         STORE(measuring.tick, tick_index);
         timeline_flush(&measuring.records);
-        if (start_ns >= measuring.due_ns)
+        if (start_ns >= measuring.due_ns) {
             measure(start_ns, start_ns + MEASURE_STEP_NS);
+            contention_settle_all(thread);
+        }
         STORE(measuring.claimed, false);
         delays_note_work(start_ns);
         errno = saved_errno;
@@ -137,5 +142,5 @@ void chores_keep_up(struct thread *thread)
     roster_check_name(thread);
     timeline_flush(&thread->timeline);
     counters_flush_if_handy(&thread->counters);
-    measure_if_due(thread->tick);
+    measure_if_due(thread);
 }

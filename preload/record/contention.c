@@ -1,8 +1,9 @@
 #include "record/contention.h"
 
+#include "record/delays.h"
 #include "sys/clock.h"
 
-enum { WAITER_MASK = CONTENTION_MIXED - 1, MOST_ROUNDS = 16 };
+enum { WAITER_MASK = CONTENTION_MIXED - 1, MOST_ROUNDS = 16, SHORT_QUEUE = 8 };
 
 struct lock_slot {
     struct blame_event *posts; /* newest first */
@@ -47,9 +48,9 @@ static void uncount_waiter(const void *lock)
     while (!COMPARE_AND_SET(*word, old, (old & WAITER_MASK) == 1 ? 0 : old - 1));
 }
 
-uint32_t contention_waiters(const void *lock)
+bool contention_is_brief(const void *lock)
 {
-    return LOAD(contention_words[contention_slot(lock)]) & WAITER_MASK;
+    return (LOAD(contention_words[contention_slot(lock)]) & WAITER_MASK) <= SHORT_QUEUE;
 }
 
 static bool post(struct lock_slot *slot, const struct blame_event *event)
@@ -155,8 +156,11 @@ void contention_settle(struct thread *thread, const void *lock)
     struct lock_slot *slot = LOAD(slots[contention_slot(lock)]);
     for (int round = 0; slot && round < MOST_ROUNDS && LOAD(slot->posts) && claim(thread, slot);
          round++) {
+        uint64_t start_ns = contention_is_brief(lock) ? 0 : clock_now_ns();
         settle_posts(thread, slot);
         end_claim(thread, slot);
+        if (start_ns)
+            delays_note_work(start_ns);
     }
 }
 

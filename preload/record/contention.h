@@ -38,8 +38,8 @@ HOT_INLINE bool contention_exists(const void *lock)
 struct waiter *contention_join(struct blame_event event);
 /* Any other event. A release is posted before the real unlock. */
 void contention_post(const struct blame_event *event);
-/* How many wait, or have not had their wait settled. */
-uint32_t contention_waiters(const void *lock);
+/* Whether so few waits are open or unsettled that settling takes next to no time. */
+bool contention_is_brief(const void *lock);
 
 /* Charges the waits that have ended, in this thread's counters. It does not touch the lock. */
 void contention_settle(struct thread *thread, const void *lock);

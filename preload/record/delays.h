@@ -7,5 +7,7 @@
 /* Both are for the calling thread. */
 void delays_note_wait(uint64_t wait_ns);
 void delays_note_work(uint64_t start_ns);
+/* Says that it has a lock of the program's besides those in its holds. */
+void delays_set_holding(bool holding);
 
 #endif

@@ -1,6 +1,7 @@
 #include "record/locks.h"
 
 #include "record/chores.h"
+#include "record/delays.h"
 #include "record/sampler.h"
 #include "record/tripwire.h"
 
@@ -8,7 +9,6 @@
 
 /* From glibc's mutex kinds, and the word in which an rwlock counts its readers. */
 enum { MUTEX_IS_SHARED = 128, RWLOCK_WRITE_PHASE = 1, RWLOCK_READER_SHIFT = 3 };
-enum { SHORT_QUEUE = 8 };
 
 static struct lock_state state_of(const void *lock, enum lock_side side)
 {
@@ -107,6 +107,15 @@ static void post_wait(const struct wait *wait, enum wait_outcome outcome, uint64
     contention_post(&event);
 }
 
+/* For a thread that has just been given a lock, which is not yet among its holds. */
+static struct thread *enter_holding(hook_frame frame)
+{
+    delays_set_holding(true);
+    struct thread *thread = thread_enter(frame);
+    delays_set_holding(false);
+    return thread;
+}
+
 void lock_wait_end(struct wait *wait, enum wait_outcome outcome, hook_frame frame)
 {
     uint64_t end_cycles = clock_cycles();
@@ -115,7 +124,7 @@ void lock_wait_end(struct wait *wait, enum wait_outcome outcome, hook_frame fram
     gate_notice_fork();
     if (wait->image != gate_image())
         return; /* a signal handler forked */
-    struct thread *thread = thread_enter(frame);
+    struct thread *thread = outcome == WAIT_ACQUIRED ? enter_holding(frame) : thread_enter(frame);
     if (wait->waiter)
         post_wait(wait, thread ? outcome : WAIT_REFUSED, end_cycles, wait_ns);
     if (!thread)
@@ -123,7 +132,7 @@ void lock_wait_end(struct wait *wait, enum wait_outcome outcome, hook_frame fram
     count_wait(thread, wait, outcome, wait_ns);
     /* Blame is left until the unlock. A long wait's is not, in case that never comes. */
     if (outcome != WAIT_ACQUIRED ||
-        (wait_ns >= LONG_WAIT_NS && contention_waiters(wait->hold.lock) <= SHORT_QUEUE))
+        (wait_ns >= LONG_WAIT_NS && contention_is_brief(wait->hold.lock)))
         contention_settle(thread, wait->hold.lock);
     if (outcome == WAIT_ACQUIRED)
         start_hold(thread, wait->hold);
@@ -185,7 +194,8 @@ bool lock_idle_begin(struct wait *idle, const void *mutex, hook_frame frame)
                 .group = lock_names_group(mutex, HL_LOCK_MUTEX, hl_key_node(idle->idle_key))};
         if (contention_exists(mutex)) {
             lock_post_release(thread, &idle->hold, LOCK_MUTEX, idle->start_cycles);
-            contention_settle(thread, mutex);
+            if (contention_is_brief(mutex)) /* the mutex is still held */
+                contention_settle(thread, mutex);
         }
     }
     thread_leave(thread);
@@ -195,7 +205,7 @@ bool lock_idle_begin(struct wait *idle, const void *mutex, hook_frame frame)
 void lock_idle_end(struct wait *idle, hook_frame frame)
 {
     uint64_t cycles = clock_cycles_between(idle->start_cycles, clock_cycles());
-    struct thread *thread = idle->image == gate_image() ? thread_enter(frame) : NULL;
+    struct thread *thread = idle->image == gate_image() ? enter_holding(frame) : NULL;
     if (!thread)
         return;
     uint64_t *values =

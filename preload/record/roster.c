@@ -183,10 +183,10 @@ static void enlist(struct thread *thread)
     thread_update_context(thread);
 }
 
-struct thread *roster_reserve(const struct thread *creator)
+struct thread *roster_reserve(void)
 {
     /* A preempted holder gets no CPU while new threads keep coming, so their creator waits. */
-    if (!(creator->hold_count ? recorder_try_lock() : recorder_lock()))
+    if (!recorder_lock())
         return NULL;
     struct thread *thread = find_or_create(roster.pid);
     recorder_unlock();

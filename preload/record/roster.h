@@ -16,7 +16,7 @@ struct thread *roster_add_handler(struct thread *outer);
 
 /* A state for a thread that is about to be created, or null. Threads
  * that start together then hardly need the recorder's lock, and so do not queue for it. */
-struct thread *roster_reserve(const struct thread *creator);
+struct thread *roster_reserve(void);
 void roster_give_back(struct thread *reserved);
 /* Sets the state for the calling thread's roster_add to use. Returns the last, if it is unused. */
 struct thread *roster_offer(struct thread *reserved);

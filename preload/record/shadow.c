@@ -1,5 +1,7 @@
 #include "record/shadow.h"
 
+#include "sys/kernel.h"
+
 enum { LARGE_BYTES = 1 << SHADOW_LARGE_BITS, GLIBC_CHUNK_IS_MAPPED = 2 };
 
 PER_IMAGE struct shadow shadow;
@@ -74,12 +76,19 @@ static uint64_t *word_of_block(uintptr_t address)
     return shadow.fine_below_bytes ? plane_find(&shadow.fine, address, SHADOW_FINE_BITS) : NULL;
 }
 
+/* By glibc's chunk header. A layer over glibc may map blocks itself, with nothing before them. */
+static bool has_own_mapping(uintptr_t address)
+{
+    const size_t *header = (const size_t *)address - 1;
+    return (address % PAGE_BYTES == 0 && !address_is_readable((uintptr_t)header)) ||
+           *header & GLIBC_CHUNK_IS_MAPPED;
+}
+
 struct block shadow_take_unusual(uintptr_t address)
 {
     struct block block = take_block(word_of_block(address), address);
-    /* glibc unmaps such a block, and whatever is mapped there next is not the heap's. */
-    if (block.bytes >= LARGE_BYTES && !shadow.fine_below_bytes &&
-        ((const size_t *)address)[-1] & GLIBC_CHUNK_IS_MAPPED)
+    /* Whatever is mapped there next is not the heap's. */
+    if (block.bytes >= LARGE_BYTES && !shadow.fine_below_bytes && has_own_mapping(address))
         mark_large_block(address, block.bytes, 0);
     return block;
 }

@@ -17,23 +17,39 @@ typedef int mutex_function(pthread_mutex_t *);
 static struct hl_vantage here;
 static PER_IMAGE struct hl_presence *own;
 static PER_IMAGE bool has_own_list;
-/* The keeper's list of robust mutexes. A forked child needs it too. */
+/* The keeper's entry, last in its thread's list of robust mutexes. A forked child needs these. */
+static struct robust_list *keeper_entry;
 static struct robust_list_head *keeper_list;
 
-/* The kernel forgets a thread's list on fork, and only glibc's own fork gives it again. */
-static struct robust_list_head *registered_list(void)
+/* The kernel forgets a thread's list on fork, and only glibc's own fork gives it again. False if
+ * the kernel does not say. */
+static bool find_list(struct robust_list_head **list)
 {
-    struct robust_list_head *list = NULL;
     size_t bytes = 0;
-    SYSCALL(get_robust_list, 0, &list, &bytes);
-    return list;
+    return SYSCALL(get_robust_list, 0, list, &bytes) == 0;
+}
+
+static bool is_empty(const struct robust_list_head *list)
+{
+    return list->list.next == &list->list;
+}
+
+/* After a raw fork the list still leads into the parent's live file, which is gone. */
+static void forget_parents_keeper(void)
+{
+    uintptr_t page = page_start((uintptr_t)keeper_entry);
+    if (keeper_list->list.next == keeper_entry)
+        keeper_list->list.next = &keeper_list->list;
+    /* The program's mutexes before it may be in shared memory, so it gets a stand-in instead. */
+    else if (SYSCALL(mmap, page, PAGE_BYTES, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1) == (long)page)
+        keeper_entry->next = &keeper_list->list;
 }
 
 void presence_look_around(void)
 {
-    /* After a raw fork the list still leads into the parent's live file, which is gone. */
-    if (keeper_list && !registered_list())
-        keeper_list->list.next = &keeper_list->list;
+    if (keeper_list && !is_empty(keeper_list))
+        forget_parents_keeper();
     keeper_list = NULL;
 
     char boot_id[40];
@@ -80,10 +96,11 @@ void presence_start(struct hl_presence *presence, const char *path)
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
     __typeof__(pthread_mutex_init) *init = lookup_in_libc("pthread_mutex_init");
     own = init(&presence->keeper, &attributes) == 0 ? presence : NULL;
-    if (own && registered_list())
-        presence_keep();
-    else if (own)
+    struct robust_list_head *list = NULL;
+    if (own && find_list(&list) && !list)
         keep_on_own_list();
+    else
+        presence_keep();
     STORE(presence->pid, (uint32_t)SYSCALL(getpid));
     /* Other machines would otherwise see zeros until the page is written back. */
     if (hl_file_system_is_shared(presence->vantage.file_system))
@@ -94,24 +111,29 @@ void presence_keep(void)
 {
     if (!own || has_own_list || hl_keeper_word(own) & FUTEX_TID_MASK)
         return;
-    struct robust_list_head *list = registered_list();
-    int result =
-        list ? ((mutex_function *)lookup_in_libc("pthread_mutex_trylock"))(&own->keeper) : EBUSY;
+    /* Locking and unlocking write to the neighbours in the list, so it must have none. */
+    struct robust_list_head *list = NULL;
+    if (!find_list(&list) || !list || !is_empty(list))
+        return;
+    int result = ((mutex_function *)lookup_in_libc("pthread_mutex_trylock"))(&own->keeper);
     if (result == EOWNERDEAD)
         result = ((mutex_function *)lookup_in_libc("pthread_mutex_consistent"))(&own->keeper);
-    if (result == 0)
+    if (result == 0) {
+        keeper_entry = list->list.next;
         keeper_list = list;
+    }
 }
 
 bool presence_resign(void)
 {
     if (!own || (hl_keeper_word(own) & FUTEX_TID_MASK) != SYSCALL(gettid))
         return false;
+    bool is_alone = keeper_list && keeper_list->list.next == keeper_entry;
     keeper_list = NULL;
-    if (has_own_list)
-        STORE(own->keeper.__data.__lock, 0);
-    else
+    if (is_alone)
         ((mutex_function *)lookup_in_libc("pthread_mutex_unlock"))(&own->keeper);
+    else /* the kernel passes over an entry that the ending thread does not own */
+        STORE(own->keeper.__data.__lock, 0);
     has_own_list = false;
     return true;
 }
@@ -133,9 +155,11 @@ bool presence_may_be_alive(long folder, const char *name)
 
     struct hl_vantage vantage = vantage_of(&status, &file_system);
     enum hl_sign sign = hl_presence_sign(&header.presence, &vantage);
-    if (sign == HL_SIGN_ENDED || sign == HL_SIGN_KEEPER_DIED)
+    bool in_sight =
+        here.pid_namespace && header.presence.vantage.pid_namespace == here.pid_namespace;
+    if (sign == HL_SIGN_ENDED ||
+        (sign == HL_SIGN_KEEPER_DIED && (header.summary.ending != HL_ENDING_NONE || !in_sight)))
         return false;
-    return sign == HL_SIGN_ELSEWHERE ||
-           header.presence.vantage.pid_namespace != here.pid_namespace || !here.pid_namespace ||
+    return sign == HL_SIGN_ELSEWHERE || !in_sight ||
            SYSCALL(kill, header.presence.pid, 0) != -ESRCH;
 }

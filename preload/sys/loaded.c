@@ -109,6 +109,9 @@ struct link_map *module_containing(const void *address)
 /* The link map is off the list by now, so only those who were reading already can meet it. */
 void loaded_await_readers(void)
 {
-    for (int waited_ms = 0; LOAD(list_readers) && waited_ms < READER_PATIENCE_MS; waited_ms++)
+    static PER_IMAGE uint32_t given_up; /* a signal handler may have jumped out of a search */
+    for (int waited_ms = 0; LOAD(list_readers) > given_up && waited_ms < READER_PATIENCE_MS;
+         waited_ms++)
         sleep_a_millisecond();
+    given_up = LOAD(list_readers);
 }

@@ -8,6 +8,7 @@
 #include "sys/lookup.h"
 #include "sys/text.h"
 
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -48,21 +49,23 @@ static int succeed(void)
 
 /* Its mutexes guard a few instructions each. One word stands for them all, so that a forked child
  * can start with it free. */
-static PER_IMAGE bool is_locked;
+enum { FREE, HELD, AWAITED };
+static PER_IMAGE uint32_t lock_state;
 static THREAD_LOCAL uint8_t lock_depth;
 
+/* It sleeps, since a real-time thread that spun would keep the holder from running. */
 static int lock(void)
 {
-    if (!lock_depth++)
-        while (EXCHANGE(is_locked, true))
-            SYSCALL(sched_yield, 0);
+    if (!lock_depth++ && !COMPARE_AND_SET(lock_state, FREE, HELD))
+        while (EXCHANGE(lock_state, AWAITED) != FREE)
+            SYSCALL(futex, &lock_state, FUTEX_WAIT_PRIVATE, AWAITED);
     return 0;
 }
 
 static int unlock(void)
 {
-    if (!--lock_depth)
-        STORE(is_locked, false);
+    if (!--lock_depth && EXCHANGE(lock_state, FREE) == AWAITED)
+        SYSCALL(futex, &lock_state, FUTEX_WAKE_PRIVATE, 1);
     return 0;
 }
 

@@ -84,6 +84,7 @@ def test_record_seals_no_live_trace(lingering, tmp_path, file_system, how):
 @pytest.mark.parametrize("file_system, how, target_in, reader_in", [
     ("overlay", "main", [], []),
     ("overlay", "raw_fork", [], []),
+    ("overlay", "raw_exit", [], []),
     ("overlay", "main", OWN_PIDS, []),
     ("overlay", "main", OWN_PIDS, OWN_PIDS),
     ("overlay", "pthread_exit", OWN_PIDS, OWN_PIDS),

@@ -54,6 +54,37 @@ def test_versions_and_clean_endings(program, tmp_path, how, output):
     assert figures(processes[0], "ended", "exit_status") == ("exit", 3 * (how == "quick_exit"))
 
 
+@pytest.mark.parametrize("follow", [[], ["--no-follow"]], ids=["follow", "no-follow"])
+@pytest.mark.parametrize("how", ["owner_dies", "unmapped", "raw_fork"])
+def test_programs_robust_mutexes(program, tmp_path, how, follow):
+    result = record_to(tmp_path / "run.hl", program("safety/robust.c"), how, options=follow)
+    assert result.stdout == "done\n"
+
+
+def test_robust_mutexes_where_their_list_cannot_be_asked_for(program, tmp_path):
+    result = record_to(tmp_path / "run.hl", program("safety/without.c"), "get_robust_list", ENOSYS,
+                       program("safety/robust.c"), "owner_dies")
+    assert result.stdout == "done\n" and report(tmp_path / "run.hl")["complete"]
+
+
+def test_layer_that_maps_blocks_behind_a_guard_page(record, tmp_path):
+    (tmp_path / "guard.c").write_text("""
+        #include <sys/mman.h>
+        void __libc_free(void *block);
+        static char *own;
+        int posix_memalign(void **block, size_t alignment, size_t bytes) {
+            *block = own = (char *)mmap(0, bytes + 4096, 0, MAP_PRIVATE | MAP_ANON, -1, 0) + 4096;
+            return mprotect(own, bytes, PROT_READ | PROT_WRITE);
+        }
+        void free(void *block) { if (block != own) __libc_free(block); }""")
+    (tmp_path / "user.c").write_text("""
+        #include <stdlib.h>
+        int main(void) { void *block; posix_memalign(&block, 4096, 1 << 21); free(block); }""")
+    guard = compile_program(tmp_path / "guard.c", tmp_path / "guard.so", "-shared", "-fPIC")
+    user = compile_program(tmp_path / "user.c", tmp_path / "user", "-O0", guard)
+    assert figures(report(record(user))["by"]["main"], "bytes", "leaked_bytes") == (1 << 21, 0)
+
+
 def test_calls_of_newer_glibcs_exist_only_if_they_do_unprofiled(program, tmp_path):
     target = program("safety/newer_calls.c")
     assert record_to(tmp_path / "plain.hl", target).stdout == run(target).stdout

@@ -2,7 +2,8 @@
 
 import pytest
 
-from harness import figures, heaplock_json, limitations, record_to, report, run
+from harness import (figures, heaplock_json, limitations, record_to, report, run,
+                     skip_unless_it_runs)
 
 both_ways = pytest.mark.parametrize("bare", [False, True], ids=["record", "preload"])
 SHORT_TICKS = {"HEAPLOCK_INTERVAL": "5ms"}
@@ -58,3 +59,16 @@ def test_threaded_peak_is_within_its_bound(program, tmp_path, arguments):
     least, most = map(int, output.stdout.split())
     bound = max(most / 100, 103 * 65536)
     assert least - bound <= report(capture)["totals"]["peak_bytes"] <= most + bound
+
+
+def test_waits_are_charged_though_no_unlock_follows(program, record):
+    found = report(record(program("answers/queue_to_sleep.c"), status=137))
+    totals = found["totals"]
+    assert totals["caused_wait_ns"] == totals["wait_ns"] > 200e9 * 0.9
+    assert found["by"]["site_long"]["caused_wait_ns"] > totals["wait_ns"] / 2
+
+
+def test_real_time_threads_do_not_starve_each_other(program, record):
+    skip_unless_it_runs("chrt", "--fifo", 2, "true")
+    found = report(record(program("safety/real_time.c"), timeout=60))["by"]
+    assert (found["site_high"]["allocs"], found["site_low"]["allocs"]) == (2000, 2000)

@@ -241,7 +241,7 @@ enum hl_loss {
 /* Time that the recorder took from the program's threads, apart from the steady cost of events. */
 struct hl_delay {
     uint64_t waited_ns;  /* for the recorder's lock */
-    uint64_t worked_ns;  /* compressing, and measuring memory */
+    uint64_t worked_ns;  /* compressing, measuring memory, and settling long queues */
     uint64_t holding_ns; /* the part of both in which the thread held a lock of the program's */
     uint64_t longest_ns;
 };

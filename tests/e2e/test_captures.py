@@ -18,7 +18,7 @@ def large(program, record):
     return record(program("safety/many_stacks.c"), "16")
 
 
-@pytest.mark.parametrize("name", ["v1-store.hl", "v1-store.hlp"])
+@pytest.mark.parametrize("name", ["v1-store.hl", "v1-store.hlp", "v2-store.hl", "v2-store.hlp"])
 def test_golden_store(name):
     found = report(GOLDEN / name)
     assert found["complete"] and not found["limitations"]
@@ -29,6 +29,13 @@ def test_golden_store(name):
 def test_golden_capture_that_was_never_sealed():
     found = report(GOLDEN / "v1-unsealed.hl", "--segment", "rebuild")
     assert found["complete"] and found["totals"]["allocs"] == 40
+
+
+def test_golden_capture_with_ticks_that_are_only_in_its_live_file():
+    """Of safety/stuck_recorder.c."""
+    found = report(GOLDEN / "v2-unsealed.hl")
+    assert found["complete"]
+    assert figures(found["totals"], "locked_allocs", "acquisitions") == (110, 110)
 
 
 def test_packed_and_merged(large, tmp_path):

@@ -102,7 +102,8 @@ static uintptr_t resolve(const struct link_map *library, size_t index)
         return library->l_addr + symbol->st_value;
     const char *name = (const char *)dynamic_table(library, DT_STRTAB) + symbol->st_name;
     void *function = stand_in_for(name) ?: lookup_in_libc(name);
-    return (uintptr_t)(function || ELF64_ST_BIND(symbol->st_info) == STB_WEAK ? function : fail);
+    bool is_weak = ELF64_ST_BIND(symbol->st_info) == STB_WEAK;
+    return function || is_weak ? (uintptr_t)function : (uintptr_t)fail;
 }
 
 static void relocate(const struct link_map *library, Elf64_Sxword table_tag, Elf64_Sxword size_tag)
@@ -123,7 +124,7 @@ static void relocate_packed(const struct link_map *library)
 {
     enum { RELR_SIZE = 35, RELR = 36, BITMAP_WORDS = 63 }; /* not in older headers */
     const uint64_t *entry = dynamic_table(library, RELR);
-    uintptr_t next = 0;
+    uintptr_t next = library->l_addr;
     for (size_t left = dynamic_value(library, RELR_SIZE) / sizeof *entry; left--; entry++) {
         bool is_bitmap = *entry & 1;
         uintptr_t *places = (uintptr_t *)(is_bitmap ? next : library->l_addr + *entry);

@@ -111,7 +111,7 @@ static inline char *exe_path(const char *suffix)
     static char path[PATH_MAX + 64];
     ssize_t length = readlink("/proc/self/exe", path, PATH_MAX);
     CHECK(length > 0);
-    strcpy(path + length, suffix);
+    snprintf(path + length, sizeof path - (size_t)length, "%s", suffix);
     return path;
 }
 #endif

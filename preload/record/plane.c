@@ -21,7 +21,7 @@ static void *fill(void **slot, size_t bytes)
 {
     if (LOAD(*slot))
         return *slot;
-    void *memory = memory_map(bytes);
+    void *memory = memory_take_pages(bytes);
     if (!memory)
         recording_fail_with(ENOMEM);
     else if (!COMPARE_AND_SET(*slot, NULL, memory))

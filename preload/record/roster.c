@@ -14,7 +14,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-enum { ENDING_CHECKS = 8, MAX_THREAD_IDS = 1 << 26 };
+enum { ENDING_CHECKS = 8, CROWD_THREADS = 64, MAX_THREAD_IDS = 1 << 26 };
 
 static PER_IMAGE struct {
     struct thread *all, *rover;
@@ -37,6 +37,8 @@ static void count_threads(int change)
 {
     tick.threads += (uint32_t)change;
     recorder_lock_count_threads(tick.threads);
+    if (tick.threads == CROWD_THREADS)
+        memory_expect_crowd();
 }
 
 /* Other destructors, and libc itself, may still allocate on this thread, so it keeps its state. */

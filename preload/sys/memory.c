@@ -4,7 +4,11 @@
 
 #include <sys/mman.h>
 
-enum { ARENA_BYTES = 256 * KIB, HEADROOM_BYTES = 16 * MIB };
+enum {
+    ARENA_BYTES = 256 * KIB,
+    CROWD_STOCK_BYTES = 128 * MIB,
+    HEADROOM_BYTES = 16 * MIB,
+};
 
 static PER_IMAGE struct {
     uint8_t *next;
@@ -12,6 +16,12 @@ static PER_IMAGE struct {
     int64_t resident_bytes;
     bool limit_known, limited;
 } arena;
+
+static PER_IMAGE struct {
+    uint8_t *start;
+    size_t used_bytes;
+    bool wanted;
+} stock;
 
 /* Under RLIMIT_AS the last of the address space belongs to the target. */
 static bool leaves_headroom(size_t bytes)
@@ -51,6 +61,19 @@ void memory_unmap(void *memory, size_t bytes)
 void memory_discard(void *memory, size_t bytes)
 {
     SYSCALL(madvise, memory, bytes, MADV_DONTNEED);
+}
+
+void memory_expect_crowd(void)
+{
+    if (!EXCHANGE(stock.wanted, true) && resource_limit(RLIMIT_AS) == RLIM_INFINITY)
+        STORE(stock.start, memory_map(CROWD_STOCK_BYTES));
+}
+
+void *memory_take_pages(size_t bytes)
+{
+    uint8_t *start = LOAD(stock.start);
+    size_t end = start ? ADD(stock.used_bytes, bytes) : SIZE_MAX;
+    return end <= CROWD_STOCK_BYTES ? start + end - bytes : memory_map(bytes);
 }
 
 void *memory_keep(size_t bytes)

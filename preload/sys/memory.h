@@ -14,6 +14,11 @@ void memory_populate(void *memory, size_t bytes);
 /* Gives back the pages but keeps the addresses, which then read as zeros. */
 void memory_discard(void *memory, size_t bytes);
 
+/* Whole pages that last as long as the image. Most often it needs no system call: mmap can sleep
+ * behind a preempted thread, and the caller may hold one of the program's locks. Any thread. */
+void *memory_take_pages(size_t bytes);
+/* Sets aside addresses for much more of that, once there are enough threads to queue on mmap. */
+void memory_expect_crowd(void);
 /* Lasts as long as the image, and is aligned to a cache line. Needs the recorder lock. */
 void *memory_keep(size_t bytes);
 

@@ -19,7 +19,7 @@ static bool replace_head(struct pool *pool, uint64_t head, const void *cell)
 
 static void *take_fresh(struct pool *pool)
 {
-    uint8_t *page = memory_map(PAGE_BYTES);
+    uint8_t *page = memory_take_pages(PAGE_BYTES);
     if (!page)
         return NULL;
     memory_note_resident(PAGE_BYTES);

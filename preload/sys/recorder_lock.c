@@ -67,8 +67,7 @@ static bool wait_for_lock(void)
 {
     uint64_t start_ns = clock_now_ns();
     bool taken = spin_until_free(start_ns + LONGEST_SPIN_NS) || sleep_until_free();
-    if (note_wait)
-        note_wait(clock_now_ns() - start_ns);
+    recorder_note_wait(start_ns);
     return taken;
 }
 
@@ -132,6 +131,12 @@ bool recorder_lock_is_mine(void)
 void recorder_lock_on_wait(void (*note)(uint64_t wait_ns))
 {
     note_wait = note;
+}
+
+void recorder_note_wait(uint64_t start_ns)
+{
+    if (note_wait)
+        note_wait(clock_now_ns() - start_ns);
 }
 
 void recorder_lock_count_threads(uint32_t threads)

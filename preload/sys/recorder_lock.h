@@ -15,6 +15,8 @@ bool recorder_lock_is_mine(void);
 
 /* `note` is told of each wait, on the thread that waited. */
 void recorder_lock_on_wait(void (*note)(uint64_t wait_ns));
+/* Tells it of a wait for any other lock of the recorder's. */
+void recorder_note_wait(uint64_t start_ns);
 /* Among many threads, a holder can go long without a CPU and yet not be stopped. */
 void recorder_lock_count_threads(uint32_t threads);
 

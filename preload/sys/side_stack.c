@@ -34,7 +34,7 @@ bool side_stack_run(void (*work)(void *), void *argument)
 {
     uint8_t *top = pool_take_given(&tops);
     if (!top) {
-        uint8_t *stack = memory_map(STACK_BYTES);
+        uint8_t *stack = memory_take_pages(STACK_BYTES);
         if (!stack)
             return false;
         top = stack + STACK_BYTES - POOL_CELL_BYTES;

@@ -4,8 +4,10 @@
  * here as it is, and bound by this file, unknown to the loader. */
 #include "unwind/libunwind.h"
 
+#include "sys/clock.h"
 #include "sys/kernel.h"
 #include "sys/lookup.h"
+#include "sys/recorder_lock.h"
 #include "sys/text.h"
 
 #include <linux/futex.h>
@@ -56,9 +58,12 @@ static THREAD_LOCAL uint8_t lock_depth;
 /* It sleeps, since a real-time thread that spun would keep the holder from running. */
 static int lock(void)
 {
-    if (!lock_depth++ && !COMPARE_AND_SET(lock_state, FREE, HELD))
-        while (EXCHANGE(lock_state, AWAITED) != FREE)
-            SYSCALL(futex, &lock_state, FUTEX_WAIT_PRIVATE, AWAITED);
+    if (lock_depth++ || COMPARE_AND_SET(lock_state, FREE, HELD))
+        return 0;
+    uint64_t start_ns = clock_now_ns();
+    while (EXCHANGE(lock_state, AWAITED) != FREE)
+        SYSCALL(futex, &lock_state, FUTEX_WAIT_PRIVATE, AWAITED);
+    recorder_note_wait(start_ns);
     return 0;
 }
 

@@ -14,9 +14,9 @@ static bool check_selectors(const struct rule *rule, const struct profile *profi
                             const char *path, struct error *error)
 {
     vec_each (unmatched, &profile->unmatched) {
-        bool names_function = unmatched->selector <= SELECT_ALLOC_FN;
-        if (names_function ? profile_has_function(profile, unmatched->pattern, error)
-                           : refuse_selector(unmatched, error))
+        if (selector_names_function(unmatched->selector)
+                ? profile_has_function(profile, unmatched->pattern, error)
+                : refuse_selector(unmatched, error))
             continue;
         vec_each (selector, &rule->selectors)
             if (selector->selector == unmatched->selector &&
@@ -91,14 +91,14 @@ static bool may_judge(const struct limit *limit, const struct profile *profile, 
     if (profile->unresolved)
         return error_set(error, "%s cannot be judged: %s", limit->key, profile->unresolved);
     if (profile->sample_bytes && (forbids || metric_is_estimate(profile, limit->metric) ||
-                                  profile->unmeasured >> limit->metric & 1))
+                                  profile->unmeasured[limit->metric]))
         return error_set(
             error, "%s needs exact counts, and the capture is sampled; record it without --sample",
             limit->key);
     if (profile->complete && profile->hidden_heap &&
-        (forbids || !metric_table[limit->metric].about_locks))
+        (forbids || metric_table[limit->metric].domain == DOMAIN_HEAP))
         return error_set(error, "%s cannot be judged: %s", limit->key, profile->hidden_heap);
-    if (profile->complete && profile->unmeasured >> limit->metric & 1)
+    if (profile->complete && profile->unmeasured[limit->metric])
         return error_set(error,
                          "%s was not measured for what this rule selects; `heaplock report` lists "
                          "the limitations",
@@ -109,28 +109,17 @@ static bool may_judge(const struct limit *limit, const struct profile *profile, 
     return !forbids || profile_has_function(profile, limit->pattern, error);
 }
 
-bool rule_check(struct rule_result *result, const struct rule *rule,
-                const struct check_request *request, struct error *error)
+static bool judge_rule(struct rule_result *result, const char *path, struct error *error)
 {
-    struct filter filter = filter_copy(request->filter);
-    vec_each (selector, &rule->selectors)
-        if (selector->selector != SELECT_EXCLUDE)
-            filter.patterns[selector->selector].count = 0;
-    vec_each (selector, &rule->selectors)
-        vec_push(&filter.patterns[selector->selector], selector->pattern);
-    *result = (struct rule_result){.rule = rule};
-    result->profile = profile_load(request->captures->items, request->captures->count,
-                                   &(struct load_options){.filter = &filter}, error);
-    filter_free(&filter);
+    const struct rule *rule = result->rule;
     const struct profile *profile = result->profile;
     /* In an incomplete capture, what a selector names may be among the losses. It fails anyway. */
-    if (!profile ||
-        (profile->complete && !check_selectors(rule, profile, request->budget->path, error)))
+    if (profile->complete && !check_selectors(rule, profile, path, error))
         return false;
     result->passed = profile->complete;
     vec_each (limit, &rule->limits) {
         if (!may_judge(limit, profile, error))
-            return error_wrap(error, "%s: line %d", request->budget->path, limit->line);
+            return error_wrap(error, "%s: line %d", path, limit->line);
         struct limit_result judged = {.limit = limit};
         if (limit->kind == LIMIT_FORBID)
             judge_forbidden(&judged, rule, profile);
@@ -143,10 +132,68 @@ bool rule_check(struct rule_result *result, const struct rule *rule,
     return true;
 }
 
-void rule_result_free(struct rule_result *result)
+/* What a rule's feed borrows. */
+struct rule_query {
+    struct filter filter;
+    text_list functions;
+};
+
+static struct rule_query query_of(const struct rule *rule, const struct filter *common)
 {
-    vec_each (limit, &result->limits)
-        vec_free(&limit->stacks);
-    vec_free(&result->limits);
-    profile_free(result->profile);
+    struct rule_query query = {.filter = filter_copy(common)};
+    vec_each (selector, &rule->selectors)
+        if (selector->selector != SELECT_EXCLUDE)
+            query.filter.patterns[selector->selector].count = 0;
+    vec_each (selector, &rule->selectors)
+        vec_push(&query.filter.patterns[selector->selector], selector->pattern);
+    for (enum selector selector = 0; selector_names_function(selector); selector++)
+        vec_each (pattern, &query.filter.patterns[selector])
+            vec_push(&query.functions, *pattern);
+    vec_each (limit, &rule->limits)
+        if (limit->kind == LIMIT_FORBID)
+            vec_push(&query.functions, limit->pattern);
+    return query;
+}
+
+static bool load_rules(rule_results *results, const struct check_request *request,
+                       struct error *error)
+{
+    struct rule_query *queries = xcalloc(results->count, sizeof *queries);
+    struct feed *feeds = xcalloc(results->count, sizeof *feeds);
+    for (size_t i = 0; i < results->count; i++) {
+        queries[i] = query_of(results->items[i].rule, request->filter);
+        feeds[i] = (struct feed){.filter = &queries[i].filter,
+                                 .profile = &results->items[i].profile,
+                                 .sought_functions = &queries[i].functions};
+    }
+    struct load load = {.paths = request->captures->items, .path_count = request->captures->count};
+    bool loaded = load_feeds(load, feeds, results->count, error);
+    for (size_t i = 0; i < results->count; i++) {
+        filter_free(&queries[i].filter);
+        vec_free(&queries[i].functions);
+    }
+    free(queries);
+    free(feeds);
+    return loaded;
+}
+
+bool budget_check(rule_results *results, const struct check_request *request, struct error *error)
+{
+    vec_each (rule, &request->budget->rules)
+        vec_push(results, (struct rule_result){.rule = rule});
+    bool judged = load_rules(results, request, error);
+    vec_each (result, results)
+        judged = judged && judge_rule(result, request->budget->path, error);
+    return judged;
+}
+
+void rule_results_free(rule_results *results)
+{
+    vec_each (result, results) {
+        vec_each (limit, &result->limits)
+            vec_free(&limit->stacks);
+        vec_free(&result->limits);
+        profile_free(result->profile);
+    }
+    vec_free(results);
 }

@@ -1,4 +1,4 @@
-/* Holds one rule of a budget against a profile. */
+/* Holds each rule of a budget against the profile of what it selects. */
 #ifndef ANALYSIS_CHECK_H
 #define ANALYSIS_CHECK_H
 
@@ -21,16 +21,17 @@ struct rule_result {
     bool passed; /* never if the profile is incomplete */
 };
 
+typedef VEC(struct rule_result) rule_results;
+
 struct check_request {
     const struct budget *budget;
     const text_list *captures;
     const struct filter *filter; /* applies to every rule */
 };
 
-/* False if the rule cannot be judged: a selector names nothing, or a figure is not exact.
- * Call rule_result_free whatever the result. */
-bool rule_check(struct rule_result *result, const struct rule *rule,
-                const struct check_request *request, struct error *error);
-void rule_result_free(struct rule_result *result);
+/* False if a rule cannot be judged: a selector names nothing, or a figure is not exact.
+ * Call rule_results_free whatever the result. */
+bool budget_check(rule_results *results, const struct check_request *request, struct error *error);
+void rule_results_free(rule_results *results);
 
 #endif

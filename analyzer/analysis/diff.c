@@ -48,10 +48,10 @@ static void find_blind_spot(struct diff *diff)
     vec_each (miss, &diff->data->misses)
         if (!diff->blind_spot && miss->runs >= diff_run_count(diff))
             diff->blind_spot = xstrdup(miss->text);
-    uint32_t unmeasured = diff->data->unmeasured[SIDE_BASE] | diff->data->unmeasured[SIDE_NEW];
     bool comparable = false;
     vec_each (metric, &diff->metrics)
-        comparable |= !(unmeasured >> *metric & 1);
+        comparable |= !diff->data->unmeasured[SIDE_BASE][*metric] &&
+                      !diff->data->unmeasured[SIDE_NEW][*metric];
     if (!diff->blind_spot && !comparable)
         diff->blind_spot = xstrdup("the two sides measured nothing in common");
 }

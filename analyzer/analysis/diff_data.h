@@ -5,7 +5,7 @@
 #include "analysis/diff.h"
 #include "base/id_map.h"
 
-#include <uthash.h>
+#include "base/hash.h"
 
 enum { DIFF_SLOTS = 9, TOTAL_SUBJECT = 0 };
 
@@ -49,8 +49,8 @@ struct diff_data {
 
     size_t added[SIDES];
     double *run_seconds;
-    uint32_t unmeasured[SIDES]; /* a bit for each metric */
-    size_t most_threads;        /* that allocated in any one run */
+    bool unmeasured[SIDES][METRIC_COUNT];
+    size_t most_threads; /* that allocated in any one run */
     VEC(struct pattern_miss) misses;
 };
 

@@ -88,18 +88,17 @@ static struct change measure(const struct diff *diff, const struct subject *subj
 static void add_row(struct diff *diff, const struct subject *subject, uint32_t slot)
 {
     enum metric metric = diff->metrics.items[slot];
-    if (subject->kind == SUBJECT_LOCK && !metric_table[metric].about_locks)
+    if (subject->kind == SUBJECT_LOCK && metric_table[metric].domain == DOMAIN_HEAP)
         return;
     struct change change = measure(diff, subject, slot, diff_is_rate(diff, metric));
     if (subject->kind != SUBJECT_TOTAL && change.spread == 0 && change.base == 0)
         return;
-    const uint32_t *unmeasured = diff->data->unmeasured;
     struct diff_row row = {
         .kind = subject->kind,
         .name = subject->name,
         .metric = metric,
-        .base = unmeasured[SIDE_BASE] >> metric & 1 ? NAN : change.base,
-        .new = unmeasured[SIDE_NEW] >> metric & 1 ? NAN : change.new,
+        .base = diff->data->unmeasured[SIDE_BASE][metric] ? NAN : change.base,
+        .new = diff->data->unmeasured[SIDE_NEW][metric] ? NAN : change.new,
         .interval = {NAN, NAN},
         .subject = subject->id,
         .slot = slot,

@@ -167,7 +167,8 @@ static void note_quality(const struct run *run)
     const struct profile *profile = run->profile;
     diff->complete &= profile->complete;
     diff->sampled |= profile->sample_bytes > 0;
-    diff->data->unmeasured[run->side] |= profile->unmeasured;
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        diff->data->unmeasured[run->side][metric] |= profile->unmeasured[metric];
     if (!diff->blind_spot && (!profile->complete || !profile->recorded_ns))
         diff->blind_spot = xasprintf("%s %s", profile->captures.items[0].path,
                                      profile->complete ? "has no recorded time" : "is incomplete");

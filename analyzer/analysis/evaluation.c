@@ -1,95 +1,95 @@
-/* From signals to the call sites responsible. */
+#include "analysis/evaluation.h"
+
 #include "analysis/rank.h"
-#include "analysis/signals.h"
+#include "base/clock.h"
 
 #include <math.h>
-#include <stdio.h>
 
 enum { SITES_KEPT = 5 };
 
-static void take_sites(struct signal *signal, const struct profile *profile)
+/* Where no holder was charged, the waiters are the next best thing. */
+static enum metric fallback_for(enum metric metric)
 {
-    if (signal->site_metric == METRIC_CAUSED_WAIT_NS && !profile->totals.sums[SUM_CAUSED_WAIT_NS])
-        signal->site_metric = METRIC_WAIT_NS;
-    ranking sites = rank_functions(profile, signal->site_metric, false);
+    return metric == METRIC_CAUSED_WAIT_NS ? METRIC_WAIT_NS : metric;
+}
+
+void evidence_feeds(struct feed feeds[EVIDENCE_FEEDS], struct evidence *evidence,
+                    const struct filter *filter)
+{
+    static const struct filter everything;
+    evidence->filter = filter ?: &everything;
+    bool ranks[METRIC_COUNT] = {0};
+    for (enum signal_rule rule = 0; rule < RULE_COUNT; rule++)
+        ranks[signal_site_metric(rule)] = ranks[fallback_for(signal_site_metric(rule))] = true;
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        if (ranks[metric])
+            vec_push(&evidence->history.sums, metric_table[metric].sum);
+    feeds[0] = timeline_feed(&evidence->timeline, filter, (struct timeline_options){0});
+    feeds[1] = stack_history_feed(&evidence->history, &evidence->timeline, filter);
+}
+
+void evidence_free(struct evidence *evidence)
+{
+    timeline_free(&evidence->timeline);
+    stack_history_free(&evidence->history);
+}
+
+/* The signal's metric in its process and time, by site. */
+static struct breakdown sum_by_site(const struct signal *signal, const struct evidence *evidence)
+{
+    const struct profile *profile = evidence->history.profile;
+    struct history_query query = {.serial = signal->serial,
+                                  .from_ns = signal->from_ns,
+                                  .to_ns = signal->to_ns,
+                                  .sum = metric_table[signal->site_metric].sum,
+                                  .only_large_blocks = signal->rule == RULE_LARGE_BLOCK_GROWTH &&
+                                                       !evidence->filter->sizes.count};
+    int64_t *by_node = stack_history_sum(&evidence->history, query);
+    struct breakdown sites = {0};
+    vec_each (stack, &profile->stacks) {
+        struct tally tally = {0};
+        tally.sums[query.sum] = by_node[stack->node];
+        if (by_node[stack->node])
+            breakdown_add(&sites, node_function_id(profile, stack->site), stack->site,
+                          fabs((double)by_node[stack->node]), &tally);
+    }
+    free(by_node);
+    return sites;
+}
+
+static void find_sites(struct signal *signal, const struct evidence *evidence)
+{
+    const struct profile *profile = evidence->history.profile;
+    struct breakdown sites = sum_by_site(signal, evidence);
+    if (!sites.parts.count && fallback_for(signal->site_metric) != signal->site_metric) {
+        signal->site_metric = fallback_for(signal->site_metric);
+        sites = sum_by_site(signal, evidence);
+    }
+    ranking ranked = breakdown_rank(&sites, profile, signal->site_metric, SIZE_MAX);
     double whole = 0;
-    vec_each (site, &sites)
+    vec_each (site, &ranked)
         whole += fmax(site->value, 0);
-    ranking_finish(&sites, SITES_KEPT);
-    uint32_t *heaviest = heaviest_stacks(profile, signal->site_metric);
-    vec_each (site, &sites) {
-        const struct location *location =
-            node_location(profile, node_site(profile, heaviest[site->id]));
-        if (site->value > 0 && site->value * 100 >= whole)
+    vec_each (site, &ranked) {
+        const struct location *location = node_location(profile, sites.parts.items[site->id].node);
+        if (signal->sites.count < SITES_KEPT && site->value > 0 && site->value * 100 >= whole)
             vec_push(&signal->sites,
                      (struct culprit){xstrdup(site->name), location_text(profile, location),
                                       site->value, 100 * site->value / whole});
     }
-    free(heaviest);
-    vec_free(&sites);
+    vec_free(&ranked);
+    breakdown_free(&sites);
 }
 
-static bool find_sites(struct signal *signal, const char *path, const struct filter *filter,
-                       struct error *error)
+struct evaluation evaluation_make(const struct evidence *evidence, bool two_point)
 {
-    char from[32], to[32];
-    snprintf(from, sizeof from, "%lluns", (unsigned long long)signal->from_ns);
-    snprintf(to, sizeof to, "%lluns",
-             (unsigned long long)(signal->to_ns > signal->from_ns ? signal->to_ns
-                                                                  : signal->from_ns + 1));
-    struct filter narrowed = filter_copy(filter);
-    narrowed.from = from;
-    narrowed.to = to;
-    if (signal->rule == RULE_LARGE_BLOCK_GROWTH && !narrowed.sizes.count)
-        vec_push(&narrowed.sizes, "128KiB..");
-    struct load_options options = {
-        .filter = &narrowed, .only_serial = &signal->serial, .may_cut_stalls = true};
-    struct profile *profile = profile_load(&path, 1, &options, error);
-    bool loaded = profile != NULL;
-    if (loaded)
-        take_sites(signal, profile);
-    profile_free(profile);
-    filter_free(&narrowed);
-    return loaded;
-}
-
-bool signals_find_sites(struct evaluation *evaluation, const char *path,
-                        const struct filter *filter, struct error *error)
-{
-    vec_each (signal, &evaluation->signals)
-        if (!find_sites(signal, path, filter, error))
-            return false;
-    return true;
-}
-
-bool evaluation_make(struct evaluation *evaluation, const struct timeline *timeline,
-                     const char *path, const struct filter *filter, bool two_point,
-                     struct error *error)
-{
-    static const struct filter everything;
-    filter = filter ? filter : &everything;
-    *evaluation = (struct evaluation){0};
-    if (two_point || (filter->from && filter->to &&
-                      (double)(timeline->to_ns - timeline->from_ns) < SIGNAL_LEAST_SECONDS * 1e9))
-        signals_find_between_ends(evaluation, timeline);
+    const struct timeline *timeline = &evidence->timeline;
+    struct evaluation evaluation = {0};
+    if (two_point || (evidence->filter->from && evidence->filter->to &&
+                      timeline->to_ns - timeline->from_ns < SIGNAL_LEAST_SECONDS * SECOND_NS))
+        signals_find_between_ends(&evaluation, timeline);
     else
-        signals_find(evaluation, timeline);
-    return signals_find_sites(evaluation, path, filter, error);
-}
-
-void evaluation_free(struct evaluation *evaluation)
-{
-    vec_each (signal, &evaluation->signals) {
-        vec_each (site, &signal->sites) {
-            free(site->name);
-            free(site->location);
-        }
-        vec_free(&signal->sites);
-        free(signal->command);
-        free(signal->summary);
-    }
-    vec_each (limitation, &evaluation->limitations)
-        free(*limitation);
-    vec_free(&evaluation->signals);
-    vec_free(&evaluation->limitations);
+        signals_find(&evaluation, timeline);
+    vec_each (signal, &evaluation.signals)
+        find_sites(signal, evidence);
+    return evaluation;
 }

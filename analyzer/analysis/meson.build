@@ -8,6 +8,7 @@ analyzer_sources += files(
   'diff_rank.c',
   'diff_runs.c',
   'evaluation.c',
+  'function_tree.c',
   'hints.c',
   'lock_story.c',
   'pruned_tree.c',
@@ -16,7 +17,10 @@ analyzer_sources += files(
   'signals.c',
   'site.c',
   'slices.c',
+  'stack_history.c',
   'timeline.c',
+  'timeline_feed.c',
+  'timeline_layout.c',
   'timeline_process.c',
   'timeline_total.c',
 )

@@ -1,32 +1,15 @@
 #include "analysis/pruned_tree.h"
 
-#include "base/id_map.h"
-
 #include <math.h>
-
-/* The tree by function, before pruning. */
-struct full_tree {
-    function_nodes nodes;
-    uint32_t *node_map;
-    double *weights; /* a node's is never above its parent's */
-};
 
 struct pruner {
     const struct profile *profile;
-    const struct full_tree *full;
+    const struct function_tree *full;
+    const double *weights; /* by full node; never above its parent's */
     struct pruned_tree tree;
     struct id_map children;
     uint32_t *kept; /* for each full node, its own or else its innermost kept caller's new id */
 };
-
-static uint32_t child_of(function_nodes *nodes, struct id_map *children, uint32_t parent,
-                         uint32_t function)
-{
-    uint32_t id = id_map_intern(children, id_pair(parent, function), (uint32_t)nodes->count);
-    if (id == nodes->count)
-        vec_push(nodes, (struct function_node){parent, function});
-    return id;
-}
 
 double tally_weight(const struct profile *profile, const struct tally *tally)
 {
@@ -39,7 +22,8 @@ double tally_weight(const struct profile *profile, const struct tally *tally)
 }
 
 /* One sum at a time, to hold one figure for each node and not a tally. */
-static void weigh(struct full_tree *full, const struct profile *profile, enum tally_sum sum)
+static void weigh(double *weights, const struct function_tree *full, const struct profile *profile,
+                  enum tally_sum sum)
 {
     double *amounts = xcalloc(full->nodes.count, sizeof *amounts);
     vec_each (stack, &profile->stacks)
@@ -47,29 +31,13 @@ static void weigh(struct full_tree *full, const struct profile *profile, enum ta
     for (size_t node = full->nodes.count - 1; node > 0; node--)
         amounts[full->nodes.items[node].parent] += amounts[node];
     for (size_t node = 0; amounts[0] > 0 && node < full->nodes.count; node++)
-        full->weights[node] = fmax(full->weights[node], amounts[node] / amounts[0]);
+        weights[node] = fmax(weights[node], amounts[node] / amounts[0]);
     free(amounts);
-}
-
-static struct full_tree merge_by_function(const struct profile *profile)
-{
-    struct full_tree full = {.node_map = xcalloc(profile->nodes.count, sizeof(uint32_t))};
-    struct id_map children = {0};
-    vec_push(&full.nodes, (struct function_node){0});
-    for (uint32_t node = 1; node < profile->nodes.count; node++)
-        full.node_map[node] =
-            child_of(&full.nodes, &children, full.node_map[node_parent(profile, node)],
-                     node_function_id(profile, node));
-    id_map_free(&children);
-    full.weights = xcalloc(full.nodes.count, sizeof *full.weights);
-    for (int sum = 0; sum < TALLY_SUMS; sum++)
-        weigh(&full, profile, sum);
-    return full;
 }
 
 static bool is_kept(const struct pruner *pruner, uint32_t full_node)
 {
-    return full_node == 0 || 100 * pruner->full->weights[full_node] >= pruner->tree.cutoff_pct;
+    return full_node == 0 || 100 * pruner->weights[full_node] >= pruner->tree.cutoff_pct;
 }
 
 /* Returns whether the stack lost frames. */
@@ -80,20 +48,22 @@ static bool map_stack(struct pruner *pruner, uint32_t node)
     *mapped = pruner->kept[to_full[node]];
     if (is_kept(pruner, to_full[node]))
         return false;
-    *mapped = child_of(&pruner->tree.nodes, &pruner->children, *mapped, PRUNED_FUNCTION);
+    *mapped = function_nodes_child(&pruner->tree.nodes, &pruner->children, *mapped, PRUNED_FUNCTION,
+                                   false);
     uint32_t site = node_site(pruner->profile, node);
     if (!is_kept(pruner, to_full[site]))
-        *mapped = child_of(&pruner->tree.nodes, &pruner->children, *mapped,
-                           node_function_id(pruner->profile, site));
+        *mapped = function_nodes_child(&pruner->tree.nodes, &pruner->children, *mapped,
+                                       node_function_id(pruner->profile, site), true);
     return true;
 }
 
-static struct pruned_tree prune(const struct profile *profile, const struct full_tree *full,
-                                double cutoff_pct)
+static struct pruned_tree prune(const struct profile *profile, const struct function_tree *full,
+                                const double *weights, double cutoff_pct)
 {
     struct pruner pruner = {
         profile,
         full,
+        weights,
         {.node_map = xcalloc(profile->nodes.count, sizeof(uint32_t)),
          .full_count = full->nodes.count - 1,
          .cutoff_pct = cutoff_pct},
@@ -105,6 +75,7 @@ static struct pruned_tree prune(const struct profile *profile, const struct full
         struct function_node node = full->nodes.items[id];
         node.parent = pruner.kept[node.parent];
         pruner.kept[id] = is_kept(&pruner, id) ? (uint32_t)tree->nodes.count : node.parent;
+        node.site = pruner.kept[node.site];
         if (is_kept(&pruner, id))
             vec_push(&tree->nodes, node);
         else
@@ -126,15 +97,17 @@ struct pruned_tree pruned_tree_build(const struct profile *profile, size_t max_n
 {
     static const double cutoffs_pct[] = {0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01,
                                          0.02,   0.05,   0.1,    0.2,   0.5,   1,     10};
-    struct full_tree full = merge_by_function(profile);
-    struct pruned_tree tree = prune(profile, &full, 0);
+    struct function_tree full = function_tree_of(profile);
+    double *weights = xcalloc(full.nodes.count, sizeof *weights);
+    for (int sum = 0; sum < TALLY_SUMS; sum++)
+        weigh(weights, &full, profile, sum);
+    struct pruned_tree tree = prune(profile, &full, weights, 0);
     for (size_t i = 0; i < COUNT_OF(cutoffs_pct) && tree.nodes.count > max_nodes; i++) {
         pruned_tree_free(&tree);
-        tree = prune(profile, &full, cutoffs_pct[i]);
+        tree = prune(profile, &full, weights, cutoffs_pct[i]);
     }
-    vec_free(&full.nodes);
-    free(full.node_map);
-    free(full.weights);
+    function_tree_free(&full);
+    free(weights);
     return tree;
 }
 

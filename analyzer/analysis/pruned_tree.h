@@ -1,22 +1,15 @@
-/* A profile's call tree by function rather than by line, cut down to a size that a page can hold.
+/* A function tree, cut down to a size that a page can hold.
  * A stack that is too small keeps its large outer frames and its site, with one frame, "pruned",
  * in place of all those between. So totals and each site's own figures stay exact. */
 #ifndef ANALYSIS_PRUNED_TREE_H
 #define ANALYSIS_PRUNED_TREE_H
 
-#include "model/profile.h"
+#include "analysis/function_tree.h"
 
 #define PRUNED_FUNCTION UINT32_MAX
 
-struct function_node {
-    uint32_t parent;   /* below its own id; node 0 is the root */
-    uint32_t function; /* the profile's, or PRUNED_FUNCTION */
-};
-
-typedef VEC(struct function_node) function_nodes;
-
 struct pruned_tree {
-    function_nodes nodes;
+    function_nodes nodes; /* their functions are the profile's, or PRUNED_FUNCTION */
     uint32_t *node_map;   /* from the profile's nodes, for those with events or in a lock pair */
     size_t full_count;    /* nodes before pruning, without the root */
     size_t pruned_count;  /* of those */

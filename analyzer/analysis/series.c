@@ -1,5 +1,7 @@
 #include "analysis/series.h"
 
+#include "base/clock.h"
+
 #include <math.h>
 
 const struct series_info series_table[SERIES_COUNT] = {
@@ -85,6 +87,14 @@ struct series_view series_half(struct series_view view, bool second)
     return view;
 }
 
+uint64_t series_start_ns(struct series_view view)
+{
+    vec_each (interval, &view.process->intervals)
+        if (is_in_view(interval, view))
+            return interval->start_ns;
+    return view.from_ns;
+}
+
 double series_mean(struct series_view view)
 {
     double sum = 0, total_ns = 0;
@@ -142,7 +152,7 @@ static struct series_level level_at_end(struct series_view view, uint64_t window
 
 struct series_level series_opening(struct series_view view)
 {
-    const uint64_t start_up_ns = 1000000000;
+    const uint64_t start_up_ns = SECOND_NS;
     uint64_t tenth_ns = (view.to_ns - view.from_ns) / 10;
     return level_at_end(view, tenth_ns > start_up_ns ? tenth_ns : start_up_ns, false);
 }

@@ -22,6 +22,9 @@ struct series_level {
 struct series_view series_view(const struct timeline_process *process, enum series series);
 struct series_view series_half(struct series_view view, bool second);
 
+/* Of the first interval that belongs to it. */
+uint64_t series_start_ns(struct series_view view);
+
 /* Weighted by time. */
 double series_mean(struct series_view view);
 /* The percentage of intervals at or above `floor`. */

@@ -2,12 +2,12 @@
 #include "analysis/signals.h"
 
 #include "analysis/series.h"
+#include "base/clock.h"
 
 #include <math.h>
 #include <stdarg.h>
 
 #define MIB 1048576.0
-#define SECOND_NS 1e9
 #define GOOD_COVERAGE 0.9
 
 enum { LEAST_SNAPSHOTS = 5, SURE_SNAPSHOTS = 10, SURE_SECONDS = 10 };
@@ -50,6 +50,11 @@ struct judge {
     const struct timeline_process *process;
     bool two_point;
 };
+
+enum metric signal_site_metric(enum signal_rule rule)
+{
+    return rules[rule].site_metric;
+}
 
 const char *signal_label_name(enum signal_label label)
 {
@@ -154,7 +159,7 @@ static void judge_cpu(const struct judge *judge)
                                    first, second, last));
         SET_NUMBERS(signal, {"first_half_pct", first}, {"second_half_pct", second},
                     {"end_pct", last});
-        signal->from_ns = series_half(view, true).from_ns;
+        signal->from_ns = series_start_ns(series_half(view, true));
     }
 }
 
@@ -265,7 +270,7 @@ static void judge_allocation(const struct judge *judge, bool heap_grew)
             xasprintf("allocation rose from %s/s in the first half to %s/s in the second",
                       format_bytes(first).text, format_bytes(second).text));
         SET_NUMBERS(signal, {"first_half_bytes_per_s", first}, {"second_half_bytes_per_s", second});
-        signal->from_ns = series_half(view, true).from_ns;
+        signal->from_ns = series_start_ns(series_half(view, true));
     }
 }
 
@@ -351,4 +356,21 @@ void signals_find(struct evaluation *evaluation, const struct timeline *timeline
 void signals_find_between_ends(struct evaluation *evaluation, const struct timeline *timeline)
 {
     find(evaluation, timeline, true);
+}
+
+void evaluation_free(struct evaluation *evaluation)
+{
+    vec_each (signal, &evaluation->signals) {
+        vec_each (site, &signal->sites) {
+            free(site->name);
+            free(site->location);
+        }
+        vec_free(&signal->sites);
+        free(signal->command);
+        free(signal->summary);
+    }
+    vec_each (limitation, &evaluation->limitations)
+        free(*limitation);
+    vec_free(&evaluation->signals);
+    vec_free(&evaluation->limitations);
 }

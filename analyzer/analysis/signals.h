@@ -3,7 +3,6 @@
 #define ANALYSIS_SIGNALS_H
 
 #include "analysis/timeline.h"
-#include "model/load.h"
 
 enum signal_rule {
     RULE_CPU_SUSTAINED,
@@ -65,15 +64,9 @@ void signals_find(struct evaluation *evaluation, const struct timeline *timeline
 /* Applies the growth rules to the first and last figures alone, with low confidence. */
 void signals_find_between_ends(struct evaluation *evaluation, const struct timeline *timeline);
 
-/* Fills each signal's sites, by reading the capture at `path` again. */
-bool signals_find_sites(struct evaluation *evaluation, const char *path,
-                        const struct filter *filter, struct error *error);
+/* The metric that a rule's sites are ranked by. */
+enum metric signal_site_metric(enum signal_rule rule);
 
-/* Finds a timeline's signals and their sites. Between two named points that are too close for the
- * rules, or with `two_point`, it compares the ends. Call evaluation_free also on failure. */
-bool evaluation_make(struct evaluation *evaluation, const struct timeline *timeline,
-                     const char *path, const struct filter *filter, bool two_point,
-                     struct error *error);
 void evaluation_free(struct evaluation *evaluation);
 
 #endif

@@ -3,9 +3,8 @@
 #ifndef ANALYSIS_SLICES_H
 #define ANALYSIS_SLICES_H
 
-#include "model/load.h"
-
-#include <uthash.h>
+#include "analysis/timeline.h"
+#include "base/hash.h"
 
 enum slice_cell_kind {
     CELL_EVENTS,     /* what a stack did; these add up to the totals */
@@ -29,25 +28,30 @@ struct slice_edge {
     bool named; /* a phase or a command begins here, so it is the last to be merged away */
 };
 
+typedef VEC(struct slice_edge) slice_edges; /* ascending; at least two */
+
 /* A slice holds the ticks that start from its edge up to the next. The first and last also take
  * any that start outside the edges. Parts of the peak are all in the first. */
 struct slices {
-    VEC(struct slice_edge) edges; /* ascending; at least two */
+    slice_edges edges;
     struct slice_cell *cells;
 };
 
-/* Where a segment began, ended or did anything, in steps of the edges given to slices_load. */
 struct segment_activity {
     const char *name; /* the profile's */
-    bool *active;
+    bool *active;     /* for each step: whether it began, ended or did anything */
 };
 
-typedef VEC(struct segment_activity) segment_activities;
+struct activities {
+    slice_edges steps; /* the slices' edges before any were merged */
+    VEC(struct segment_activity) segments;
+};
 
-/* Loads a profile and fills `slices`, whose edges are set. Slices are merged as needed to bound
- * memory. `segments` may be null. Null on failure; free `slices` and `segments` either way. */
-struct profile *slices_load(struct slices *slices, segment_activities *segments, const char *path,
-                            struct load_options options, struct error *error);
+/* For a load of one capture. The edges are those of the timeline's intervals, phases and commands,
+ * so its feed must come first; with a null timeline there is one slice. Slices are merged as needed
+ * to bound memory. `activities` may be null. Free both after the load, also if that fails. */
+struct feed slices_feed(struct slices *slices, struct activities *activities,
+                        const struct timeline *timeline, const struct filter *filter);
 
 /* A copy in which each node is replaced by its entry in `node_map`. */
 struct slices slices_map_nodes(const struct slices *slices, const uint32_t *node_map);
@@ -57,9 +61,6 @@ struct slices slices_map_nodes(const struct slices *slices, const uint32_t *node
 void slices_shrink(struct slices *slices, size_t limit);
 
 void slices_free(struct slices *slices);
-void segment_activities_free(segment_activities *segments);
-
-#define slices_each(cell, slices)                                                                  \
-    for (struct slice_cell *cell = (slices)->cells; cell; (cell) = (cell)->hh.next)
+void activities_free(struct activities *activities);
 
 #endif

@@ -3,12 +3,9 @@
 #ifndef ANALYSIS_TIMELINE_H
 #define ANALYSIS_TIMELINE_H
 
-#include "base/units.h"
-#include "base/vec.h"
+#include "model/load.h"
 
-#include <stdint.h>
-
-struct filter;
+enum { LARGE_BLOCK_BYTES = 128 * 1024 };
 
 enum series {
     SERIES_CPU,           /* percent of one CPU */
@@ -74,6 +71,7 @@ struct timeline_trim {
 
 struct timeline_process {
     uint32_t pid, distinct_pid, serial;
+    size_t first_interval; /* its place among the total's */
     char *command;
     double cpus; /* available to it */
     uint64_t start_ns, end_ns;
@@ -94,6 +92,7 @@ struct timeline_command {
 };
 
 struct timeline {
+    uint64_t origin_ns;                   /* the run's start on the capture's clock */
     uint64_t from_ns, to_ns, interval_ns; /* intervals begin at from_ns plus a multiple */
     VEC(struct timeline_process) processes;
     struct timeline_process total; /* all processes together; has only intervals */
@@ -104,15 +103,32 @@ struct timeline {
 };
 
 struct timeline_options {
-    uint64_t interval_ns;              /* 0 for the capture's own */
-    void (*progress)(double fraction); /* may be null */
-    size_t max_intervals;              /* intervals widen to stay within this; 0 for 1,000 */
+    uint64_t interval_ns; /* 0 for the capture's own */
+    size_t max_intervals; /* intervals widen to stay within this; 0 for 1,000 */
 };
 
-/* Reads the capture at `path`. Call timeline_free afterwards, also on failure. */
-bool timeline_load(struct timeline *timeline, const char *path, const struct filter *filter,
-                   struct timeline_options options, struct error *error);
+/* For a load of one capture. The times of its processes, intervals, phases, pauses and commands are
+ * set before any counter is read, so the sinks of later feeds can use them. Call timeline_free
+ * after the load, also if that fails. */
+struct feed timeline_feed(struct timeline *timeline, const struct filter *filter,
+                          struct timeline_options options);
 void timeline_free(struct timeline *timeline);
+
+static inline uint64_t timeline_relative_ns(const struct timeline *timeline, uint64_t capture_ns)
+{
+    return capture_ns > timeline->origin_ns ? capture_ns - timeline->origin_ns : 0;
+}
+
+/* The end of the last interval; after the start even if there is none. */
+uint64_t timeline_end_ns(const struct timeline *timeline);
+/* Null if it has no interval. */
+const struct timeline_process *timeline_find_process(const struct timeline *timeline,
+                                                     uint32_t serial);
+/* The process with the most phases and pauses, for a view that has one lane for all. */
+const struct timeline_process *timeline_leading_process(const struct timeline *timeline);
+/* The index among a process's intervals for a time within them. */
+size_t timeline_interval_at(const struct timeline *timeline, const struct timeline_process *process,
+                            uint64_t time_ns);
 
 /* The phase in force as an interval ends, or null. */
 const char *timeline_phase_of(const struct timeline_process *process,

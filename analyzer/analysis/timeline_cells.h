@@ -6,7 +6,7 @@
 #include "model/profile.h"
 #include "trace/record.h"
 
-#include <uthash.h>
+#include "base/hash.h"
 
 /* All times here are on the capture's clock. A reading with time 0 is absent. */
 struct cpu_reading {
@@ -29,60 +29,30 @@ struct named_track {
     UT_hash_handle hh;
 };
 
-/* A mark (with a name) or a switch. */
-struct change {
-    uint64_t time_ns;
-    const char *name;
-    bool recording;
-};
-typedef VEC(struct change) change_list;
-
 struct process_cells {
-    bool read, debugged;
-    bool ends_in_grid; /* so records timed after its end belong to its last cell */
-    uint32_t serial;
-    uint64_t from_ns, to_ns; /* its life within the grid; it has no cells if they do not meet */
-    uint64_t last_tick_ns;
-    uint64_t failed_ns; /* when recording stopped for good, or 0 */
-    size_t first_index; /* of its cells in the grid */
-    VEC(struct cell) cells;
-    struct cell before, after; /* outside the grid */
-    change_list marks, switches;
+    struct timeline_process *process; /* null if it has no interval */
+    uint64_t from_ns, to_ns;          /* of its intervals */
+    bool ends_within; /* the timeline, so records timed after its end belong to its last cell */
+    VEC(struct cell) cells;    /* one for each interval */
+    struct cell before, after; /* outside them */
     struct named_track *metrics, *segments;
-    VEC(struct timeline_trim) trims;
 };
 
-struct grid {
-    uint64_t origin_ns, from_ns, to_ns, interval_ns;
-};
+/* timeline_layout.c. Sets all but the figures and the limitations. */
+void timeline_lay_out(struct timeline *timeline, const struct scope *scope,
+                      struct timeline_options options);
+/* The longest interval that a process was recorded with. */
+uint64_t timeline_finest_ns(const struct profile *profile);
 
-/* What timeline_process_from needs to know of the whole load. */
-struct cell_source {
-    const struct profile *profile;
-    const struct filter *filter;
-    struct grid grid;
-};
-
-static inline uint64_t grid_relative_ns(const struct grid *grid, uint64_t time_ns)
-{
-    return time_ns > grid->origin_ns ? time_ns - grid->origin_ns : 0;
-}
-
-/* Sorts the marks and switches of `cells`, and takes its tracks' values. */
-struct timeline_process timeline_process_from(struct process_cells *cells,
-                                              const struct process *process,
-                                              const struct cell_source *source);
-void timeline_process_free(struct timeline_process *process);
-
-/* Whether --phase, if given, selects this phase. */
-bool timeline_selects_phase(const struct filter *filter, const char *phase);
-
+/* timeline_process.c. Sets the figures of the cells' process, and takes their tracks' values. */
+void timeline_fill_process(const struct timeline *timeline, struct process_cells *cells,
+                           const struct profile *profile);
 /* Sets an interval's counts and rates from its tally and `recorded_ns`. */
 void timeline_interval_count(struct timeline_interval *interval, const struct tally *tally,
                              const struct profile *profile);
 
-/* Fills timeline->total from its processes, and from a tally for each of its intervals. */
-void timeline_sum_processes(struct timeline *timeline, const struct tally *tallies, size_t count,
+/* timeline_total.c. Sets the total's figures, given a tally for each of its intervals. */
+void timeline_sum_processes(struct timeline *timeline, const struct tally *tallies,
                             const struct profile *profile);
 
 #endif

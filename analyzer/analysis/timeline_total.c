@@ -13,10 +13,6 @@ static void add_measured(double *sum, double value)
 static void add_interval(struct timeline_interval *sum, const struct timeline_interval *part)
 {
     uint64_t whole_ns = sum->end_ns - sum->start_ns, part_ns = part->end_ns - part->start_ns;
-    if (part->recorded_ns)
-        sum->recorded_ns = MAX(sum->recorded_ns, whole_ns - (part_ns - part->recorded_ns));
-    sum->starts_stalled |= part->starts_stalled;
-    sum->ends_stalled |= part->ends_stalled;
     sum->snapshots = MAX(sum->snapshots, part->snapshots);
     add_measured(&sum->values[SERIES_CPU],
                  part->values[SERIES_CPU] * (double)part_ns / (double)whole_ns);
@@ -33,38 +29,16 @@ static void add_interval(struct timeline_interval *sum, const struct timeline_in
     sum->held_bytes += part->held_bytes;
 }
 
-static void lay_intervals(struct timeline *timeline, size_t count)
-{
-    struct timeline_process *total = &timeline->total;
-    total->command = xstrdup("all processes");
-    total->start_ns = total->end_ns = timeline->from_ns;
-    vec_each (process, &timeline->processes) {
-        total->end_ns = MAX(total->end_ns, process->end_ns);
-        total->cpus = MAX(total->cpus, process->cpus);
-        total->debugged |= process->debugged;
-        total->sampled |= process->sampled;
-        total->running |= process->running;
-    }
-    for (size_t i = 0; i < count; i++) {
-        struct timeline_interval interval = {.start_ns =
-                                                 timeline->from_ns + i * timeline->interval_ns};
-        interval.end_ns =
-            interval.start_ns + MIN(timeline->interval_ns, total->end_ns - interval.start_ns);
-        for (int series = 0; series < SERIES_COUNT; series++)
-            interval.values[series] = total->initial[series] = NAN;
-        vec_push(&total->intervals, interval);
-    }
-}
-
-void timeline_sum_processes(struct timeline *timeline, const struct tally *tallies, size_t count,
+void timeline_sum_processes(struct timeline *timeline, const struct tally *tallies,
                             const struct profile *profile)
 {
-    lay_intervals(timeline, count);
     struct timeline_interval *sums = timeline->total.intervals.items;
-    vec_each (process, &timeline->processes)
-        vec_each (part, &process->intervals)
-            add_interval(&sums[(part->start_ns - timeline->from_ns) / timeline->interval_ns], part);
-    for (size_t i = 0; i < count; i++) {
+    vec_each (process, &timeline->processes) {
+        timeline->total.debugged |= process->debugged;
+        for (size_t i = 0; i < process->intervals.count; i++)
+            add_interval(&sums[process->first_interval + i], &process->intervals.items[i]);
+    }
+    for (size_t i = 0; i < timeline->total.intervals.count; i++) {
         if (sums[i].held_bytes)
             sums[i].values[SERIES_FRAGMENTATION] /= (double)sums[i].held_bytes;
         if (sums[i].ends_stalled)

@@ -5,13 +5,16 @@
 #include <stdint.h>
 #include <time.h>
 
+#define MILLISECOND_NS UINT64_C(1000000)
+#define SECOND_NS UINT64_C(1000000000)
+
 /* 0 if the clock cannot be read, as with the CPU clock of a process that is gone. */
 static inline uint64_t clock_read_ns(clockid_t clock)
 {
     struct timespec now;
     if (clock_gettime(clock, &now) != 0)
         return 0;
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
 }
 
 /* What our time namespace adds to CLOCK_MONOTONIC or CLOCK_BOOTTIME, in two's complement. */

@@ -6,7 +6,7 @@ enum { STACKS_SHOWN = 3 };
 
 static bool write_first_budget(const struct arguments *arguments, struct error *error)
 {
-    struct profile *profile = command_load_operands(arguments, 0, error);
+    struct profile *profile = command_load_operands(arguments, error);
     const char *path = option_text(arguments, "budget");
     struct output_file file;
     bool written =
@@ -63,17 +63,12 @@ static int run_check(const struct arguments *arguments, struct error *error)
     struct budget budget;
     rule_results results = {0};
     struct check_request request = {&budget, &arguments->operands, &arguments->filter};
-    bool judged = budget_read(&budget, option_text(arguments, "budget"), error);
-    for (size_t i = 0; judged && i < budget.rules.count; i++) {
-        vec_extend_to(&results, i + 1);
-        judged = rule_check(&results.items[i], &budget.rules.items[i], &request, error);
-    }
+    bool judged = budget_read(&budget, option_text(arguments, "budget"), error) &&
+                  budget_check(&results, &request, error);
     int status = !judged || !show_results(arguments, &results, error) ? STATUS_UNUSABLE
                  : rules_all_passed(&results)                         ? STATUS_OK
                                                                       : STATUS_GATE_FAILED;
-    vec_each (result, &results)
-        rule_result_free(result);
-    vec_free(&results);
+    rule_results_free(&results);
     budget_free(&budget);
     return status;
 }

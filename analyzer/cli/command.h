@@ -80,17 +80,16 @@ bool option_whole(const struct arguments *arguments, const char *name, enum unit
 /* Rows to show: --top if given, else all of them in JSON and `text_default` in text. */
 size_t option_top(const struct arguments *arguments, size_t text_default);
 
-/* profile_load with the command line's filter. It shows progress on a terminal, and warns on
- * standard error of patterns that matched nothing. `observer` may be null. */
+/* load_feeds, with progress on a terminal. The first feed is given the command line's filter, and
+ * its profile is returned; its patterns that matched nothing are warned of on standard error. */
 struct profile *command_load(const struct arguments *arguments, const char *const *paths,
-                             size_t path_count, const struct observer *observer,
+                             size_t path_count, struct feed *feeds, size_t feed_count,
                              struct error *error);
-/* The same for the operands from `first` on. */
-struct profile *command_load_operands(const struct arguments *arguments, size_t first,
-                                      struct error *error);
-/* The same for --baseline, which leaves *baseline null if it was not given. */
-bool command_load_baseline(const struct arguments *arguments, struct profile **baseline,
-                           struct error *error);
+/* The same for one plain feed, and the operands. */
+struct profile *command_load_operands(const struct arguments *arguments, struct error *error);
+/* The same for one feed and --baseline, which leaves *baseline null if it was not given. */
+bool command_load_baseline(const struct arguments *arguments, struct feed feed,
+                           struct profile **baseline, struct error *error);
 /* Prints "heaplock: TEXT" on standard error, made printable. */
 void command_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

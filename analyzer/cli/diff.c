@@ -55,7 +55,7 @@ static bool add_runs(const struct arguments *arguments, struct diff *diff,
 {
     for (int side = 0; side < SIDES; side++) {
         vec_each (path, &paths[side]) {
-            struct profile *profile = command_load(arguments, path, 1, NULL, error);
+            struct profile *profile = command_load(arguments, path, 1, &(struct feed){0}, 1, error);
             if (!profile)
                 return false;
             diff_add_run(diff, side, profile);

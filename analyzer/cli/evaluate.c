@@ -1,22 +1,25 @@
+#include "analysis/evaluation.h"
 #include "cli/command.h"
 #include "render/signals.h"
 
 static int run_evaluate(const struct arguments *arguments, struct error *error)
 {
-    const char *path = arguments->operands.items[0];
-    struct timeline timeline = {0};
-    struct evaluation evaluation = {0};
-    bool made = timeline_load(&timeline, path, &arguments->filter,
-                              (struct timeline_options){.progress = output_progress}, error) &&
-                evaluation_make(&evaluation, &timeline, path, &arguments->filter,
-                                option_given(arguments, "two-point"), error);
-    if (made && arguments->json)
-        json_print(evaluation_json(&evaluation), stdout);
-    else if (made)
-        render_evaluation(&arguments->out, &evaluation);
-    evaluation_free(&evaluation);
-    timeline_free(&timeline);
-    return made ? STATUS_OK : STATUS_UNUSABLE;
+    struct evidence evidence = {0};
+    struct feed feeds[EVIDENCE_FEEDS];
+    evidence_feeds(feeds, &evidence, &arguments->filter);
+    bool loaded = load_feeds((struct load){arguments->operands.items, 1, output_progress}, feeds,
+                             COUNT_OF(feeds), error);
+    if (loaded) {
+        struct evaluation evaluation =
+            evaluation_make(&evidence, option_given(arguments, "two-point"));
+        if (arguments->json)
+            json_print(evaluation_json(&evaluation), stdout);
+        else
+            render_evaluation(&arguments->out, &evaluation);
+        evaluation_free(&evaluation);
+    }
+    evidence_free(&evidence);
+    return loaded ? STATUS_OK : STATUS_UNUSABLE;
 }
 
 const struct command evaluate_command = {

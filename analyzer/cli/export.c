@@ -12,17 +12,17 @@ enum { PERFETTO_INTERVALS = 10000 };
 
 /* Most formats have no place for limitations, so they go to standard error. Null if --by names a
  * metric that the capture did not measure. */
-static struct profile *load(const struct arguments *arguments, const struct observer *observer,
-                            struct error *error)
+static struct profile *load(const struct arguments *arguments, struct feed *feeds,
+                            size_t feed_count, struct error *error)
 {
     struct profile *profile = command_load(arguments, arguments->operands.items,
-                                           arguments->operands.count, observer, error);
+                                           arguments->operands.count, feeds, feed_count, error);
     if (!profile)
         return NULL;
     vec_each (limitation, &profile->limitations)
         if (strcmp(limitation->id, "unmatched") != 0)
             command_warn("%s", limitation->text);
-    if (!arguments->by_given || !(profile->unmeasured >> arguments->by & 1))
+    if (!arguments->by_given || !profile->unmeasured[arguments->by])
         return profile;
     error_set(error, "%s was not measured in this selection; choose another with --by",
               metric_table[arguments->by].key);
@@ -46,21 +46,15 @@ static bool write_pprof(const struct arguments *arguments, FILE *file, struct er
         return error_set(error, "pprof adds up whole values, which %s is not; use --by %s", by->key,
                          metric_table[by->base].key);
     struct process_stacks stacks = {0}, base_stacks = {0};
-    struct observer observer = process_stacks_observer(&stacks),
-                    base_observer = process_stacks_observer(&base_stacks);
-    const char *base_path = option_text(arguments, "baseline");
-    struct profile *profile = load(arguments, &observer, error);
-    struct profile *base =
-        profile && base_path ? command_load(arguments, &base_path, 1, &base_observer, error) : NULL;
-    bool loaded = profile && (base || !base_path);
+    struct feed feed = {.sink = process_stacks_sink(&stacks)},
+                base_feed = {.sink = process_stacks_sink(&base_stacks)};
+    struct profile *base = NULL, *profile = load(arguments, &feed, 1, error);
+    bool loaded = profile && command_load_baseline(arguments, base_feed, &base, error);
     if (loaded) {
-        process_stacks_add_peak(&stacks, profile);
         struct pprof *pprof = pprof_open(file, profile, arguments->by);
         pprof_add(pprof, profile, &stacks, false);
-        if (base) {
-            process_stacks_add_peak(&base_stacks, base);
+        if (base)
             pprof_add(pprof, base, &base_stacks, true);
-        }
         pprof_close(pprof);
     }
     profile_free(profile);
@@ -72,8 +66,8 @@ static bool write_pprof(const struct arguments *arguments, FILE *file, struct er
 
 static bool write_folded(const struct arguments *arguments, FILE *file, struct error *error)
 {
-    struct profile *base = NULL, *profile = load(arguments, NULL, error);
-    bool loaded = profile && command_load_baseline(arguments, &base, error);
+    struct profile *base = NULL, *profile = load(arguments, &(struct feed){0}, 1, error);
+    bool loaded = profile && command_load_baseline(arguments, (struct feed){0}, &base, error);
     if (loaded)
         warn_of_widths(arguments->by);
     if (base)
@@ -90,7 +84,7 @@ static bool write_speedscope(const struct arguments *arguments, FILE *file, stru
 {
     static const enum metric usual[] = {METRIC_BYTES,        METRIC_ALLOCS,  METRIC_PEAK_BYTES,
                                         METRIC_LEAKED_BYTES, METRIC_WAIT_NS, METRIC_CAUSED_WAIT_NS};
-    struct profile *profile = load(arguments, NULL, error);
+    struct profile *profile = load(arguments, &(struct feed){0}, 1, error);
     if (!profile)
         return false;
     warn_of_widths(arguments->by);
@@ -107,18 +101,14 @@ static bool write_perfetto(const struct arguments *arguments, FILE *file, struct
     struct perfetto_slices slices;
     if (!perfetto_slices_open(&slices, error))
         return false;
-    struct observer observer = perfetto_slices_observer(&slices);
-    struct timeline timeline = {0};
-    struct timeline_options options = {.max_intervals = PERFETTO_INTERVALS,
-                                       .progress = output_progress};
-    struct profile *profile = load(arguments, &observer, error);
-    bool written = profile &&
-                   timeline_load(&timeline, arguments->operands.items[0], &arguments->filter,
-                                 options, error) &&
-                   perfetto_write(file, profile, &slices, &timeline, error);
+    struct timeline timeline;
+    struct timeline_options options = {.max_intervals = PERFETTO_INTERVALS};
+    struct feed feeds[] = {{.sink = perfetto_slices_sink(&slices)},
+                           timeline_feed(&timeline, &arguments->filter, options)};
+    struct profile *profile = load(arguments, feeds, COUNT_OF(feeds), error);
+    bool written = profile && perfetto_write(file, profile, &slices, &timeline, error);
     timeline_free(&timeline);
-    if (profile)
-        profile_free(profile);
+    profile_free(profile);
     perfetto_slices_close(&slices);
     return written;
 }

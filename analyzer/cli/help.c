@@ -43,7 +43,7 @@ void help_print_command(FILE *file, const struct command *command)
 void help_print_metrics(FILE *file)
 {
     for (int metric = 0; metric < METRIC_COUNT; metric++)
-        fprintf(file, "%-22s %s\n", metric_table[metric].key, metric_table[metric].explanation);
+        fprintf(file, "%-22s %s\n", metric_table[metric].key, metric_table[metric].help);
     fputs("\nThe _ns and _pct may be left out. Short forms: peak, leaked, temporary, growth, "
           "share, p50, p95, p99.\n",
           file);

@@ -1,29 +1,29 @@
 #include "cli/command.h"
 
 struct profile *command_load(const struct arguments *arguments, const char *const *paths,
-                             size_t path_count, const struct observer *observer,
+                             size_t path_count, struct feed *feeds, size_t feed_count,
                              struct error *error)
 {
-    struct load_options options = {
-        .filter = &arguments->filter, .observer = observer, .progress = output_progress};
-    struct profile *profile = profile_load(paths, path_count, &options, error);
-    if (profile)
+    struct profile *profile = NULL;
+    feeds[0].filter = &arguments->filter;
+    feeds[0].profile = &profile;
+    if (load_feeds((struct load){paths, path_count, output_progress}, feeds, feed_count, error))
         vec_each (unmatched, &profile->unmatched)
             command_warn("%s", unmatched->text);
+    feeds[0].profile = NULL;
     return profile;
 }
 
-struct profile *command_load_operands(const struct arguments *arguments, size_t first,
-                                      struct error *error)
+struct profile *command_load_operands(const struct arguments *arguments, struct error *error)
 {
-    return command_load(arguments, arguments->operands.items + first,
-                        arguments->operands.count - first, NULL, error);
+    return command_load(arguments, arguments->operands.items, arguments->operands.count,
+                        &(struct feed){0}, 1, error);
 }
 
-bool command_load_baseline(const struct arguments *arguments, struct profile **baseline,
-                           struct error *error)
+bool command_load_baseline(const struct arguments *arguments, struct feed feed,
+                           struct profile **baseline, struct error *error)
 {
     const char *path = option_text(arguments, "baseline");
-    *baseline = path ? command_load(arguments, &path, 1, NULL, error) : NULL;
+    *baseline = path ? command_load(arguments, &path, 1, &feed, 1, error) : NULL;
     return !path || *baseline;
 }

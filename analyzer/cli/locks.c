@@ -3,7 +3,7 @@
 
 static int run_locks(const struct arguments *arguments, struct error *error)
 {
-    struct profile *profile = command_load_operands(arguments, 0, error);
+    struct profile *profile = command_load_operands(arguments, error);
     if (!profile)
         return STATUS_UNUSABLE;
     enum metric by = arguments->by_given ? arguments->by : METRIC_WAIT_NS;

@@ -114,8 +114,7 @@ static void print_summary(const struct recording *recording)
 {
     struct error error;
     const char *path = recording->path;
-    struct profile *profile =
-        profile_load(&path, 1, &(struct load_options){.totals_only = true}, &error);
+    struct profile *profile = profile_load(path, (struct feed){.totals_only = true}, &error);
     if (!profile) {
         command_warn("%s", error.text);
         return;

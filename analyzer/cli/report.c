@@ -3,8 +3,8 @@
 
 static int run_report(const struct arguments *arguments, struct error *error)
 {
-    struct profile *baseline = NULL, *profile = command_load_operands(arguments, 0, error);
-    bool loaded = profile && command_load_baseline(arguments, &baseline, error);
+    struct profile *baseline = NULL, *profile = command_load_operands(arguments, error);
+    bool loaded = profile && command_load_baseline(arguments, (struct feed){0}, &baseline, error);
     struct report_options options = {.by = arguments->by,
                                      .by_given = arguments->by_given,
                                      .top = arguments->top_given ? arguments->top : 0,

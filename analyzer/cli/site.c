@@ -24,8 +24,11 @@ static void show_site(const struct arguments *arguments, const struct profile *p
 static int run_site(const struct arguments *arguments, struct error *error)
 {
     const char *pattern = arguments->operands.items[0];
-    struct profile *baseline = NULL, *profile = command_load_operands(arguments, 1, error);
-    bool found = profile && command_load_baseline(arguments, &baseline, error) &&
+    struct feed feed = {.sought_functions = &(text_list){.items = &pattern, .count = 1}};
+    struct profile *baseline = NULL;
+    struct profile *profile = command_load(arguments, arguments->operands.items + 1,
+                                           arguments->operands.count - 1, &feed, 1, error);
+    bool found = profile && command_load_baseline(arguments, feed, &baseline, error) &&
                  ((baseline && profile_has_function(baseline, pattern, &(struct error){""})) ||
                   profile_has_function(profile, pattern, error));
     if (found)

@@ -26,20 +26,15 @@ static void show_between(const struct output *out, const struct timeline *timeli
     render_stacks(out, profile, METRIC_GROWTH_BYTES, 0);
 }
 
-static bool show_timeline(const struct arguments *arguments, const struct timeline *timeline,
-                          const char *format, struct error *error)
+/* `range` is the profile between two points, or null. */
+static void show_timeline(const struct arguments *arguments, const struct timeline *timeline,
+                          const struct profile *range, const char *format)
 {
     if (strcmp(format, "csv") == 0) {
         vec_each (limitation, &timeline->limitations)
             command_warn("%s", *limitation);
         timeline_write_csv(stdout, timeline);
-        return true;
-    }
-    struct profile *range = NULL;
-    if (arguments->filter.from && arguments->filter.to &&
-        !(range = command_load_operands(arguments, 0, error)))
-        return false;
-    if (strcmp(format, "json") == 0) {
+    } else if (strcmp(format, "json") == 0) {
         json_t *object = timeline_json(timeline);
         if (range)
             json_object_set_new(
@@ -52,8 +47,25 @@ static bool show_timeline(const struct arguments *arguments, const struct timeli
         if (range)
             show_between(&arguments->out, timeline, range);
     }
+}
+
+static bool load_and_show(const struct arguments *arguments, struct timeline_options options,
+                          const char *format, struct error *error)
+{
+    const char *const *path = arguments->operands.items;
+    struct timeline timeline;
+    struct feed feeds[] = {{0}, timeline_feed(&timeline, &arguments->filter, options)};
+    struct profile *range = NULL;
+    bool loaded = false;
+    if (arguments->filter.from && arguments->filter.to && strcmp(format, "csv") != 0)
+        loaded = (range = command_load(arguments, path, 1, feeds, COUNT_OF(feeds), error));
+    else
+        loaded = load_feeds((struct load){path, 1, output_progress}, &feeds[1], 1, error);
+    if (loaded)
+        show_timeline(arguments, &timeline, range, format);
     profile_free(range);
-    return true;
+    timeline_free(&timeline);
+    return loaded;
 }
 
 static int run_timeline(const struct arguments *arguments, struct error *error)
@@ -62,19 +74,13 @@ static int run_timeline(const struct arguments *arguments, struct error *error)
                          : option_given(arguments, "csv") ? "csv"
                                                           : option_text(arguments, "format");
     format = format ? format : "text";
-    struct timeline_options options = {.progress = output_progress};
-    struct timeline timeline = {0};
+    struct timeline_options options = {0};
     bool shown = !strcmp(format, "text") || !strcmp(format, "csv") || !strcmp(format, "json") ||
                  error_set(error, "--format: '%s' is not text, csv or json", format);
     shown = shown && option_whole(arguments, "interval", UNIT_NS, &options.interval_ns, error);
     if (options.interval_ns)
         options.max_intervals = 1000000;
-    shown = shown &&
-            timeline_load(&timeline, arguments->operands.items[0], &arguments->filter, options,
-                          error) &&
-            show_timeline(arguments, &timeline, format, error);
-    timeline_free(&timeline);
-    return shown ? STATUS_OK : STATUS_UNUSABLE;
+    return shown && load_and_show(arguments, options, format, error) ? STATUS_OK : STATUS_UNUSABLE;
 }
 
 const struct command timeline_command = {

@@ -11,7 +11,7 @@ static int run_tree(const struct arguments *arguments, struct error *error)
                                         .top = arguments->top};
     if (!option_value(arguments, "cutoff", UNIT_PERCENT, &options.cutoff_pct, error))
         return STATUS_UNUSABLE;
-    struct profile *profile = command_load_operands(arguments, 0, error);
+    struct profile *profile = command_load_operands(arguments, error);
     bool usable = profile && (!options.root || profile_has_function(profile, options.root, error));
     if (usable) {
         call_tree tree = call_tree_build(profile, &options);

@@ -2,8 +2,8 @@
 
 #include "export/function_stacks.h"
 
+#include "base/hash.h"
 #include <math.h>
-#include <uthash.h>
 
 /* The format has no escapes, so a name loses its separators. */
 static char *frame_name(const char *name)
@@ -113,9 +113,5 @@ void folded_write_difference(FILE *file, const struct profile *base, const struc
     for (struct base_line *line = first; line; line = line->hh.next)
         if (!line->written)
             write_pair(&writer, line->stack, 0);
-    HASH_CLEAR(hh, writer.base_lines);
-    for (struct base_line *next = NULL; first; first = next) {
-        next = first->hh.next;
-        free(first);
-    }
+    hash_free_all(writer.base_lines, free);
 }

@@ -1,29 +1,21 @@
 #include "export/function_stacks.h"
 
-#include "base/id_map.h"
+#include "analysis/function_tree.h"
 
 function_stacks function_stacks_of(const struct profile *profile)
 {
-    struct id_map paths = {0};
-    uint32_t *first_alike = xcalloc(profile->nodes.count, sizeof *first_alike);
-    for (uint32_t node = 1; node < profile->nodes.count; node++) {
-        uint64_t key =
-            id_pair(first_alike[node_parent(profile, node)], node_function_id(profile, node));
-        first_alike[node] = id_map_intern(&paths, key, node);
-    }
-    id_map_free(&paths);
-
+    struct function_tree tree = function_tree_of(profile);
     function_stacks stacks = {0};
     struct id_map places = {0};
     vec_each (stack, &profile->stacks) {
         uint32_t place =
-            id_map_intern(&places, first_alike[stack->node], (uint32_t)stacks.count + 1);
+            id_map_intern(&places, tree.node_map[stack->node], (uint32_t)stacks.count + 1);
         if (place > stacks.count)
             vec_push(&stacks, (struct function_stack){.node = stack->node});
         tally_add(&stacks.items[place - 1].tally, &stack->tally);
     }
     id_map_free(&places);
-    free(first_alike);
+    function_tree_free(&tree);
     return stacks;
 }
 

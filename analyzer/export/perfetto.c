@@ -46,42 +46,42 @@ static bool clip(struct slice *slice, const struct profile_capture *capture)
     return end_ns >= slice->start_ns;
 }
 
-static void keep_slice(void *context, struct loader *loader, uint32_t capture, uint32_t process,
-                       const struct record *record)
+static void keep_slice(void *context, const struct image_view *view, const struct record *record)
 {
     struct slice slice;
     memset(&slice, 0, sizeof slice);
     uint32_t place = 0;
     if (record->tag == HL_RECORD_SPAN) {
         place = record->span.context;
-        slice.segment = loader_context_segment(loader, place) ?: "(unnamed segment)";
+        slice.segment = contexts_segment(view->contexts, place) ?: "(unnamed segment)";
         slice.start_ns = record->span.start_ns;
         slice.duration_ns = record->span.duration_ns;
     } else if (record->tag == HL_RECORD_LONG_WAIT) {
         const struct long_wait_record *wait = &record->long_wait;
-        if (!loader_selects_node(loader, wait->node) || !loader_selects_lock(loader, wait->lock))
+        struct scoped_name lock = scope_lock(view->scope, view->image, wait->lock);
+        if (!stack_table_selects(view->stacks, wait->node) || !lock.selected)
             return;
         place = wait->context;
         slice.start_ns = wait->start_ns;
         slice.duration_ns = wait->duration_ns;
-        slice.node = loader_node(loader, wait->node);
-        slice.lock = loader_lock(loader, wait->lock);
+        slice.node = stack_table_node(view->stacks, wait->node);
+        slice.lock = lock.id;
         slice.has_holder = wait->holder_context != 0;
         slice.holder_thread =
-            slice.has_holder ? loader_context_thread(loader, wait->holder_context) : 0;
-        slice.holder_node = loader_node(loader, wait->holder_node);
+            slice.has_holder ? contexts_thread(view->contexts, wait->holder_context) : 0;
+        slice.holder_node = stack_table_node(view->stacks, wait->holder_node);
     }
-    if (!place || !loader_selects_context(loader, place) ||
-        !clip(&slice, &loader_profile(loader)->captures.items[capture]))
+    if (!place || !contexts_select(view->contexts, place) ||
+        !clip(&slice, scope_capture(view->scope)))
         return;
-    slice.process = process;
-    slice.thread = loader_context_thread(loader, place);
+    slice.process = view->process;
+    slice.thread = contexts_thread(view->contexts, place);
     fwrite(&slice, sizeof slice, 1, ((struct perfetto_slices *)context)->spool);
 }
 
-struct observer perfetto_slices_observer(struct perfetto_slices *slices)
+struct sink perfetto_slices_sink(struct perfetto_slices *slices)
 {
-    return (struct observer){.context = slices, .record = keep_slice};
+    return (struct sink){.context = slices, .record = keep_slice};
 }
 
 static json_t *microseconds(uint64_t ns)

@@ -14,7 +14,7 @@ struct perfetto_slices {
 
 bool perfetto_slices_open(struct perfetto_slices *slices, struct error *error);
 /* Give this to the load of one capture. */
-struct observer perfetto_slices_observer(struct perfetto_slices *slices);
+struct sink perfetto_slices_sink(struct perfetto_slices *slices);
 void perfetto_slices_close(struct perfetto_slices *slices);
 
 /* The profile and the timeline are of the same capture. False if the slices could not be kept. */

@@ -2,8 +2,8 @@
 
 #include "export/protobuf.h"
 
+#include "base/hash.h"
 #include <math.h>
-#include <uthash.h>
 
 /* Field numbers of profile.proto. */
 enum {
@@ -263,17 +263,16 @@ struct pprof *pprof_open(FILE *file, const struct profile *profile, enum metric 
     return pprof;
 }
 
+static void free_string(struct string *string)
+{
+    free(string->text);
+    free(string);
+}
+
 void pprof_close(struct pprof *pprof)
 {
     protobuf_file_close(&pprof->out);
-    struct string *string = pprof->strings;
-    HASH_CLEAR(hh, pprof->strings);
-    while (string) {
-        struct string *next = string->hh.next;
-        free(string->text);
-        free(string);
-        string = next;
-    }
+    hash_free_all(pprof->strings, free_string);
     id_map_free(&pprof->mappings);
     id_map_free(&pprof->functions);
     vec_free(&pprof->metrics);

@@ -9,24 +9,26 @@ static struct tally *tally_of(struct process_stacks *stacks, uint32_t process, u
     return &stacks->list.items[place - 1].tally;
 }
 
-static void add_counter(void *context, const struct profile *profile,
-                        const struct observed_counter *seen)
+static void add_counter(void *context, const struct image_view *view,
+                        const struct seen_counter *seen)
 {
-    if (observed_counts(seen))
-        observed_add_to(tally_of(context, seen->process, seen->node), profile, seen);
+    if (seen_counts(seen))
+        seen_add_to(tally_of(context, view->process, seen->node), view, seen);
 }
 
-struct observer process_stacks_observer(struct process_stacks *stacks)
+static void add_peak(void *stacks, const struct profile *profile)
 {
-    return (struct observer){.context = stacks, .counter = add_counter};
-}
-
-void process_stacks_add_peak(struct process_stacks *stacks, const struct profile *profile)
-{
+    if (!profile)
+        return;
     vec_each (stack, &profile->stacks)
         if (stack->tally.sums[SUM_PEAK_BYTES])
             tally_of(stacks, profile->peak_process, stack->node)->sums[SUM_PEAK_BYTES] =
                 stack->tally.sums[SUM_PEAK_BYTES];
+}
+
+struct sink process_stacks_sink(struct process_stacks *stacks)
+{
+    return (struct sink){.context = stacks, .counter = add_counter, .end = add_peak};
 }
 
 void process_stacks_free(struct process_stacks *stacks)

@@ -16,9 +16,7 @@ struct process_stacks {
     struct id_map places;
 };
 
-/* Give this to the load, and then call process_stacks_add_peak. */
-struct observer process_stacks_observer(struct process_stacks *stacks);
-void process_stacks_add_peak(struct process_stacks *stacks, const struct profile *profile);
+struct sink process_stacks_sink(struct process_stacks *stacks);
 void process_stacks_free(struct process_stacks *stacks);
 
 #endif

@@ -11,7 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SECOND_NS UINT64_C(1000000000)
 #define LEAST_ROUND_NS (SECOND_NS / 10)
 #define LEAST_STALL_NS (SECOND_NS / 20)
 

@@ -93,7 +93,7 @@ struct profile *trial_profile(const char *command, const struct filter *filter, 
     struct profile *profile = NULL;
     if (recording_run(&recording, words.list.items, &options, error) &&
         check_status(command, recording.status, error))
-        profile = profile_load(&options.path, 1, &(struct load_options){.filter = filter}, error);
+        profile = profile_load(options.path, (struct feed){.filter = filter}, error);
     if (!capture_remove(folder, &(struct error){""}))
         rmdir(folder);
     free(recording.path);

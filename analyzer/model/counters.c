@@ -1,5 +1,4 @@
-/* Passes each counter through the filter, and adds it to everything that it is part of. */
-#include "model/loader.h"
+#include "model/counters.h"
 
 #include <sys/param.h>
 
@@ -12,79 +11,135 @@
         &(vec)->items[id_ - 1];                                                                    \
     })
 
+/* Allocations of one kind whose innermost lock --lock does not select, though one held around it
+ * may be. */
+struct nested_allocations {
+    struct hl_counter inner;
+    uint64_t outer_allocs, outer_bytes;
+};
+
+struct counter_sums {
+    const struct image_view *view;
+    struct peak_sums *peaks;
+    const struct sink *sink;
+    struct id_map lock_uses, lock_pairs, class_locks, tripwire_hits;
+    uint64_t wait_ns;
+
+    /* Of the image. */
+    struct profile *profile;
+    uint64_t sample_bytes;
+    struct tick_range ticks;
+    VEC(struct nested_allocations) nested;
+    struct id_map nested_ids;
+};
+
 /* What is the same for all the counters of one record. */
 struct counted_tick {
-    const struct counts_record *counts;
+    uint64_t time_ns;
     bool in_range;
-    struct tick_phase phase;
-    size_t peak_step;
+    struct scoped_name phase;
 };
+
+struct counter_sums *counter_sums_create(const struct image_view *view, struct peak_sums *peaks,
+                                         const struct sink *sink)
+{
+    struct counter_sums *sums = xcalloc(1, sizeof *sums);
+    *sums = (struct counter_sums){.view = view, .peaks = peaks, .sink = sink};
+    return sums;
+}
+
+void counter_sums_free(struct counter_sums *sums)
+{
+    id_map_free(&sums->lock_uses);
+    id_map_free(&sums->lock_pairs);
+    id_map_free(&sums->class_locks);
+    id_map_free(&sums->tripwire_hits);
+    free(sums);
+}
+
+uint64_t counter_sums_wait_ns(const struct counter_sums *sums)
+{
+    return sums->wait_ns;
+}
+
+void counters_begin_image(struct counter_sums *sums)
+{
+    const struct image_view *view = sums->view;
+    sums->profile = view->scope->profile;
+    sums->sample_bytes = view->image->process.sample_bytes;
+    sums->ticks = scope_ticks(view->scope, view->image);
+}
+
+static struct scoped_name lock_of(const struct counter_sums *sums, const struct hl_counter *counter)
+{
+    return scope_lock(sums->view->scope, sums->view->image, hl_detail_lock(counter->detail));
+}
 
 static unsigned size_class_of(const struct hl_counter *counter)
 {
     return counter->key & HL_KEY_CLASS_MASK;
 }
 
-static struct image_context *context_of(struct loader *loader, const struct hl_counter *counter)
+static struct image_context *context_of(struct counter_sums *sums, const struct hl_counter *counter)
 {
-    return &loader->image.contexts.items[hl_key_context(counter->key)];
+    return &sums->view->contexts->all.items[hl_key_context(counter->key)];
 }
 
-static struct lock_use *lock_use_of(struct loader *loader, const struct hl_counter *counter)
+static struct lock_use *lock_use_of(struct counter_sums *sums, const struct hl_counter *counter)
 {
-    uint32_t lock = loader_lock(loader, hl_detail_lock(counter->detail));
-    uint32_t node = loader_node(loader, hl_key_node(counter->key));
-    return FIND_OR_ADD(&loader->profile->lock_uses, &loader->lock_uses, id_pair(lock, node),
+    uint32_t lock = lock_of(sums, counter).id;
+    uint32_t node = stack_table_node(sums->view->stacks, hl_key_node(counter->key));
+    return FIND_OR_ADD(&sums->profile->lock_uses, &sums->lock_uses, id_pair(lock, node),
                        (struct lock_use){.lock = lock, .node = node});
 }
 
-static void add_to_stack_and_context(struct loader *loader, const struct hl_counter *counter)
+static void add_to_stack_and_context(struct counter_sums *sums, const struct hl_counter *counter)
 {
-    uint32_t stack = stacks_intern(loader, hl_key_node(counter->key));
-    uint64_t sample_bytes = loader->image.sample_bytes;
-    tally_add_counter(&loader->profile->stacks.items[stack].tally, counter, sample_bytes);
-    tally_add_counter(&context_of(loader, counter)->tally, counter, sample_bytes);
+    uint32_t stack = stack_table_stack(sums->view->stacks, hl_key_node(counter->key));
+    uint64_t sample_bytes = sums->sample_bytes;
+    tally_add_counter(&sums->profile->stacks.items[stack].tally, counter, sample_bytes);
+    tally_add_counter(&context_of(sums, counter)->tally, counter, sample_bytes);
 }
 
 /* A block is freed without regard to locks, so a lock's tally has only what was allocated. */
-static void add_locked_allocations(struct loader *loader, const struct hl_counter *counter)
+static void add_locked_allocations(struct counter_sums *sums, const struct hl_counter *counter)
 {
-    int64_t *sums = lock_use_of(loader, counter)->tally.sums;
-    sum_add(&sums[SUM_ALLOCS], (int64_t)counter->values[HL_HEAP_ALLOCS]);
-    sum_add(&sums[SUM_LOCKED_ALLOCS], (int64_t)counter->values[HL_HEAP_ALLOCS]);
-    sum_add(&sums[SUM_BYTES], (int64_t)counter->values[HL_HEAP_BYTES]);
-    sum_add(&sums[SUM_LOCKED_BYTES], (int64_t)counter->values[HL_HEAP_BYTES]);
+    int64_t *locked = lock_use_of(sums, counter)->tally.sums;
+    sum_add(&locked[SUM_ALLOCS], (int64_t)counter->values[HL_HEAP_ALLOCS]);
+    sum_add(&locked[SUM_LOCKED_ALLOCS], (int64_t)counter->values[HL_HEAP_ALLOCS]);
+    sum_add(&locked[SUM_BYTES], (int64_t)counter->values[HL_HEAP_BYTES]);
+    sum_add(&locked[SUM_LOCKED_BYTES], (int64_t)counter->values[HL_HEAP_BYTES]);
 }
 
-static void add_allocations(struct loader *loader, const struct hl_counter *counter)
+static void add_allocations(struct counter_sums *sums, const struct hl_counter *counter)
 {
-    add_to_stack_and_context(loader, counter);
+    add_to_stack_and_context(sums, counter);
     if (size_class_of(counter) < HL_SIZE_CLASSES)
-        tally_add_counter(&loader->profile->size_classes[size_class_of(counter)], counter,
-                          loader->image.sample_bytes);
+        tally_add_counter(&sums->profile->size_classes[size_class_of(counter)], counter,
+                          sums->sample_bytes);
 }
 
 /* Sampling error cancels when a block is both allocated and freed in the selected time. Otherwise
  * the free brings an error of its own. */
-static struct amount shrinkage_of(const struct loader *loader, const struct hl_counter *counter,
+static struct amount shrinkage_of(const struct counter_sums *sums, const struct hl_counter *counter,
                                   bool allocated_in_phase)
 {
-    struct amount shrinkage = amount_of(counter, (int64_t)-counter->values[HL_HEAP_FREED_BYTES],
-                                        loader->image.sample_bytes);
-    if (!allocated_in_phase || loader->image.first_tick)
+    struct amount shrinkage =
+        amount_of(counter, (int64_t)-counter->values[HL_HEAP_FREED_BYTES], sums->sample_bytes);
+    if (!allocated_in_phase || sums->ticks.first)
         shrinkage.variance = -shrinkage.variance;
     return shrinkage;
 }
 
 /* A free is keyed by the phase that allocated the block, but every mark starts a tick, so the tick
  * tells the phase in which it was made. */
-static struct amount add_frees(struct loader *loader, const struct hl_counter *counter,
+static struct amount add_frees(struct counter_sums *sums, const struct hl_counter *counter,
                                uint32_t phase)
 {
-    struct profile *profile = loader->profile;
-    struct image_context *context = context_of(loader, counter);
-    struct amount shrinkage = shrinkage_of(loader, counter, context->phase_selected);
-    uint32_t stack = stacks_intern(loader, hl_key_node(counter->key));
+    struct profile *profile = sums->profile;
+    struct image_context *context = context_of(sums, counter);
+    struct amount shrinkage = shrinkage_of(sums, counter, context->phase_selected);
+    uint32_t stack = stack_table_stack(sums->view->stacks, hl_key_node(counter->key));
     tally_add_amount(&profile->stacks.items[stack].tally, SUM_GROWTH_BYTES, shrinkage);
     amount_add(&context->shrinkage, shrinkage);
     if (size_class_of(counter) < HL_SIZE_CLASSES)
@@ -92,21 +147,22 @@ static struct amount add_frees(struct loader *loader, const struct hl_counter *c
                          shrinkage);
     if (phase)
         tally_add_amount(&profile->phases.items[phase - 1].tally, SUM_GROWTH_BYTES,
-                         shrinkage_of(loader, counter, context->phase == phase));
+                         shrinkage_of(sums, counter, context->phase == phase));
     return shrinkage;
 }
 
-static struct nested_allocations *nested_of(struct loader *loader, const struct hl_counter *counter)
+static struct nested_allocations *nested_of(struct counter_sums *sums,
+                                            const struct hl_counter *counter)
 {
     uint64_t key = counter->key & ~hl_key(0, 0, HL_COUNTER_OUTER_LOCK);
-    return FIND_OR_ADD(&loader->image.nested, &loader->image.nested_ids, key,
+    return FIND_OR_ADD(&sums->nested, &sums->nested_ids, key,
                        (struct nested_allocations){.inner = {.key = key}});
 }
 
 /* With --lock, an allocation counts once if any lock held around it is selected. */
-static void note_nested(struct loader *loader, const struct hl_counter *counter)
+static void note_nested(struct counter_sums *sums, const struct hl_counter *counter)
 {
-    struct nested_allocations *nested = nested_of(loader, counter);
+    struct nested_allocations *nested = nested_of(sums, counter);
     if (hl_key_kind(counter->key) == HL_COUNTER_OUTER_LOCK) {
         nested->outer_allocs += counter->values[HL_HEAP_ALLOCS];
         nested->outer_bytes += counter->values[HL_HEAP_BYTES];
@@ -117,187 +173,174 @@ static void note_nested(struct loader *loader, const struct hl_counter *counter)
     }
 }
 
-void counters_end_image(struct loader *loader)
+void counters_end_image(struct counter_sums *sums)
 {
-    vec_each (nested, &loader->image.nested) {
+    vec_each (nested, &sums->nested) {
         uint64_t *values = nested->inner.values;
         values[HL_HEAP_ALLOCS] = MIN(values[HL_HEAP_ALLOCS], nested->outer_allocs);
         values[HL_HEAP_BYTES] = MIN(values[HL_HEAP_BYTES], nested->outer_bytes);
         if (values[HL_HEAP_ALLOCS])
-            add_allocations(loader, &nested->inner);
+            add_allocations(sums, &nested->inner);
     }
+    vec_free(&sums->nested);
+    id_map_free(&sums->nested_ids);
 }
 
-static void add_lock_event(struct loader *loader, const struct hl_counter *counter)
+static void add_lock_event(struct counter_sums *sums, const struct hl_counter *counter)
 {
-    struct profile *profile = loader->profile;
-    struct lock_use *use = lock_use_of(loader, counter);
-    add_to_stack_and_context(loader, counter);
+    struct profile *profile = sums->profile;
+    struct lock_use *use = lock_use_of(sums, counter);
+    add_to_stack_and_context(sums, counter);
     tally_add_counter(&use->tally, counter, 0);
     struct lock *lock = &profile->locks.items[use->lock];
-    if (lock->rwlock)
+    if (lock->kind == HL_LOCK_RWLOCK)
         tally_add_counter(counter->key & HL_KEY_READ_SIDE ? &lock->read_side : &lock->write_side,
                           counter, 0);
     unsigned size_class = size_class_of(counter);
     if (counter->key & HL_KEY_IN_ALLOCATOR && size_class < HL_SIZE_CLASSES) {
         struct class_lock *inside =
-            FIND_OR_ADD(&profile->class_locks, &loader->class_locks, id_pair(size_class, use->lock),
+            FIND_OR_ADD(&profile->class_locks, &sums->class_locks, id_pair(size_class, use->lock),
                         (struct class_lock){.size_class = size_class, .lock = use->lock});
         tally_add_counter(&inside->tally, counter, 0);
         tally_add_counter(&profile->size_classes[size_class], counter, 0);
     }
 }
 
-static void add_pair(struct loader *loader, const struct hl_counter *counter)
+static void add_pair(struct counter_sums *sums, const struct hl_counter *counter)
 {
-    struct profile *profile = loader->profile;
-    const struct lock_use *use = lock_use_of(loader, counter);
-    uint32_t holder = loader_node(loader, counter->extra);
-    FIND_OR_ADD(&profile->lock_pairs, &loader->lock_pairs,
+    struct profile *profile = sums->profile;
+    const struct lock_use *use = lock_use_of(sums, counter);
+    uint32_t holder = stack_table_node(sums->view->stacks, counter->extra);
+    FIND_OR_ADD(&profile->lock_pairs, &sums->lock_pairs,
                 id_pair((uint32_t)(use - profile->lock_uses.items), holder),
                 (struct lock_pair){use->lock, use->node, holder, 0})
         ->wait_ns += counter->values[0];
 }
 
-static void add_tripwire_hit(struct loader *loader, const struct hl_counter *counter)
+static void add_tripwire_hit(struct counter_sums *sums, const struct hl_counter *counter)
 {
-    uint32_t node = loader_node(loader, hl_key_node(counter->key));
-    struct tripwire_hit *hit = FIND_OR_ADD(&loader->profile->tripwire_hits, &loader->tripwire_hits,
+    uint32_t node = stack_table_node(sums->view->stacks, hl_key_node(counter->key));
+    struct tripwire_hit *hit = FIND_OR_ADD(&sums->profile->tripwire_hits, &sums->tripwire_hits,
                                            node, (struct tripwire_hit){.node = node});
     hit->allocs += counter->values[HL_TRIP_ALLOCS];
     hit->bytes += counter->values[HL_TRIP_BYTES];
     hit->contended += counter->values[HL_TRIP_LOCKS];
 }
 
-static void add_segment_runs(struct loader *loader, const struct hl_counter *counter)
+static void add_segment_runs(struct counter_sums *sums, const struct hl_counter *counter)
 {
     const struct image_segment *path =
-        &loader->image.segments.items[context_of(loader, counter)->segment];
+        &sums->view->contexts->segments.items[context_of(sums, counter)->segment];
     if (!path->segment)
         return;
-    struct segment *segment = &loader->profile->segments.items[path->segment - 1];
+    struct segment *segment = &sums->profile->segments.items[path->segment - 1];
     segment->runs += counter->values[HL_TIMED_COUNT];
     segment->duration_ns += path->repeated ? 0 : counter->values[HL_TIMED_NS];
-    loader->profile->segment_runs += path->named ? counter->values[HL_TIMED_COUNT] : 0;
+    sums->profile->segment_runs += path->named ? counter->values[HL_TIMED_COUNT] : 0;
 }
 
-static void add_counter(struct loader *loader, const struct hl_counter *counter)
+static void add_counter(struct counter_sums *sums, const struct hl_counter *counter)
 {
     switch (hl_key_kind(counter->key)) {
     case HL_COUNTER_HEAP:
-        add_allocations(loader, counter);
+        add_allocations(sums, counter);
         if (hl_detail_lock(counter->detail))
-            add_locked_allocations(loader, counter);
+            add_locked_allocations(sums, counter);
         break;
     case HL_COUNTER_OUTER_LOCK:
-        add_locked_allocations(loader, counter);
-        if (selection_uses(loader, SELECT_LOCK))
-            note_nested(loader, counter);
+        add_locked_allocations(sums, counter);
+        if (selection_uses(sums->view->scope->selection, SELECT_LOCK))
+            note_nested(sums, counter);
         break;
     case HL_COUNTER_BLOCKED_BY:
-        add_pair(loader, counter);
+        add_pair(sums, counter);
         break;
     case HL_COUNTER_SEGMENT:
-        add_segment_runs(loader, counter);
+        add_segment_runs(sums, counter);
         break;
     case HL_COUNTER_TRIPWIRE:
-        add_tripwire_hit(loader, counter);
+        add_tripwire_hit(sums, counter);
         break;
     default:
-        add_lock_event(loader, counter);
+        add_lock_event(sums, counter);
     }
 }
 
-static bool selects_size(const struct loader *loader, const struct hl_counter *counter)
+static bool selects_size(const struct counter_sums *sums, const struct hl_counter *counter)
 {
+    const struct selection *selection = sums->view->scope->selection;
     bool has_size =
         hl_key_kind(counter->key) <= HL_COUNTER_OUTER_LOCK || counter->key & HL_KEY_IN_ALLOCATOR;
-    return !loader->filter->sizes.count || (has_size && size_class_of(counter) < HL_SIZE_CLASSES &&
-                                            loader->size_classes >> size_class_of(counter) & 1);
+    return !selection->filter->sizes.count ||
+           (has_size && size_class_of(counter) < HL_SIZE_CLASSES &&
+            selection->size_classes >> size_class_of(counter) & 1);
 }
 
-static void show_observer(struct loader *loader, const struct counts_record *counts,
-                          const struct hl_counter *counter, bool selected, struct amount shrinkage)
+static void add_peak_candidates(struct counter_sums *sums, const struct hl_counter *counter)
 {
-    struct observed_counter observed = {
-        .counter = counter,
-        .process = loader->image.surveyed->process,
-        .thread = loader_context_thread(loader, hl_key_context(counter->key)),
-        .node = loader_node(loader, hl_key_node(counter->key)),
-        .lock = loader_lock(loader, hl_detail_lock(counter->detail)),
-        .tick = counts->tick,
-        .time_ns = loader->image.tick_times.items[counts->tick],
-        .selected = selected,
-        .shrinkage = shrinkage};
-    loader->observer.counter(loader->observer.context, loader->profile, &observed);
-}
-
-void observed_add_to(struct tally *tally, const struct profile *profile,
-                     const struct observed_counter *observed)
-{
-    if (observed->selected)
-        tally_add_counter(tally, observed->counter,
-                          profile->processes.items[observed->process].sample_bytes);
-    tally_add_amount(tally, SUM_GROWTH_BYTES, observed->shrinkage);
-}
-
-static void add_peak_candidates(struct loader *loader, const struct hl_counter *counter)
-{
-    uint64_t sample_bytes = loader->image.sample_bytes;
+    uint64_t sample_bytes = sums->sample_bytes;
     if (sample_bytes)
-        loader->profile->peak_candidates +=
+        sums->profile->peak_candidates +=
             amount_of(counter, (int64_t)counter->values[HL_HEAP_FREED_BYTES], sample_bytes)
                 .variance /
             (double)sample_bytes / (double)sample_bytes;
 }
 
-static void take_counter(struct loader *loader, const struct counted_tick *tick,
+static void take_counter(struct counter_sums *sums, const struct counted_tick *tick,
                          const struct hl_counter *counter)
 {
-    const struct image_context *context = context_of(loader, counter);
+    struct image_context *context = context_of(sums, counter);
     unsigned kind = hl_key_kind(counter->key);
-    uint32_t lock = hl_detail_lock(counter->detail);
+    struct scoped_name lock = lock_of(sums, counter);
     bool in_time = tick->in_range && context->phase_selected;
     bool frees_in_time = kind == HL_COUNTER_HEAP && tick->in_range && tick->phase.selected &&
                          counter->values[HL_HEAP_FREED_BYTES];
     /* A segment's runs are the same whichever of its code is selected. */
     bool is_event = kind != HL_COUNTER_SEGMENT;
-    bool by_code = context->selected &&
-                   (!is_event || (selects_size(loader, counter) &&
-                                  loader_selects_node(loader, hl_key_node(counter->key))));
-    bool selected = by_code && (!is_event || loader_selects_lock(loader, lock));
+    bool by_code =
+        context->selected &&
+        (!is_event || (selects_size(sums, counter) &&
+                       stack_table_selects(sums->view->stacks, hl_key_node(counter->key))));
+    bool selected = by_code && (!is_event || lock.selected);
     if (kind == HL_COUNTER_HEAP) {
-        peak_take(loader, tick->counts, counter, tick->peak_step, selected);
-        loader->profile->all_bytes += in_time ? counter->values[HL_HEAP_BYTES] : 0;
+        amount_add(&context->peak, peak_take(sums->peaks, counter, selected));
+        sums->profile->all_bytes += in_time ? counter->values[HL_HEAP_BYTES] : 0;
     }
     if (kind == HL_COUNTER_WAIT)
-        loader->shortfalls.wait_ns += counter->values[HL_WAIT_NS];
+        sums->wait_ns += counter->values[HL_WAIT_NS];
     if (frees_in_time)
-        add_peak_candidates(loader, counter);
+        add_peak_candidates(sums, counter);
     if (!selected) {
-        if (by_code && kind == HL_COUNTER_HEAP && lock && in_time)
-            note_nested(loader, counter);
+        if (by_code && kind == HL_COUNTER_HEAP && hl_detail_lock(counter->detail) && in_time)
+            note_nested(sums, counter);
         return;
     }
     if (kind == HL_COUNTER_LOCK)
-        sum_add(&loader->profile->locks.items[loader_lock(loader, lock)].blocked_threads,
+        sum_add(&sums->profile->locks.items[lock.id].blocked_threads,
                 (int64_t)counter->values[HL_LOCK_OPEN_WAITS]);
     if (in_time)
-        add_counter(loader, counter);
+        add_counter(sums, counter);
     struct amount shrinkage =
-        frees_in_time ? add_frees(loader, counter, tick->phase.phase) : (struct amount){0};
-    if (loader->observer.counter && (in_time || kind == HL_COUNTER_HEAP))
-        show_observer(loader, tick->counts, counter, in_time, shrinkage);
+        frees_in_time ? add_frees(sums, counter, tick->phase.id) : (struct amount){0};
+    if (sums->sink->counter && (in_time || kind == HL_COUNTER_HEAP))
+        sums->sink->counter(
+            sums->sink->context, sums->view,
+            &(struct seen_counter){
+                .counter = counter,
+                .node = stack_table_node(sums->view->stacks, hl_key_node(counter->key)),
+                .lock = lock.id,
+                .time_ns = tick->time_ns,
+                .selected = in_time,
+                .shrinkage = shrinkage});
 }
 
-void counters_take(struct loader *loader, const struct counts_record *counts)
+void counters_take(struct counter_sums *sums, const struct counts_record *counts, uint64_t tick_ns)
 {
-    const struct image_state *image = &loader->image;
-    struct counted_tick tick = {.counts = counts,
-                                .in_range = counts->tick >= image->first_tick &&
-                                            counts->tick < image->end_tick,
-                                .phase = peaks_phase_at(&image->surveyed->peaks, counts->tick),
-                                .peak_step = peak_step_at(loader, counts->tick)};
+    struct counted_tick tick = {
+        .time_ns = tick_ns,
+        .in_range = counts->tick >= sums->ticks.first && counts->tick < sums->ticks.end,
+        .phase = scope_phase_of_tick(sums->view->scope, sums->view->image, counts->tick)};
+    peak_begin_counts(sums->peaks, counts);
     for (uint32_t i = 0; i < counts->count; i++)
-        take_counter(loader, &tick, &counts->counters[i]);
+        take_counter(sums, &tick, &counts->counters[i]);
 }

@@ -1,6 +1,4 @@
-/* How long the selection lasted. Processes run side by side, so their times are joined, not added.
- */
-#include "model/loader.h"
+#include "model/durations.h"
 
 #include <sys/param.h>
 
@@ -23,46 +21,46 @@ static int compare_starts(const void *left, const void *right)
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
-static bool is_recorded_in_range(struct loader *loader, const struct stretch *stretch)
+typedef VEC(struct stretch) stretch_list;
+
+/* Of the selected processes, cut to their lives and the range, and in order of their starts. */
+static stretch_list selected_stretches(const struct scope *scope)
 {
-    const struct profile_capture *capture = loader_capture(loader);
-    const struct surveyed_image *images = loader->capture.images.items;
-    const struct surveyed_image *image = &images[stretch->process - images->process];
-    const struct process *process = loader_process(loader, image);
-    uint64_t end_ns = MIN(stretch->end_ns, loader_alive_until_ns(loader, process));
-    if (image->failed_ns)
-        end_ns = MIN(end_ns, image->failed_ns);
-    return process->selected && stretch->recording &&
-           MAX(stretch->start_ns, capture->from_ns) < MIN(end_ns, capture->to_ns) &&
-           selection_admits_phase(loader, stretch->phase);
+    const struct profile_capture *capture = scope_capture(scope);
+    stretch_list stretches = {0};
+    vec_each (image, &scope->survey->images) {
+        if (!scope_process(scope, image)->selected)
+            continue;
+        vec_each (whole, &image->stretches) {
+            struct stretch part = *whole;
+            part.start_ns = MAX(part.start_ns, capture->from_ns);
+            part.end_ns = MIN(MIN(part.end_ns, image->process.end_ns), capture->to_ns);
+            if (part.start_ns < part.end_ns)
+                vec_push(&stretches, part);
+        }
+    }
+    vec_sort(&stretches, compare_starts);
+    return stretches;
 }
 
-void durations_add_capture(struct loader *loader)
+void durations_add(const struct scope *scope)
 {
-    struct profile *profile = loader->profile;
-    const struct profile_capture *capture = loader_capture(loader);
+    struct profile *profile = scope->profile;
     struct coverage selected = {0}, recorded = {0};
-    struct coverage *phases = xcalloc(profile->phases.count, sizeof *phases);
-    vec_sort(&loader->capture.stretches, compare_starts);
-    vec_each (stretch, &loader->capture.stretches) {
-        const struct process *process = &profile->processes.items[stretch->process];
-        uint64_t start_ns = MAX(stretch->start_ns, capture->from_ns);
-        uint64_t end_ns = MIN(MIN(stretch->end_ns, process->end_ns), capture->to_ns);
-        if (!loader->capture.has_recorded_time)
-            loader->capture.has_recorded_time = is_recorded_in_range(loader, stretch);
-        if (!process->selected || start_ns >= end_ns)
+    struct coverage *phases = xcalloc(scope->survey->phases.count, sizeof *phases);
+    stretch_list stretches = selected_stretches(scope);
+    vec_each (stretch, &stretches) {
+        cover(&phases[stretch->phase], stretch->start_ns, stretch->end_ns);
+        if (!scope->phases[stretch->phase].selected)
             continue;
-        if (stretch->phase)
-            cover(&phases[stretch->phase - 1], start_ns, end_ns);
-        if (!selection_admits_phase(loader, stretch->phase))
-            continue;
-        cover(&selected, start_ns, end_ns);
+        cover(&selected, stretch->start_ns, stretch->end_ns);
         if (stretch->recording)
-            cover(&recorded, start_ns, end_ns);
+            cover(&recorded, stretch->start_ns, stretch->end_ns);
     }
     profile->duration_ns += selected.length_ns;
     profile->recorded_ns += recorded.length_ns;
-    for (size_t i = 0; i < profile->phases.count; i++)
-        profile->phases.items[i].duration_ns += phases[i].length_ns;
+    for (size_t i = 1; i < scope->survey->phases.count; i++)
+        profile->phases.items[scope->phases[i].id - 1].duration_ns += phases[i].length_ns;
+    vec_free(&stretches);
     free(phases);
 }

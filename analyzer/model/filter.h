@@ -27,6 +27,16 @@ struct filter {
     text_list sizes; /* each MIN..MAX, MIN.., ..MAX or one size; widened to whole size classes */
 };
 
+static inline bool filter_has_range(const struct filter *filter)
+{
+    return filter->from || filter->to;
+}
+
+static inline bool selector_names_function(enum selector selector)
+{
+    return selector <= SELECT_ALLOC_FN;
+}
+
 /* The option's name without dashes: "focus". */
 const char *selector_name(enum selector selector);
 /* A copy with lists of its own, to add patterns to. */

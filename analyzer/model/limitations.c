@@ -1,6 +1,6 @@
-/* Says what a profile's figures do not cover, and marks the metrics that were not measured. */
-#include "model/loader.h"
+#include "model/limitations.h"
 
+#include "model/names.h"
 #include "trace/describe.h"
 
 #include <stdarg.h>
@@ -15,10 +15,6 @@ enum {
 
 /* The least delays by the recorder that are worth telling: alone, in all, and under a lock. */
 enum { LONG_DELAY_NS = 50000000, MUCH_DELAY_NS = 20000000, MUCH_HOLDING_NS = 10000000 };
-
-#define METRIC_BIT(metric) (UINT32_C(1) << (metric))
-#define LEAK_METRICS (METRIC_BIT(METRIC_LEAKED_BYTES) | METRIC_BIT(METRIC_LEAKED_ALLOCS))
-#define LOCKED_METRICS (METRIC_BIT(METRIC_LOCKED_ALLOCS) | METRIC_BIT(METRIC_LOCKED_BYTES))
 
 /* Counts things, and lists the first few distinct names. */
 struct roll {
@@ -65,53 +61,54 @@ static void roll_report(struct profile *profile, const struct roll *roll, const 
     free(names);
 }
 
-static uint64_t program_key(const struct loader *loader, const struct surveyed_image *image)
+static uint64_t program_key(const struct surveyed_image *image)
 {
-    return (uintptr_t)loader_process(loader, image)->executable;
+    return pool_index(image->process.executable);
 }
 
-static void add_note(struct loader *loader, uint32_t note)
+static void add_note(const struct scope *scope, struct shortfalls *shortfalls, uint32_t note)
 {
-    struct profile *profile = loader->profile;
+    struct profile *profile = scope->profile;
     /* By program, since a child may well allocate nothing through an allocator that hides nothing.
      */
     struct id_map wrapped = {0};
-    vec_each (image, &loader->capture.images)
+    vec_each (image, &scope->survey->images)
         if (image->notes & note & ALLOCATOR_NOTES && image->heap_seen)
-            id_map_intern(&wrapped, program_key(loader, image), 1);
+            id_map_intern(&wrapped, program_key(image), 1);
     struct roll plain = {0}, wrappers = {0};
-    vec_each (image, &loader->capture.images) {
-        const struct process *process = loader_process(loader, image);
+    vec_each (image, &scope->survey->images) {
+        const struct process *process = scope_process(scope, image);
         if (image->notes & note && process->selected)
-            roll_add(id_map_find(&wrapped, program_key(loader, image)) ? &wrappers : &plain,
+            roll_add(id_map_find(&wrapped, program_key(image)) ? &wrappers : &plain,
                      path_base_name(process->executable));
     }
     id_map_free(&wrapped);
     if (note & ALLOCATOR_NOTES && plain.count) {
-        loader->shortfalls.heapless_processes += plain.count;
+        shortfalls->heapless_processes += plain.count;
         profile->hidden_heap =
             name_adopt(profile, xasprintf("%s%s", plain.names[0], process_note_text(note)));
     }
-    if (!plain.count && !wrappers.count && loader->capture.run_notes & note)
-        roll_add(&plain, loader_capture(loader)->command);
+    if (!plain.count && !wrappers.count && scope->survey->run_notes & note)
+        roll_add(&plain, scope_capture(scope)->command);
     roll_report(profile, &plain, process_note_id(note), note & LOSS_NOTES, process_note_text(note));
     if (wrappers.count)
         roll_report(profile, &wrappers, process_note_id(note), false,
                     process_note_wrapper_text(note));
 }
 
-static void add_unrecorded_launches(struct loader *loader)
+static void add_unrecorded_launches(const struct scope *scope)
 {
     struct roll rolls[HL_OBSTACLE_CAPTURE_FORBIDDEN + 1] = {0};
-    vec_each (launch, &loader->capture.launches)
-        if (!launch->recorded && loader->profile->processes.items[launch->starter].selected)
+    vec_each (launch, &scope->survey->launches)
+        if (!launch->recorded &&
+            scope_process(scope, &scope->survey->images.items[launch->starter])->selected)
             roll_add(
                 &rolls[launch->obstacle < COUNT_OF(rolls) ? launch->obstacle : HL_OBSTACLE_NONE],
                 path_base_name(launch->path));
     /* In a running capture, one with nothing in its way may just be starting. */
     for (uint32_t obstacle = 0; obstacle < COUNT_OF(rolls); obstacle++)
-        roll_report(loader->profile, &rolls[obstacle], "unrecorded",
-                    obstacle || !loader->capture.capture->running, obstacle_text(obstacle));
+        roll_report(scope->profile, &rolls[obstacle], "unrecorded",
+                    obstacle || !scope->survey->capture->running, obstacle_text(obstacle));
 }
 
 static void add_delay(struct hl_delay *sum, const struct hl_delay *delay)
@@ -122,12 +119,12 @@ static void add_delay(struct hl_delay *sum, const struct hl_delay *delay)
     sum->longest_ns = MAX(sum->longest_ns, delay->longest_ns);
 }
 
-static void add_endings(struct loader *loader)
+static void add_endings(const struct scope *scope, struct shortfalls *shortfalls)
 {
-    struct profile *profile = loader->profile;
+    struct profile *profile = scope->profile;
     struct roll killed = {0}, vanished = {0}, running = {0};
-    vec_each (image, &loader->capture.images) {
-        const struct process *process = loader_process(loader, image);
+    vec_each (image, &scope->survey->images) {
+        const struct process *process = scope_process(scope, image);
         if (!process->selected)
             continue;
         const char *name = path_base_name(process->executable);
@@ -141,9 +138,9 @@ static void add_endings(struct loader *loader)
                            "so leaks are overstated.",
                            name, failure_text(image->summary.failure));
         for (int loss = 0; loss < HL_LOSS_KINDS; loss++)
-            loader->shortfalls.losses[loss] += image->summary.losses[loss];
-        loader->shortfalls.processes++;
-        add_delay(&loader->shortfalls.delay, &process->delay);
+            shortfalls->losses[loss] += image->summary.losses[loss];
+        shortfalls->processes++;
+        add_delay(&shortfalls->delay, &process->delay);
         if (process->sample_bytes > profile->sample_bytes)
             profile->sample_bytes = process->sample_bytes;
         if (process->lock_sample_period > profile->lock_sample_period)
@@ -159,35 +156,33 @@ static void add_endings(struct loader *loader)
                 ": still running. Figures are those so far, and leaked means live now.");
 }
 
-void limitations_add_capture(struct loader *loader)
+void limitations_add_capture(const struct scope *scope, struct shortfalls *shortfalls)
 {
-    struct profile *profile = loader->profile;
-    const struct capture *capture = loader->capture.capture;
+    struct profile *profile = scope->profile;
+    const struct capture *capture = scope->survey->capture;
     vec_each (loss, &capture->losses)
         limitation_add(profile, "damaged", true, "%s", *loss);
     for (uint32_t note = 1; note <= HL_NOTE_LAST; note <<= 1)
-        add_note(loader, note);
-    loader->shortfalls.duration_ns +=
-        loader_capture(loader)->end_ns - loader_capture(loader)->start_ns;
-    if (!loader->capture.images.count && profile->complete)
+        add_note(scope, shortfalls, note);
+    shortfalls->duration_ns += scope_capture(scope)->end_ns - scope_capture(scope)->start_ns;
+    if (!scope->survey->images.count && profile->complete)
         limitation_add(profile, "empty", true,
                        "%s holds no process: the program never loaded the recorder.",
                        capture->path);
-    add_endings(loader);
-    add_unrecorded_launches(loader);
+    add_endings(scope, shortfalls);
+    add_unrecorded_launches(scope);
     if (capture->runs > 1)
         limitation_add(profile, "runs", false,
                        "%s holds %u runs, added together, because HEAPLOCK_OUT named it again. Set "
                        "HEAPLOCK_FORCE=1 to replace it instead.",
                        capture->path, capture->runs);
     const char *const *sentences = NULL;
-    size_t count =
-        loader->capture.symbols ? symbols_limitations(loader->capture.symbols, &sentences) : 0;
+    size_t count = scope->has_stacks ? symbols_limitations(scope->survey->symbols, &sentences) : 0;
     for (size_t i = 0; i < count; i++)
         limitation_add(profile, "symbols", false, "%s", sentences[i]);
 }
 
-static void add_counted_losses(struct loader *loader)
+static void add_counted_losses(struct profile *profile, const struct shortfalls *shortfalls)
 {
     static const char *const texts[HL_LOSS_KINDS] = {
         [HL_LOSS_EVENTS] = "events were dropped: they came from a signal handler that interrupted "
@@ -201,26 +196,25 @@ static void add_counted_losses(struct loader *loader)
                                  "live until its address was reused.",
     };
     for (int loss = 0; loss < HL_LOSS_KINDS; loss++)
-        if (texts[loss] && loader->shortfalls.losses[loss])
-            limitation_add(loader->profile, "losses", loss == HL_LOSS_EVENTS, "%s %s",
-                           format_count((double)loader->shortfalls.losses[loss]).text, texts[loss]);
+        if (texts[loss] && shortfalls->losses[loss])
+            limitation_add(profile, "losses", loss == HL_LOSS_EVENTS, "%s %s",
+                           format_count((double)shortfalls->losses[loss]).text, texts[loss]);
 }
 
-static void add_recorder_delay(struct loader *loader)
+static void add_recorder_delay(struct profile *profile, const struct shortfalls *shortfalls)
 {
-    const struct shortfalls *shortfalls = &loader->shortfalls;
     const struct hl_delay *delay = &shortfalls->delay;
     bool slowed = delay->waited_ns >= MAX(MUCH_DELAY_NS, shortfalls->duration_ns / 100);
     bool made_wait =
         shortfalls->wait_ns && delay->holding_ns >= MAX(MUCH_HOLDING_NS, shortfalls->wait_ns / 20);
     /* Sampling keeps track of few holds. */
     if (delay->longest_ns >= LONG_DELAY_NS || slowed || made_wait)
-        limitation_add(loader->profile, "delay", false,
+        limitation_add(profile, "delay", false,
                        "The recorder delayed threads by %s in all, at most %s at a time, %s%s of "
                        "it while they held a lock.",
                        format_ns((double)delay->waited_ns + (double)delay->worked_ns).text,
                        format_ns((double)delay->longest_ns).text,
-                       loader->profile->sample_bytes ? "at least " : "",
+                       profile->sample_bytes ? "at least " : "",
                        format_ns((double)delay->holding_ns).text);
 }
 
@@ -235,34 +229,26 @@ static void add_stack_shortfall(struct profile *profile, const char *pseudo_fram
                        format_count(events).text, rest, pseudo_frame);
 }
 
-static void mark_unmeasured(struct loader *loader)
+static void mark_unmeasured(struct profile *profile, const struct selection *selection,
+                            const struct shortfalls *shortfalls)
 {
-    struct profile *profile = loader->profile;
-    const struct shortfalls *shortfalls = &loader->shortfalls;
+    bool by_lock = selection_uses(selection, SELECT_LOCK), sampled = profile->sample_bytes;
+    unsigned conditions = (filter_has_range(selection->filter) ? IF_RANGE : 0) |
+                          (by_lock ? IF_LOCK : 0) | (sampled ? IF_SAMPLED : 0) |
+                          (by_lock && sampled ? IF_LOCK_AND_SAMPLED : 0);
+    bool heap_hidden =
+        shortfalls->processes && shortfalls->heapless_processes >= shortfalls->processes;
     for (int metric = 0; metric < METRIC_COUNT; metric++)
-        if (!profile->processes.count || profile->unresolved ||
-            (shortfalls->processes && shortfalls->heapless_processes >= shortfalls->processes &&
-             (!metric_table[metric].about_locks || METRIC_BIT(metric) & LOCKED_METRICS)))
-            profile->unmeasured |= METRIC_BIT(metric);
-    /* A free says which stack allocated the block, but not when, nor under which lock. */
-    if (loader->filter->from || loader->filter->to)
-        profile->unmeasured |= LEAK_METRICS;
-    if (selection_uses(loader, SELECT_LOCK))
-        profile->unmeasured |= LEAK_METRICS | METRIC_BIT(METRIC_PEAK_BYTES) |
-                               METRIC_BIT(METRIC_TEMPORARY_ALLOCS) |
-                               METRIC_BIT(METRIC_GROWTH_BYTES);
-    if (profile->sample_bytes)
-        profile->unmeasured |= LOCKED_METRICS;
-    if (profile->sample_bytes && selection_uses(loader, SELECT_LOCK))
-        profile->unmeasured |= METRIC_BIT(METRIC_ALLOCS) | METRIC_BIT(METRIC_BYTES) |
-                               METRIC_BIT(METRIC_ALLOC_SHARE_PCT) | METRIC_BIT(METRIC_REALLOCS);
+        profile->unmeasured[metric] = !profile->processes.count || profile->unresolved ||
+                                      (heap_hidden && metric_table[metric].domain == DOMAIN_HEAP) ||
+                                      metric_table[metric].unmeasured & conditions;
 }
 
-void limitations_add_last(struct loader *loader)
+void limitations_add_last(struct profile *profile, const struct selection *selection,
+                          const struct shortfalls *shortfalls)
 {
-    struct profile *profile = loader->profile;
-    add_counted_losses(loader);
-    add_recorder_delay(loader);
+    add_counted_losses(profile, shortfalls);
+    add_recorder_delay(profile, shortfalls);
     if (profile->recorded_ns < profile->duration_ns)
         limitation_add(profile, "paused", false,
                        "Recording was paused for %s of %s. Blocks allocated meanwhile are in no "
@@ -283,6 +269,6 @@ void limitations_add_last(struct loader *loader)
     add_stack_shortfall(profile, "[frames omitted]", "had over 2,048 frames and lost the middle");
     add_stack_shortfall(profile, "[unknown]",
                         "have a stack that ends early, in code without unwind tables");
-    selection_list_unmatched(loader);
-    mark_unmeasured(loader);
+    selection_list_unmatched(selection, profile);
+    mark_unmeasured(profile, selection, shortfalls);
 }

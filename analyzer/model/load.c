@@ -1,196 +1,150 @@
-/* The second reading of each capture, and the order of a load's steps. */
-#include "model/loader.h"
+#include "model/load.h"
 
-#include "base/clock.h"
+#include "model/builder.h"
 
-const struct profile *loader_profile(const struct loader *loader)
+typedef VEC(struct profile_builder *) builder_list;
+
+/* What the feeds need between them. */
+struct needs {
+    struct survey_options survey;
+    bool tick_times, events;
+};
+
+/* The second reading of one capture. */
+struct pass {
+    const struct load *load;
+    const builder_list *builders;
+    struct needs needs;
+    const struct survey *survey;
+    size_t capture;
+    uint64_t ticks, ticks_read;
+
+    /* Of the image. */
+    builder_list takers;
+    struct image_stacks stacks;
+    VEC(uint64_t) tick_times;
+};
+
+static struct needs needs_of(const struct feed *feeds, size_t count)
 {
-    return loader->profile;
-}
-
-static void take_tick(struct loader *loader, const struct tick_record *tick)
-{
-    struct image_state *image = &loader->image;
-    struct capture_state *state = &loader->capture;
-    if (tick->time_ns < loader_capture(loader)->from_ns) {
-        image->first_tick = tick->index + 1;
-        image->earlier_tick_ns = tick->time_ns;
+    struct needs needs = {0};
+    for (const struct feed *feed = feeds; feed < feeds + count; feed++) {
+        needs.survey.stacks |= !feed->totals_only;
+        needs.survey.each_tick |= feed->filter && filter_has_range(feed->filter);
+        needs.tick_times |= feed->sink.counter != NULL;
+        needs.events |= feed->sink.event != NULL;
     }
-    if (tick->time_ns < loader_capture(loader)->to_ns)
-        image->end_tick = tick->index + 1;
-    if (loader->observer.counter)
-        vec_push(&image->tick_times, tick->time_ns);
-    if (loader->progress && ++state->ticks_read < state->ticks)
-        loader->progress((state->index + (double)state->ticks_read / (double)state->ticks) /
-                         (double)loader->capture_count);
+    return needs;
 }
 
-static void show_observer(struct loader *loader, uint32_t process, const struct record *record)
+static void take_tick(struct pass *pass, const struct tick_record *tick)
 {
-    if (loader->observer.record)
-        loader->observer.record(loader->observer.context, loader, loader->capture.index, process,
-                                record);
+    if (pass->needs.tick_times)
+        vec_push(&pass->tick_times, tick->time_ns);
+    if (pass->load->progress && ++pass->ticks_read < pass->ticks)
+        pass->load->progress(
+            ((double)pass->capture + (double)pass->ticks_read / (double)pass->ticks) /
+            (double)pass->load->path_count);
 }
 
 static void take_record(void *context, const struct record *record)
 {
-    struct loader *loader = context;
-    if (record->tag == HL_RECORD_COUNTS) {
-        counters_take(loader, &record->counts);
-        return;
-    }
-    if (record->tag == HL_RECORD_TICK)
-        take_tick(loader, &record->tick);
-    stacks_take(loader, record);
-    contexts_take(loader, record);
-    show_observer(loader, loader->image.surveyed->process, record);
+    struct pass *pass = context;
+    uint64_t tick_ns = 0;
+    if (record->tag == HL_RECORD_COUNTS)
+        tick_ns = pass->needs.tick_times ? pass->tick_times.items[record->counts.tick] : 0;
+    else if (record->tag == HL_RECORD_TICK)
+        take_tick(pass, &record->tick);
+    else
+        image_stacks_take(&pass->stacks, record);
+    vec_each (builder, &pass->takers)
+        profile_builder_take(*builder, record, tick_ns);
 }
 
-static void take_event(void *loader, const struct record *record)
+static void take_event(void *context, const struct record *record)
 {
-    show_observer(loader, NO_PROCESS, record);
+    const struct pass *pass = context;
+    vec_each (builder, pass->builders)
+        profile_builder_take_event(*builder, record);
 }
 
-static void image_state_free(struct image_state *image)
+/* Returns whether any builder selects the image. */
+static bool find_takers(struct pass *pass, const struct surveyed_image *image)
 {
-    vec_free(&image->modules);
-    vec_free(&image->frames);
-    vec_free(&image->nodes);
-    vec_free(&image->names);
-    vec_free(&image->segments);
-    vec_free(&image->contexts);
-    vec_free(&image->tick_times);
-    vec_free(&image->peak_parts);
-    vec_free(&image->peak_steps);
-    vec_free(&image->nested);
-    id_map_free(&image->peak_part_ids);
-    id_map_free(&image->nested_ids);
+    pass->takers.count = 0;
+    vec_each (builder, pass->builders)
+        if (profile_builder_selects(*builder, image))
+            vec_push(&pass->takers, *builder);
+    return pass->takers.count;
 }
 
-static bool load_image(struct loader *loader, const struct surveyed_image *surveyed,
-                       struct error *error)
+static bool read_image(struct pass *pass, const struct surveyed_image *image, struct error *error)
 {
-    const struct observer *observer = &loader->observer;
-    loader->image = (struct image_state){
-        .surveyed = surveyed, .sample_bytes = loader_process(loader, surveyed)->sample_bytes};
-    stacks_begin_image(loader);
-    contexts_begin_image(loader);
-    peak_begin_image(loader);
-    if (observer->begin_process)
-        observer->begin_process(observer->context, loader->profile, surveyed->process);
-    uint64_t wanted = ALL_RECORDS & ~(loader->totals_only ? RECORD_BIT(HL_RECORD_NODES) : 0);
-    bool read =
-        image_read(loader->capture.capture, surveyed->image, wanted, take_record, loader, error);
-    counters_end_image(loader);
-    contexts_end_image(loader);
-    peak_end_image(loader);
-    range_end_image(loader);
-    if (observer->end_process)
-        observer->end_process(observer->context, loader->profile, surveyed->process);
-    image_state_free(&loader->image);
+    pass->stacks = image_stacks_begin(pass->survey->symbols);
+    vec_each (builder, &pass->takers)
+        profile_builder_begin_image(*builder, image, &pass->stacks);
+    uint64_t wanted = pass->survey->symbols ? ALL_RECORDS : ~STACK_RECORDS;
+    bool read = image_read(pass->survey->capture, image->file, wanted, take_record, pass, error);
+    vec_each (builder, &pass->takers)
+        profile_builder_end_image(*builder);
+    image_stacks_free(&pass->stacks);
+    vec_free(&pass->tick_times);
     return read;
 }
 
-static bool read_capture(struct loader *loader, struct error *error)
+static bool run_pass(struct pass *pass, struct error *error)
 {
-    struct capture_state *state = &loader->capture;
-    if (!loader->totals_only && !(state->symbols = symbols_open(state->capture, error)))
-        return false;
-    if (!survey_capture(loader, error))
-        return false;
-    vec_each (image, &state->images)
-        state->ticks += loader_process(loader, image)->selected ? image->ticks : 0;
-    vec_each (image, &state->images)
-        if (loader_process(loader, image)->selected && !load_image(loader, image, error))
+    const struct survey *survey = pass->survey;
+    vec_each (builder, pass->builders)
+        if (!profile_builder_begin_capture(*builder, survey, error))
             return false;
-    if (loader->observer.record && !events_read(state->capture, take_event, loader, error))
+    vec_each (image, &survey->images)
+        pass->ticks += find_takers(pass, image) ? image->ticks : 0;
+    vec_each (image, &survey->images)
+        if (find_takers(pass, image) && !read_image(pass, image, error))
+            return false;
+    if (pass->needs.events && !events_read(survey->capture, take_event, pass, error))
         return false;
-    durations_add_capture(loader);
-    range_end_capture(loader);
-    limitations_add_capture(loader);
+    vec_each (builder, pass->builders)
+        profile_builder_end_capture(*builder);
     return true;
 }
 
-static void capture_state_free(struct capture_state *state)
+static bool load_capture(struct pass pass, struct error *error)
 {
-    vec_each (image, &state->images) {
-        vec_free(&image->locks);
-        peaks_free(&image->peaks);
-    }
-    vec_free(&state->images);
-    vec_free(&state->stretches);
-    vec_free(&state->named_times);
-    vec_free(&state->launches);
-    vec_free(&state->stalls);
-    vec_free(&state->lock_origins);
-    vec_free(&state->codes);
-    vec_free(&state->code_locations);
-    if (state->symbols)
-        symbols_close(state->symbols);
-    capture_close(state->capture);
-}
-
-static bool load_capture(struct loader *loader, const char *path, struct error *error)
-{
-    struct profile *profile = loader->profile;
-    uint64_t opened_ns = clock_monotonic_ns();
-    struct capture *capture = capture_open(path, error);
-    if (!capture)
+    struct survey *survey = survey_open(pass.load->paths[pass.capture], pass.needs.survey, error);
+    if (!survey)
         return false;
-    loader->capture = (struct capture_state){
-        .capture = capture, .index = (uint32_t)profile->captures.count, .opened_ns = opened_ns};
-    vec_push(&profile->captures, (struct profile_capture){.path = name_intern(profile, path)->text,
-                                                          .command = "",
-                                                          .start_ns = capture->origin_ns,
-                                                          .to_ns = UINT64_MAX});
-    bool read = read_capture(loader, error);
-    capture_state_free(&loader->capture);
+    pass.survey = survey;
+    bool read = run_pass(&pass, error);
+    vec_free(&pass.takers);
+    survey_close(survey);
     return read;
 }
 
-static void loader_free(struct loader *loader)
+bool load_feeds(struct load load, const struct feed *feeds, size_t feed_count, struct error *error)
 {
-    for (int selector = 0; selector < SELECTOR_COUNT; selector++)
-        free(loader->matched[selector]);
-    vec_free(&loader->function_marks);
-    vec_free(&loader->node_stacks);
-    vec_free(&loader->first_children);
-    vec_free(&loader->highest_peak_parts);
-    vec_free(&loader->highest_phase_peak_bytes);
-    struct id_map *maps[] = {&loader->function_files, &loader->locations,  &loader->nodes,
-                             &loader->lock_uses,      &loader->lock_pairs, &loader->class_locks,
-                             &loader->tripwire_hits};
-    for (size_t i = 0; i < COUNT_OF(maps); i++)
-        id_map_free(maps[i]);
+    builder_list builders = {0};
+    for (size_t i = 0; i < feed_count; i++)
+        vec_push(&builders, profile_builder_create(&feeds[i]));
+    bool loaded = true;
+    vec_each (builder, &builders)
+        loaded = loaded && profile_builder_begin(*builder, error);
+    struct pass pass = {.load = &load, .builders = &builders, .needs = needs_of(feeds, feed_count)};
+    for (; loaded && pass.capture < load.path_count; pass.capture++)
+        loaded = load_capture(pass, error);
+    vec_each (builder, &builders)
+        profile_builder_finish(*builder, loaded);
+    vec_free(&builders);
+    if (load.progress)
+        load.progress(1);
+    return loaded;
 }
 
-struct profile *profile_load(const char *const *paths, size_t path_count,
-                             const struct load_options *options, struct error *error)
+struct profile *profile_load(const char *path, struct feed feed, struct error *error)
 {
-    static const struct filter everything;
-    struct loader loader = {.profile = profile_create(),
-                            .filter = options->filter ? options->filter : &everything,
-                            .totals_only = options->totals_only,
-                            .may_cut_stalls = options->may_cut_stalls,
-                            .only_serial = options->only_serial,
-                            .progress = options->progress,
-                            .capture_count = path_count};
-    if (options->observer)
-        loader.observer = *options->observer;
-    bool loaded = selection_begin(&loader, error);
-    for (size_t i = 0; loaded && i < path_count; i++)
-        loaded = load_capture(&loader, paths[i], error);
-    if (loaded) {
-        peak_apply(&loader);
-        rollup_profile(loader.profile);
-        range_end_load(&loader);
-        limitations_add_last(&loader);
-    }
-    if (loader.progress)
-        loader.progress(1);
-    loader_free(&loader);
-    if (loaded)
-        return loader.profile;
-    profile_free(loader.profile);
-    return NULL;
+    struct profile *profile = NULL;
+    feed.profile = &profile;
+    load_feeds((struct load){.paths = &path, .path_count = 1}, &feed, 1, error);
+    return profile;
 }

@@ -1,55 +1,6 @@
 #include "model/lookup.h"
 
-#include "symbols/symbols.h"
-#include "trace/reader.h"
-
-struct search {
-    const char *pattern;
-    bool found, listed_all;
-    struct suggestions suggestions;
-    VEC(char *) kept_names; /* the suggestions borrow these */
-};
-
-static bool consider(void *context, const char *name)
-{
-    struct search *search = context;
-    search->found = pattern_matches(search->pattern, name);
-    suggestions_offer(&search->suggestions, name);
-    for (size_t i = 0; i < search->suggestions.count; i++) {
-        if (search->suggestions.names[i] == name) {
-            char *copy = xstrdup(name);
-            vec_push(&search->kept_names, copy);
-            search->suggestions.names[i] = copy;
-        }
-    }
-    return !search->found;
-}
-
-static void search_free(struct search *search)
-{
-    vec_each (name, &search->kept_names)
-        free(*name);
-    vec_free(&search->kept_names);
-}
-
-static void add_module(void *symbols, const struct record *record)
-{
-    symbols_module(symbols, &record->module);
-}
-
-static void search_binaries(struct search *search, const char *path)
-{
-    struct error ignored;
-    struct capture *capture = capture_open(path, &ignored);
-    struct symbols *symbols = capture ? symbols_open(capture, &ignored) : NULL;
-    if (symbols) {
-        vec_each (image, &capture->images)
-            image_read(capture, image, RECORD_BIT(HL_RECORD_MODULE), add_module, symbols, &ignored);
-        search->listed_all &= symbols_each_function(symbols, consider, search);
-        symbols_close(symbols);
-    }
-    capture_close(capture);
-}
+#include "model/names.h"
 
 /* These exist in libc, but a stack ends at their caller, so they would always seem to do nothing.
  */
@@ -65,31 +16,75 @@ static bool is_hooked(const char *name)
            text_starts_with(name, "mtx_");
 }
 
+static bool is_on_a_stack(const struct profile *profile, const char *pattern)
+{
+    for (size_t i = 1; i < profile->functions.count; i++)
+        if (pattern_matches(pattern, profile->functions.items[i].name))
+            return true;
+    return false;
+}
+
+void lookup_begin(struct profile *profile, const text_list *patterns)
+{
+    vec_each (pattern, patterns)
+        vec_push(
+            &profile->index->searches,
+            (struct function_search){.suggestions.wanted = name_intern(profile, *pattern)->text});
+}
+
+struct searcher {
+    struct profile *profile;
+    struct function_search *search;
+};
+
+static bool consider(void *context, const char *name)
+{
+    struct searcher *searcher = context;
+    struct suggestions *suggestions = &searcher->search->suggestions;
+    searcher->search->found = pattern_matches(suggestions->wanted, name);
+    suggestions_offer(suggestions, name);
+    for (size_t i = 0; i < suggestions->count; i++)
+        if (suggestions->names[i] == name)
+            suggestions->names[i] = name_intern(searcher->profile, name)->text;
+    return !searcher->search->found;
+}
+
+void lookup_in_symbols(struct profile *profile, struct symbols *symbols)
+{
+    vec_each (search, &profile->index->searches) {
+        const char *pattern = search->suggestions.wanted;
+        if (!search->found && !is_hooked(pattern) && !is_on_a_stack(profile, pattern))
+            search->incomplete |=
+                !symbols_each_function(symbols, consider, &(struct searcher){profile, search});
+    }
+}
+
+static struct function_search search_for(const struct profile *profile, const char *pattern)
+{
+    vec_each (search, &profile->index->searches)
+        if (strcmp(search->suggestions.wanted, pattern) == 0)
+            return *search;
+    return (struct function_search){0};
+}
+
 bool profile_has_function(const struct profile *profile, const char *pattern, struct error *error)
 {
-    struct search search = {.pattern = pattern, .listed_all = true, .suggestions.wanted = pattern};
-    for (size_t i = 1; !search.found && i < profile->functions.count; i++)
-        consider(&search, profile->functions.items[i].name);
-    if (!search.found && is_hooked(pattern)) {
-        search_free(&search);
+    struct function_search search = search_for(profile, pattern);
+    if (search.found || is_on_a_stack(profile, pattern))
+        return true;
+    if (is_hooked(pattern))
         return error_set(error,
                          "%s is on no stack, because stacks end at its caller; use a metric such "
                          "as allocs or acquisitions instead",
                          pattern);
-    }
     /* Names from the stacks are the likelier ones, so they go first if there are any. */
-    char *advice = suggestions_text(&search.suggestions);
-    for (size_t i = 0; !search.found && i < profile->captures.count; i++)
-        search_binaries(&search, profile->captures.items[i].path);
-    if (!*advice) {
-        free(advice);
-        advice = suggestions_text(&search.suggestions);
-    }
-    if (!search.found)
-        error_set(error, "no function matches '%s'%s%s", pattern,
-                  search.listed_all ? "" : " (some binaries are no longer here to search)",
-                  *advice ? advice : "; `heaplock report --inclusive` lists the busiest");
+    struct suggestions on_stacks = {.wanted = pattern};
+    for (size_t i = 1; i < profile->functions.count; i++)
+        suggestions_offer(&on_stacks, profile->functions.items[i].name);
+    char *advice = suggestions_text(on_stacks.count ? &on_stacks : &search.suggestions);
+    error_set(error, "no function matches '%s'%s%s", pattern,
+              search.incomplete ? " (some binaries are no longer here to search)" : "",
+              *advice ? advice : "; `heaplock report --inclusive` lists the busiest");
     free(advice);
-    search_free(&search);
-    return search.found;
+    return false;
 }

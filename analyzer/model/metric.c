@@ -7,17 +7,6 @@
 
 #define Z_95 1.96
 
-static const struct {
-    const char *name;
-    enum metric metric;
-} short_forms[] = {
-    {"peak", METRIC_PEAK_BYTES},     {"leaked", METRIC_LEAKED_BYTES},
-    {"leaks", METRIC_LEAKED_BYTES},  {"temporary", METRIC_TEMPORARY_ALLOCS},
-    {"growth", METRIC_GROWTH_BYTES}, {"share", METRIC_ALLOC_SHARE_PCT},
-    {"p50", METRIC_WAIT_P50_NS},     {"p95", METRIC_WAIT_P95_NS},
-    {"p99", METRIC_WAIT_P99_NS},
-};
-
 static bool find_metric(const char *name, enum metric *metric)
 {
     for (int i = 0; i < METRIC_COUNT; i++) {
@@ -29,10 +18,13 @@ static bool find_metric(const char *name, enum metric *metric)
             return true;
         }
     }
-    for (size_t i = 0; i < COUNT_OF(short_forms); i++) {
-        if (strcmp(name, short_forms[i].name) == 0) {
-            *metric = short_forms[i].metric;
-            return true;
+    for (int i = 0; i < METRIC_COUNT; i++) {
+        for (size_t k = 0; k < COUNT_OF(metric_table[i].short_names); k++) {
+            const char *short_name = metric_table[i].short_names[k];
+            if (short_name && strcmp(name, short_name) == 0) {
+                *metric = i;
+                return true;
+            }
         }
     }
     return false;
@@ -58,27 +50,6 @@ bool metric_parse(const char *text, enum metric *metric, struct error *error)
     return false;
 }
 
-static const enum tally_sum metric_sums[METRIC_COUNT] = {
-    [METRIC_ALLOCS] = SUM_ALLOCS,
-    [METRIC_BYTES] = SUM_BYTES,
-    [METRIC_LEAKED_BYTES] = SUM_NET_BYTES,
-    [METRIC_PEAK_BYTES] = SUM_PEAK_BYTES,
-    [METRIC_TEMPORARY_ALLOCS] = SUM_TEMPORARY_ALLOCS,
-    [METRIC_ACQUISITIONS] = SUM_ACQUISITIONS,
-    [METRIC_CONTENDED] = SUM_CONTENDED,
-    [METRIC_WAIT_NS] = SUM_WAIT_NS,
-    [METRIC_HOLD_NS] = SUM_HOLD_NS,
-    [METRIC_CAUSED_WAIT_NS] = SUM_CAUSED_WAIT_NS,
-    [METRIC_LOCKED_ALLOCS] = SUM_LOCKED_ALLOCS,
-    [METRIC_LOCKED_BYTES] = SUM_LOCKED_BYTES,
-    [METRIC_LEAKED_ALLOCS] = SUM_NET_ALLOCS,
-    [METRIC_GROWTH_BYTES] = SUM_GROWTH_BYTES,
-    [METRIC_REALLOCS] = SUM_REALLOCS,
-    [METRIC_FAILED_TRIES] = SUM_FAILED_TRIES,
-    [METRIC_TIMEOUTS] = SUM_TIMEOUTS,
-    [METRIC_IDLE_NS] = SUM_IDLE_NS,
-};
-
 static double share_of_all_bytes(const struct profile *profile, double bytes)
 {
     return profile->all_bytes ? 100 * bytes / (double)profile->all_bytes : 0;
@@ -86,26 +57,20 @@ static double share_of_all_bytes(const struct profile *profile, double bytes)
 
 double metric_value(const struct profile *profile, const struct tally *tally, enum metric metric)
 {
-    if (profile->unmeasured >> metric & 1)
+    const struct metric_info *info = &metric_table[metric];
+    double sum = (double)tally->sums[info->sum];
+    if (profile->unmeasured[metric])
         return NAN;
-    switch (metric) {
-    case METRIC_ALLOC_SHARE_PCT:
-        return share_of_all_bytes(profile, (double)tally->sums[SUM_BYTES]);
-    case METRIC_WAIT_P50_NS:
-        return tally_wait_percentile_ns(tally, 50, false);
-    case METRIC_WAIT_P95_NS:
-        return tally_wait_percentile_ns(tally, 95, false);
-    case METRIC_WAIT_P99_NS:
-        return tally_wait_percentile_ns(tally, 99, false);
-    case METRIC_WAIT_MAX_NS:
-        return tally->waits ? (double)tally->waits->max_ns : 0;
-    case METRIC_CONTENDED_WAIT_P95_NS:
-        return tally_wait_percentile_ns(tally, 95, true);
-    case METRIC_GROWTH_BYTES:
-        return (double)tally->sums[SUM_GROWTH_BYTES];
+    switch (info->formula) {
+    case FORMULA_SHARE:
+        return share_of_all_bytes(profile, sum);
+    case FORMULA_PERCENTILE:
+        return tally_wait_percentile_ns(tally, info->percent, metric_table[info->among].sum);
+    case FORMULA_SIGNED_SUM:
+        return sum;
     default:
         /* A stack's part of a peak is negative if a free was seen just before its allocation. */
-        return fmax((double)tally->sums[metric_sums[metric]], 0);
+        return fmax(sum, 0);
     }
 }
 
@@ -126,8 +91,8 @@ double metric_share_pct(const struct profile *profile, const struct tally *tally
 bool metric_is_estimate(const struct profile *profile, enum metric metric)
 {
     const struct metric_info *info = &metric_table[metric];
-    return info->sampled &&
-           (info->about_locks ? profile->lock_sample_period > 1 : profile->sample_bytes > 0);
+    return info->sampled && (info->domain == DOMAIN_LOCKS ? profile->lock_sample_period > 1
+                                                          : profile->sample_bytes > 0);
 }
 
 static double variance_of(const struct tally *tally, enum tally_sum sum)
@@ -166,12 +131,12 @@ double metric_error(const struct profile *profile, const struct tally *tally, en
     if (metric == METRIC_ACQUISITIONS)
         return Z_95 * sqrt((value - (double)tally->sums[SUM_CONTENDED]) *
                            (double)(profile->lock_sample_period - 1));
-    if (info->about_locks)
+    if (info->domain == DOMAIN_LOCKS)
         return NAN;
-    double variance = variance_of(tally, metric_sums[info->base]);
-    if (metric == METRIC_ALLOC_SHARE_PCT)
+    double variance = variance_of(tally, info->sum);
+    if (info->formula == FORMULA_SHARE)
         return share_of_all_bytes(profile, bytes_error(profile, variance));
-    if (metric == METRIC_PEAK_BYTES)
+    if (info->formula == FORMULA_PEAK)
         return peak_error(profile, variance);
     if (info->unit == UNIT_BYTES)
         return bytes_error(profile, variance);

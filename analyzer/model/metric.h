@@ -1,4 +1,4 @@
-/* Every metric, described once for filters, renderers, diffs and budgets. */
+/* Metrics, for filters, renderers, diffs, budgets and the page. metric_rows.h defines them. */
 #ifndef MODEL_METRIC_H
 #define MODEL_METRIC_H
 
@@ -8,30 +8,10 @@
 struct profile;
 
 enum metric {
-    METRIC_ALLOCS,
-    METRIC_BYTES,
-    METRIC_LEAKED_BYTES,
-    METRIC_PEAK_BYTES,
-    METRIC_TEMPORARY_ALLOCS,
-    METRIC_ALLOC_SHARE_PCT,
-    METRIC_ACQUISITIONS,
-    METRIC_CONTENDED,
-    METRIC_WAIT_NS,
-    METRIC_WAIT_P50_NS,
-    METRIC_WAIT_P95_NS,
-    METRIC_WAIT_P99_NS,
-    METRIC_WAIT_MAX_NS,
-    METRIC_CONTENDED_WAIT_P95_NS,
-    METRIC_HOLD_NS,
-    METRIC_CAUSED_WAIT_NS,
-    METRIC_LOCKED_ALLOCS,
-    METRIC_LOCKED_BYTES,
-    METRIC_LEAKED_ALLOCS,
-    METRIC_GROWTH_BYTES, /* allocated less freed in the selected time; may be negative */
-    METRIC_REALLOCS,
-    METRIC_FAILED_TRIES,
-    METRIC_TIMEOUTS,
-    METRIC_IDLE_NS,
+#define SUMMED(name, ...) METRIC_##name,
+#define WITH_VARIANCE SUMMED
+#define DERIVED SUMMED
+#include "model/metric_rows.h"
     METRIC_COUNT,
 };
 
@@ -41,22 +21,48 @@ enum metric_kind {
     METRIC_STATISTIC, /* does not add up: percentiles and the maximum */
 };
 
+enum metric_domain { DOMAIN_HEAP, DOMAIN_LOCKS };
+
+/* How a value comes from a tally. */
+enum metric_formula {
+    FORMULA_SUM, /* never below 0 */
+    FORMULA_SIGNED_SUM,
+    FORMULA_PEAK,       /* a sum as at one moment, which depends on the selected time */
+    FORMULA_SHARE,      /* of all bytes, whatever the filter says of code */
+    FORMULA_PERCENTILE, /* of waits, by nearest rank */
+};
+
+/* What leaves a metric unmeasured. A free says which stack allocated the block, but not when, nor
+ * under which lock; and sampling keeps track of few holds. */
+enum {
+    IF_RANGE = 1 << 0, /* --from or --to */
+    IF_LOCK = 1 << 1,  /* --lock */
+    IF_SAMPLED = 1 << 2,
+    IF_LOCK_AND_SAMPLED = 1 << 3,
+};
+
 struct metric_info {
     const char *key;   /* wait_p95_ns */
     const char *label; /* p95 wait */
     enum unit unit;
+    enum metric_domain domain;
     enum metric_kind kind;
-    bool about_locks;
-    bool timing;      /* depends on scheduling, so it differs between identical runs */
-    bool sampled;     /* an estimate in a sampled capture */
-    enum metric base; /* itself, or for a statistic or share the sum to split it by */
-    const char *explanation;
+    const char *short_names[2];
+    enum metric_formula formula;
+    unsigned percent;  /* of a percentile, */
+    enum metric among; /* and the count of the calls that it ranks */
+    bool timing;       /* depends on scheduling, so it differs between identical runs */
+    bool sampled;      /* an estimate in a sampled capture */
+    unsigned unmeasured;
+    const char *help;
+    enum metric base;   /* itself, or for a statistic or share the sum to split it by */
+    enum tally_sum sum; /* the base's */
 };
 
 extern const struct metric_info metric_table[METRIC_COUNT];
 
-/* Takes a key in any letter case, with or without its _ns or _pct, with - for _, and the short
- * forms peak, leaked, temporary, growth, share, p50, p95 and p99. The error suggests keys. */
+/* Takes a key in any letter case, with or without its _ns or _pct, with - for _, or a short
+ * name. The error suggests keys. */
 bool metric_parse(const char *text, enum metric *metric, struct error *error);
 
 /* NAN if the profile did not measure it. */

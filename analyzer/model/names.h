@@ -5,7 +5,7 @@
 #include "model/profile.h"
 #include "model/wrappers.h"
 
-#include <uthash.h>
+#include "base/hash.h"
 
 struct name {
     UT_hash_handle hh;
@@ -15,10 +15,17 @@ struct name {
     char text[];
 };
 
+/* A search of the captures' binaries for a function that is on no stack. */
+struct function_search {
+    bool found, incomplete;
+    struct suggestions suggestions; /* `wanted` is the pattern */
+};
+
 struct profile_index {
     struct name *names;
     VEC(enum role) roles; /* by function */
     VEC(uint32_t) sites;  /* by node; empty until the load ends */
+    VEC(struct function_search) searches;
 };
 
 /* The profile's one copy of a text. */

@@ -1,29 +1,93 @@
-/* Sums who held the heap at each of the peaks that the survey found. */
-#include "model/loader.h"
+#include "model/peak.h"
+
+#include "model/peak_search.h"
 
 #include <sys/param.h>
 
 /* How far the recorder's figure for a peak may be from the counters' sum by rounding alone. */
 enum { ROUNDING_BYTES_A_THREAD = 24 * 1024, ROUNDING_FRACTION = 500 };
 
-void peak_begin_image(struct loader *loader)
+/* A tally's part of a process's peak. */
+struct peak_part {
+    enum peak_holder holder;
+    uint32_t index;
+    struct amount amount;
+};
+
+typedef VEC(struct peak_part) peak_parts;
+
+/* Live bytes: all of them, and those that the filter selects. */
+struct heap_level {
+    int64_t whole_bytes;
+    struct amount selected;
+};
+
+/* How the heap changed after the tick of one phase's peak: up to the next such peak, and up to the
+ * end of that one's tick. */
+struct peak_step {
+    struct heap_level to_peak, to_tick_end;
+};
+
+struct peak_sums {
+    struct stack_table *stacks;
+    int64_t highest_bytes;
+    peak_parts highest_parts;
+    VEC(int64_t) highest_phase_bytes; /* by phase */
+
+    /* Of the image. */
+    const struct scope *scope;
+    const struct surveyed_image *image;
+    struct found_peaks peaks;
+    int64_t whole_bytes; /* whatever the filter */
+    peak_parts parts;
+    struct id_map part_ids;
+    VEC(struct peak_step) steps; /* one for each of the phases' peaks */
+
+    /* Of the record. */
+    const struct counts_record *counts;
+    size_t step; /* of the first phase's peak in its tick or later; their count if there is none */
+};
+
+struct peak_sums *peak_sums_create(struct stack_table *stacks)
 {
-    vec_extend_to(&loader->image.peak_steps, loader->image.surveyed->peaks.of_phases.count);
-    loader->profile->peak_candidates++;
+    struct peak_sums *sums = xcalloc(1, sizeof *sums);
+    sums->stacks = stacks;
+    return sums;
 }
 
-size_t peak_step_at(const struct loader *loader, uint32_t tick)
+void peak_sums_free(struct peak_sums *sums)
 {
-    const struct peaks *peaks = &loader->image.surveyed->peaks;
+    vec_free(&sums->highest_parts);
+    vec_free(&sums->highest_phase_bytes);
+    vec_free(&sums->parts);
+    vec_free(&sums->steps);
+    free(sums);
+}
+
+void peak_begin_image(struct peak_sums *sums, const struct scope *scope,
+                      const struct surveyed_image *image)
+{
+    sums->scope = scope;
+    sums->image = image;
+    sums->peaks = peak_search(scope, image);
+    sums->whole_bytes = 0;
+    sums->parts.count = sums->steps.count = 0;
+    vec_extend_to(&sums->steps, sums->peaks.of_phases.count);
+    scope->profile->peak_candidates++;
+}
+
+void peak_begin_counts(struct peak_sums *sums, const struct counts_record *counts)
+{
     size_t low = 0;
-    for (size_t high = peaks->of_phases.count; low < high;) {
+    for (size_t high = sums->peaks.of_phases.count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (peaks->of_phases.items[middle].point.tick < tick)
+        if (sums->peaks.of_phases.items[middle].point.tick < counts->tick)
             low = middle + 1;
         else
             high = middle;
     }
-    return low;
+    sums->counts = counts;
+    sums->step = low;
 }
 
 static uint64_t net_bytes(const struct hl_counter *counter)
@@ -31,28 +95,28 @@ static uint64_t net_bytes(const struct hl_counter *counter)
     return counter->values[HL_HEAP_BYTES] - counter->values[HL_HEAP_FREED_BYTES];
 }
 
-static int64_t bytes_at(const struct peak_point *peak, const struct counts_record *counts,
+static int64_t bytes_at(const struct found_peak *peak, const struct counts_record *counts,
                         const struct hl_counter *counter)
 {
-    if (!peak->found || counts->tick > peak->tick)
+    if (!peak->found || counts->tick > peak->point.tick)
         return 0;
     uint64_t bytes = net_bytes(counter);
-    if (counts->tick == peak->tick && counts->epoch >= peak->epoch && !peak->at_tick_end)
+    if (counts->tick == peak->point.tick && counts->epoch >= peak->point.epoch &&
+        !peak->at_tick_end)
         bytes -= counter->values[HL_HEAP_SINCE_PEAK];
     return (int64_t)bytes;
 }
 
-void peak_add_part(struct loader *loader, enum peak_holder holder, uint32_t index,
+void peak_add_part(struct peak_sums *sums, enum peak_holder holder, uint32_t index,
                    struct amount amount)
 {
-    struct image_state *image = &loader->image;
     if (!amount.bytes)
         return;
-    uint32_t id = id_map_intern(&image->peak_part_ids, id_pair(holder, index),
-                                (uint32_t)image->peak_parts.count + 1);
-    if (id > image->peak_parts.count)
-        vec_push(&image->peak_parts, (struct peak_part){.holder = holder, .index = index});
-    amount_add(&image->peak_parts.items[id - 1].amount, amount);
+    uint32_t id =
+        id_map_intern(&sums->part_ids, id_pair(holder, index), (uint32_t)sums->parts.count + 1);
+    if (id > sums->parts.count)
+        vec_push(&sums->parts, (struct peak_part){.holder = holder, .index = index});
+    amount_add(&sums->parts.items[id - 1].amount, amount);
 }
 
 static void level_add(struct heap_level *level, struct amount amount, bool selected)
@@ -62,45 +126,44 @@ static void level_add(struct heap_level *level, struct amount amount, bool selec
         amount_add(&level->selected, amount);
 }
 
-void peak_take(struct loader *loader, const struct counts_record *counts,
-               const struct hl_counter *counter, size_t step, bool selected)
+struct amount peak_take(struct peak_sums *sums, const struct hl_counter *counter, bool selected)
 {
-    struct image_state *image = &loader->image;
-    const struct peaks *peaks = &image->surveyed->peaks;
-    if (step < image->peak_steps.count) {
-        struct peak_step *change = &image->peak_steps.items[step];
-        int64_t bytes = bytes_at(&peaks->of_phases.items[step].point, counts, counter);
-        level_add(&change->to_peak, amount_of(counter, bytes, image->sample_bytes), selected);
-        level_add(&change->to_tick_end,
-                  amount_of(counter, (int64_t)net_bytes(counter), image->sample_bytes), selected);
+    uint64_t sample_bytes = sums->image->process.sample_bytes;
+    if (sums->step < sums->steps.count) {
+        struct peak_step *step = &sums->steps.items[sums->step];
+        int64_t bytes = bytes_at(&sums->peaks.of_phases.items[sums->step], sums->counts, counter);
+        level_add(&step->to_peak, amount_of(counter, bytes, sample_bytes), selected);
+        level_add(&step->to_tick_end, amount_of(counter, (int64_t)net_bytes(counter), sample_bytes),
+                  selected);
     }
-    int64_t bytes = bytes_at(&peaks->point, counts, counter);
-    sum_add(&image->whole_peak_bytes, bytes);
+    int64_t bytes = bytes_at(&sums->peaks.highest, sums->counts, counter);
+    sum_add(&sums->whole_bytes, bytes);
     if (!selected || !bytes)
-        return;
-    struct amount part = amount_of(counter, bytes, image->sample_bytes);
-    amount_add(&image->contexts.items[hl_key_context(counter->key)].peak, part);
-    peak_add_part(loader, PEAK_OF_STACK, stacks_intern(loader, hl_key_node(counter->key)), part);
+        return (struct amount){0};
+    struct amount part = amount_of(counter, bytes, sample_bytes);
+    peak_add_part(sums, PEAK_OF_STACK, stack_table_stack(sums->stacks, hl_key_node(counter->key)),
+                  part);
     if ((counter->key & HL_KEY_CLASS_MASK) < HL_SIZE_CLASSES)
-        peak_add_part(loader, PEAK_OF_CLASS, counter->key & HL_KEY_CLASS_MASK, part);
+        peak_add_part(sums, PEAK_OF_CLASS, counter->key & HL_KEY_CLASS_MASK, part);
+    return part;
 }
 
 /* A thread that frees a block just as another reaches the peak may count the free as made before
  * it. The recorder's own figure still has the block, but cannot say whose it was. */
-static struct heap_level unattributed(const struct loader *loader, const struct peak_point *peak,
+static struct heap_level unattributed(const struct peak_sums *sums, const struct found_peak *peak,
                                       int64_t counted_bytes)
 {
-    const struct surveyed_image *image = loader->image.surveyed;
+    const struct surveyed_image *image = sums->image;
     uint64_t counted = (uint64_t)MAX(counted_bytes, 0);
-    uint64_t rounding = MAX(peak->bytes / ROUNDING_FRACTION,
-                            (uint64_t)ROUNDING_BYTES_A_THREAD * MAX(peak->threads, 2));
-    if (image->threads < 2 || image->image->damaged || peak->at_tick_end ||
-        peak->bytes <= counted + rounding)
+    uint64_t rounding = MAX(peak->point.bytes / ROUNDING_FRACTION,
+                            (uint64_t)ROUNDING_BYTES_A_THREAD * MAX(peak->point.threads, 2));
+    if (image->threads.count < 2 || image->file->damaged || peak->at_tick_end ||
+        peak->point.bytes <= counted + rounding)
         return (struct heap_level){0};
-    int64_t bytes = (int64_t)(peak->bytes - (uint64_t)counted_bytes);
+    int64_t bytes = (int64_t)(peak->point.bytes - (uint64_t)counted_bytes);
     struct heap_level level = {0};
-    level_add(&level, (struct amount){bytes, (double)bytes * (double)loader->image.sample_bytes},
-              selection_keeps_all_blocks(loader));
+    level_add(&level, (struct amount){bytes, (double)bytes * (double)image->process.sample_bytes},
+              selection_keeps_all_blocks(sums->scope->selection));
     return level;
 }
 
@@ -117,42 +180,42 @@ static void set_peak(struct tally *tally, struct amount amount)
     tally->variances[SUM_PEAK_BYTES] = amount.variance;
 }
 
-static void raise_phase_peaks(struct loader *loader)
+static void raise_phase_peaks(struct peak_sums *sums)
 {
-    const struct image_state *image = &loader->image;
+    struct profile *profile = sums->scope->profile;
     struct heap_level before = {0};
-    vec_extend_to(&loader->highest_phase_peak_bytes, loader->profile->phases.count);
-    for (size_t i = 0; i < image->peak_steps.count; i++) {
-        const struct phase_peak *peak = &image->surveyed->peaks.of_phases.items[i];
-        struct heap_level level = level_sum(before, image->peak_steps.items[i].to_peak);
-        level = level_sum(level, unattributed(loader, &peak->point, level.whole_bytes));
-        before = level_sum(before, image->peak_steps.items[i].to_tick_end);
-        int64_t *highest_bytes = &loader->highest_phase_peak_bytes.items[peak->phase - 1];
+    vec_extend_to(&sums->highest_phase_bytes, profile->phases.count);
+    for (size_t i = 0; i < sums->steps.count; i++) {
+        const struct found_peak *peak = &sums->peaks.of_phases.items[i];
+        struct heap_level level = level_sum(before, sums->steps.items[i].to_peak);
+        level = level_sum(level, unattributed(sums, peak, level.whole_bytes));
+        before = level_sum(before, sums->steps.items[i].to_tick_end);
+        int64_t *highest_bytes = &sums->highest_phase_bytes.items[peak->phase - 1];
         if (level.whole_bytes > *highest_bytes) {
             *highest_bytes = level.whole_bytes;
-            set_peak(&loader->profile->phases.items[peak->phase - 1].tally, level.selected);
+            set_peak(&profile->phases.items[peak->phase - 1].tally, level.selected);
         }
     }
 }
 
-void peak_end_image(struct loader *loader)
+void peak_end_image(struct peak_sums *sums)
 {
-    struct image_state *image = &loader->image;
-    raise_phase_peaks(loader);
-    struct heap_level rest =
-        unattributed(loader, &image->surveyed->peaks.point, image->whole_peak_bytes);
-    sum_add(&image->whole_peak_bytes, rest.whole_bytes);
-    tally_add_amount(&loader_process(loader, image->surveyed)->tally, SUM_PEAK_BYTES,
+    raise_phase_peaks(sums);
+    struct heap_level rest = unattributed(sums, &sums->peaks.highest, sums->whole_bytes);
+    sum_add(&sums->whole_bytes, rest.whole_bytes);
+    tally_add_amount(&scope_process(sums->scope, sums->image)->tally, SUM_PEAK_BYTES,
                      rest.selected);
-    if (image->whole_peak_bytes <= loader->highest_peak_bytes)
-        return;
-    if (rest.selected.bytes)
-        peak_add_part(loader, PEAK_OF_STACK, stacks_intern(loader, 0), rest.selected);
-    loader->highest_peak_bytes = image->whole_peak_bytes;
-    loader->profile->peak_process = image->surveyed->process;
-    peak_parts lower = loader->highest_peak_parts;
-    loader->highest_peak_parts = image->peak_parts;
-    image->peak_parts = lower;
+    if (sums->whole_bytes > sums->highest_bytes) {
+        if (rest.selected.bytes)
+            peak_add_part(sums, PEAK_OF_STACK, stack_table_stack(sums->stacks, 0), rest.selected);
+        sums->highest_bytes = sums->whole_bytes;
+        sums->scope->profile->peak_process = scope_process_index(sums->scope, sums->image);
+        peak_parts lower = sums->highest_parts;
+        sums->highest_parts = sums->parts;
+        sums->parts = lower;
+    }
+    id_map_free(&sums->part_ids);
+    vec_free(&sums->peaks.of_phases);
 }
 
 static struct tally *holder_tally(struct profile *profile, const struct peak_part *part)
@@ -167,12 +230,11 @@ static struct tally *holder_tally(struct profile *profile, const struct peak_par
     }
 }
 
-void peak_apply(struct loader *loader)
+void peak_sums_apply(const struct peak_sums *sums, struct profile *profile)
 {
-    struct profile *profile = loader->profile;
-    vec_each (part, &loader->highest_peak_parts)
+    vec_each (part, &sums->highest_parts)
         set_peak(holder_tally(profile, part), part->amount);
-    if (!loader->highest_peak_bytes)
+    if (!sums->highest_bytes)
         return;
     const struct tally *highest = &profile->processes.items[profile->peak_process].tally;
     set_peak(&profile->totals,

@@ -71,12 +71,8 @@ struct profile *profile_create(void)
 
 static void free_index(struct profile_index *index)
 {
-    struct name *name = index->names;
-    HASH_CLEAR(hh, index->names);
-    for (struct name *next = NULL; name; name = next) {
-        next = name->hh.next;
-        free(name);
-    }
+    hash_free_all(index->names, free);
+    vec_free(&index->searches);
     vec_free(&index->roles);
     vec_free(&index->sites);
     free(index);
@@ -142,6 +138,29 @@ char *location_text(const struct profile *profile, const struct location *locati
     if (location->file && location->line)
         return xasprintf("%s:%u", path_base_name(location->file), location->line);
     return xstrdup(function->unnamed ? "" : path_base_name(function->module));
+}
+
+const struct stall *process_stall_at(const struct profile *profile, const struct process *process,
+                                     uint64_t time_ns)
+{
+    for (size_t low = process->first_stall, high = low + process->stall_count; low < high;) {
+        size_t middle = (low + high) / 2;
+        const struct stall *stall = &profile->stalls.items[middle];
+        if (time_ns <= stall->start_ns)
+            high = middle;
+        else if (time_ns >= stall->end_ns)
+            low = middle + 1;
+        else
+            return stall;
+    }
+    return NULL;
+}
+
+const char *lock_kind_name(enum hl_lock_kind kind)
+{
+    static const char *const names[HL_LOCK_KINDS] = {
+        [HL_LOCK_MUTEX] = "mutex", [HL_LOCK_RWLOCK] = "rwlock"};
+    return kind < HL_LOCK_KINDS ? names[kind] : "other";
 }
 
 const char *process_ending_name(enum process_ending ending)

@@ -8,8 +8,7 @@
 
 #include "model/filter.h"
 #include "model/metric.h"
-
-#include <heaplock/format/trace.h>
+#include "model/process.h"
 
 /* Functions are merged by name, across modules, processes and captures. */
 struct function {
@@ -60,7 +59,7 @@ struct lock {
     const char *name;
     const char *origin;   /* "global", "initialised", "allocated", "first used" or "unknown" */
     uint32_t origin_node; /* the stack that the name comes from; 0 for a global */
-    bool rwlock;
+    enum hl_lock_kind kind;
     struct tally tally; /* its allocations are those made while it was held. May be empty. */
     struct tally read_side, write_side; /* an rwlock's acquisitions, waits and holds */
     int64_t blocked_threads;            /* still waiting at the end */
@@ -69,51 +68,6 @@ struct lock {
 /* Lock events inside the allocator while it served one size class. */
 struct class_lock {
     uint32_t size_class, lock;
-    struct tally tally;
-};
-
-enum process_ending {
-    PROCESS_EXITED,
-    PROCESS_EXECED,
-    PROCESS_KILLED,
-    PROCESS_RUNNING,
-    PROCESS_UNKNOWN, /* its trace is cut short */
-};
-
-/* A time in which `record` ended no tick of a process, so its events cannot be placed within it. */
-struct stall {
-    uint64_t start_ns, end_ns; /* the end is UINT64_MAX if it goes on */
-};
-
-/* One process image: a pid between execs. */
-struct process {
-    uint32_t capture; /* index in `captures` */
-    uint32_t serial, pid, parent_pid;
-    uint64_t pid_namespace; /* 0 if unknown */
-    /* The same for the images of one process, and for no others in its capture. It is the pid,
-     * unless an earlier process had that, here or in another namespace. */
-    uint32_t distinct_pid;
-    bool selected; /* by --pid. The others are listed, but not read. */
-    bool forked;
-    const char *host, *executable;
-    const char *command;       /* arguments joined with spaces */
-    uint64_t start_ns, end_ns; /* on the capture's clock */
-    uint64_t cpu_ns;
-    uint64_t interval_ns;
-    double cpus;                               /* available to it; a quota may leave a fraction */
-    uint64_t sample_bytes, lock_sample_period; /* 0 if exact */
-    enum process_ending ending;
-    int exit_status, signal;         /* -1 and 0 if unknown */
-    size_t first_stall, stall_count; /* in the profile's `stalls`, ascending */
-    bool delay_measured;
-    struct hl_delay delay;
-    struct tally tally; /* with this process's own peak */
-};
-
-struct thread {
-    uint32_t process, tid;
-    const char *name;
-    uint64_t start_ns, end_ns;
     struct tally tally;
 };
 
@@ -186,7 +140,7 @@ struct profile {
     size_t process_count;    /* selected ones; the images of one process count once */
     const char *hidden_heap; /* why a selected process's heap is in no figure; else null */
     const char *unresolved;  /* why the selected range has no figures at all; else null */
-    uint32_t unmeasured;     /* a bit for each enum metric */
+    bool unmeasured[METRIC_COUNT];
     uint64_t sample_bytes, lock_sample_period; /* the largest of any process; 0 if exact */
     /* How many different estimates a sampled peak is the highest of: one for each process, and one
      * more whenever a sample that stands for other blocks is freed. */
@@ -238,6 +192,9 @@ const struct function *profile_find_function(const struct profile *profile, cons
 
 /* "file.c:12", else the module's name, else "". Allocated. */
 char *location_text(const struct profile *profile, const struct location *location);
+
+/* "mutex", "rwlock" and so on. Takes any number, since a later recorder may know more kinds. */
+const char *lock_kind_name(enum hl_lock_kind kind);
 
 /* "exit", "exec", "killed", "running" or "unknown". */
 const char *process_ending_name(enum process_ending ending);

@@ -1,6 +1,7 @@
-/* Events are placed only by their tick, so some ranges cannot be resolved. Summing the ticks that
- * start in those would give 0, or some other time's figures. */
-#include "model/loader.h"
+#include "model/range.h"
+
+#include "model/limitations.h"
+#include "model/names.h"
 
 #include <sys/param.h>
 
@@ -17,29 +18,53 @@ static struct short_text format_time(const struct profile_capture *capture, uint
     return format_ns((double)(time_ns - capture->start_ns));
 }
 
-void range_end_image(struct loader *loader)
+static bool has_recorded_time(const struct scope *scope)
 {
-    const struct image_state *image = &loader->image;
-    const struct process *process = loader_process(loader, image->surveyed);
-    uint64_t from_ns = loader_capture(loader)->from_ns;
-    loader->capture.has_tick |= image->end_tick > image->first_tick;
-    if (image->first_tick && from_ns - image->earlier_tick_ns < process->interval_ns &&
-        from_ns < loader_alive_until_ns(loader, process))
-        loader->capture.overlapping_interval_ns = process->interval_ns;
+    const struct profile_capture *capture = scope_capture(scope);
+    vec_each (image, &scope->survey->images) {
+        uint64_t to_ns = MIN(capture->to_ns, survey_alive_until_ns(scope->survey, &image->process));
+        vec_each (stretch, &image->stretches)
+            if (scope_process(scope, image)->selected && stretch->recording && !stretch->failed &&
+                scope->phases[stretch->phase].selected &&
+                MAX(stretch->start_ns, capture->from_ns) < MIN(stretch->end_ns, to_ns))
+                return true;
+    }
+    return false;
 }
 
-static bool check_stalls(struct loader *loader, const char *option, const char *text,
+/* If no tick starts in the range: the interval of one that starts before it and may reach into it.
+ * Otherwise 0. */
+static uint64_t enclosing_interval_ns(const struct scope *scope)
+{
+    uint64_t from_ns = scope_capture(scope)->from_ns, interval_ns = 0;
+    vec_each (image, &scope->survey->images) {
+        const struct process *process = scope_process(scope, image);
+        if (!process->selected)
+            continue;
+        struct tick_range ticks = scope_ticks(scope, image);
+        if (ticks.end > ticks.first)
+            return 0;
+        /* With a range, each tick is a run. */
+        if (ticks.first &&
+            from_ns - image->tick_runs.items[ticks.first - 1].start_ns < process->interval_ns &&
+            from_ns < survey_alive_until_ns(scope->survey, process))
+            interval_ns = process->interval_ns;
+    }
+    return interval_ns;
+}
+
+static bool check_stalls(const struct scope *scope, const char *option, const char *text,
                          uint64_t time_ns)
 {
-    const struct profile_capture *capture = loader_capture(loader);
-    vec_each (image, &loader->capture.images) {
+    const struct profile_capture *capture = scope_capture(scope);
+    vec_each (image, &scope->survey->images) {
         const struct stall *stall =
-            process_stall_at(loader->profile, loader_process(loader, image), time_ns);
+            process_stall_at(scope->profile, scope_process(scope, image), time_ns);
         if (!stall)
             continue;
         bool ended = stall->end_ns < UINT64_MAX;
         leave_unresolved(
-            loader->profile,
+            scope->profile,
             xasprintf(
                 "%s %s cannot be resolved in %s: `record` was stopped or starved from %s %s%s, so "
                 "events cannot be placed within that time. Choose a range that holds all of it "
@@ -51,40 +76,35 @@ static bool check_stalls(struct loader *loader, const char *option, const char *
     return true;
 }
 
-void range_end_capture(struct loader *loader)
+bool range_check(const struct scope *scope, bool may_cut_stalls)
 {
-    const struct filter *filter = loader->filter;
-    const struct capture_state *state = &loader->capture;
-    const struct profile_capture *capture = loader_capture(loader);
+    const struct filter *filter = scope->selection->filter;
+    const struct profile_capture *capture = scope_capture(scope);
     bool from_timed = filter->from && !capture->from_named,
-         to_timed = filter->to && !capture->to_named;
-    loader->shortfalls.has_recorded_time |= state->has_recorded_time;
-    if (!loader->may_cut_stalls &&
-        ((from_timed && !check_stalls(loader, "--from", filter->from, capture->from_ns)) ||
-         (to_timed && !check_stalls(loader, "--to", filter->to, capture->to_ns))))
-        return;
+         to_timed = filter->to && !capture->to_named, recorded = has_recorded_time(scope);
+    if (!may_cut_stalls &&
+        ((from_timed && !check_stalls(scope, "--from", filter->from, capture->from_ns)) ||
+         (to_timed && !check_stalls(scope, "--to", filter->to, capture->to_ns))))
+        return recorded;
+    uint64_t interval_ns = from_timed && recorded ? enclosing_interval_ns(scope) : 0;
     if (capture->from_ns > capture->end_ns)
-        limitation_add(loader->profile, "empty_range", false,
+        limitation_add(scope->profile, "empty_range", false,
                        "--from %s selects nothing: %s is only %s long", filter->from, capture->path,
                        format_time(capture, capture->end_ns).text);
-    else if (from_timed && state->has_recorded_time && !state->has_tick &&
-             MIN(capture->to_ns, capture->end_ns) - capture->from_ns <
-                 state->overlapping_interval_ns)
+    else if (MIN(capture->to_ns, capture->end_ns) - capture->from_ns < interval_ns)
         leave_unresolved(
-            loader->profile,
+            scope->profile,
             xasprintf("The range cannot be resolved: it lies within one of the %s intervals of %s. "
                       "Widen it, use marks, or record with a shorter --interval.",
-                      format_ns((double)state->overlapping_interval_ns).text, capture->path));
+                      format_ns((double)interval_ns).text, capture->path));
+    return recorded;
 }
 
-void range_end_load(struct loader *loader)
+void range_refuse_unrecorded(struct profile *profile)
 {
-    const struct filter *filter = loader->filter;
-    if ((filter->from || filter->to) && !loader->shortfalls.has_recorded_time &&
-        !loader->profile->unresolved)
+    if (!profile->unresolved)
         leave_unresolved(
-            loader->profile,
-            xstrdup("The range holds no recorded time: what is selected was not running "
-                    "then, or recording was paused or had stopped. Choose another; "
-                    "`heaplock timeline` shows what was recorded."));
+            profile, xstrdup("The range holds no recorded time: what is selected was not running "
+                             "then, or recording was paused or had stopped. Choose another; "
+                             "`heaplock timeline` shows what was recorded."));
 }

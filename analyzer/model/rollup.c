@@ -1,5 +1,6 @@
-/* Sums stacks into functions, and lock uses into locks. */
-#include "model/loader.h"
+#include "model/rollup.h"
+
+#include "model/wrappers.h"
 
 struct links {
     uint32_t first_child, next_sibling, stack; /* stack is an index plus one */

@@ -89,9 +89,9 @@ static void add_sampling_variance(struct tally *tally, const struct hl_counter *
     }
     double byte_variance = amount_of(counter, 1, sample_bytes).variance;
     variances[SUM_GROWTH_BYTES] += bytes * byte_variance;
-    variances[SUM_NET_BYTES] += (bytes - (double)values[HL_HEAP_FREED_BYTES]) * byte_variance;
-    variances[SUM_NET_ALLOCS] += (allocs - (double)values[HL_HEAP_FREES]) *
-                                 block_variance(least_size(counter), sample_bytes);
+    variances[SUM_LEAKED_BYTES] += (bytes - (double)values[HL_HEAP_FREED_BYTES]) * byte_variance;
+    variances[SUM_LEAKED_ALLOCS] += (allocs - (double)values[HL_HEAP_FREES]) *
+                                    block_variance(least_size(counter), sample_bytes);
 }
 
 static void add_heap(struct tally *tally, const struct hl_counter *counter, uint64_t sample_bytes)
@@ -99,8 +99,8 @@ static void add_heap(struct tally *tally, const struct hl_counter *counter, uint
     const uint64_t *values = counter->values;
     add(tally, SUM_ALLOCS, values[HL_HEAP_ALLOCS]);
     add(tally, SUM_BYTES, values[HL_HEAP_BYTES]);
-    add(tally, SUM_NET_ALLOCS, values[HL_HEAP_ALLOCS] - values[HL_HEAP_FREES]);
-    add(tally, SUM_NET_BYTES, values[HL_HEAP_BYTES] - values[HL_HEAP_FREED_BYTES]);
+    add(tally, SUM_LEAKED_ALLOCS, values[HL_HEAP_ALLOCS] - values[HL_HEAP_FREES]);
+    add(tally, SUM_LEAKED_BYTES, values[HL_HEAP_BYTES] - values[HL_HEAP_FREED_BYTES]);
     add(tally, SUM_GROWTH_BYTES, values[HL_HEAP_BYTES]);
     add(tally, SUM_TEMPORARY_ALLOCS, values[HL_HEAP_TEMPORARY]);
     if (counter->key & HL_KEY_REALLOC)
@@ -167,13 +167,12 @@ double wait_bucket_middle_ns(unsigned bucket)
                  2);
 }
 
-double tally_wait_percentile_ns(const struct tally *tally, unsigned percent, bool contended_only)
+double tally_wait_percentile_ns(const struct tally *tally, unsigned percent, enum tally_sum among)
 {
     if (!tally->waits)
         return 0;
     double contended = (double)tally->sums[SUM_CONTENDED], max_ns = (double)tally->waits->max_ns;
-    double all =
-        contended_only ? contended : fmax((double)tally->sums[SUM_ACQUISITIONS], contended);
+    double all = fmax((double)tally->sums[among], contended);
     double rank = ceil(all * percent / 100), seen = all - contended;
     if (rank <= seen)
         return 0;

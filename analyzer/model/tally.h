@@ -18,30 +18,20 @@ struct wait_histogram {
     uint64_t max_ns;
 };
 
+/* Those with a sampling variance come first. */
 enum tally_sum {
-    SUM_ALLOCS,
-    SUM_BYTES,
-    SUM_NET_ALLOCS, /* allocated, less the frees of those blocks in whichever phase */
-    SUM_NET_BYTES,
-    SUM_GROWTH_BYTES, /* allocated, less the frees made meanwhile of whichever blocks */
-    SUM_PEAK_BYTES,
-    SUM_TEMPORARY_ALLOCS,
-    SUM_REALLOCS,
-    SUM_LOCKED_ALLOCS,
-    SUM_LOCKED_BYTES,
-    SUM_ACQUISITIONS,
-    SUM_CONTENDED,
-    SUM_WAIT_NS, /* timed-out waits included */
-    SUM_HOLD_NS,
-    SUM_CAUSED_WAIT_NS,
-    SUM_FAILED_TRIES,
-    SUM_TIMEOUTS,
-    SUM_IDLE_NS,
+#define WITH_VARIANCE(name, ...) SUM_##name,
+#define SUMMED(...)
+#define DERIVED(...)
+#include "model/metric_rows.h"
+    TALLY_VARIANCES,
+    LAST_WITH_VARIANCE = TALLY_VARIANCES - 1,
+#define WITH_VARIANCE(...)
+#define SUMMED(name, ...) SUM_##name,
+#define DERIVED(...)
+#include "model/metric_rows.h"
     TALLY_SUMS,
 };
-
-/* The sums up to the peak have a sampling variance. */
-enum { TALLY_VARIANCES = SUM_PEAK_BYTES + 1 };
 
 /* A zeroed tally is empty. */
 struct tally {
@@ -92,8 +82,8 @@ bool tally_is_empty(const struct tally *tally);
 /* Frees the histogram and zeroes the tally. */
 void tally_clear(struct tally *tally);
 
-/* Nearest-rank, over all acquisitions or over contended ones; 0 if there are none. */
-double tally_wait_percentile_ns(const struct tally *tally, unsigned percent, bool contended_only);
+/* Nearest-rank, among the calls that a sum counts; 0 if there are none. */
+double tally_wait_percentile_ns(const struct tally *tally, unsigned percent, enum tally_sum among);
 /* Contended acquisitions by decade. */
 void tally_wait_decades(const struct tally *tally, uint64_t counts[WAIT_DECADES]);
 /* What stands for every wait in a bucket. */

@@ -6,8 +6,6 @@
 #include "render/figures.h"
 #include "render/json.h"
 
-typedef VEC(struct rule_result) rule_results;
-
 bool rules_all_passed(const rule_results *results);
 
 /* `top` limits the stacks of each breach. */

@@ -227,7 +227,7 @@ void render_totals(const struct output *out, const struct profile *profile,
     if (*peak)
         start_line(out, "");
     if (isnan(metric_value(profile, tally, METRIC_LEAKED_BYTES)) ||
-        tally->sums[SUM_GROWTH_BYTES] != tally->sums[SUM_NET_BYTES]) {
+        tally->sums[SUM_GROWTH_BYTES] != tally->sums[SUM_LEAKED_BYTES]) {
         print_labelled(out, profile, tally, "growth", METRIC_GROWTH_BYTES);
         output_text(out, STYLE_PLAIN, ", ");
     }

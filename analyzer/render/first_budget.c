@@ -13,7 +13,7 @@ static void write_limits(FILE *file, const struct profile *profile, const struct
     for (size_t i = 0; i < COUNT_OF(metrics); i++) {
         const struct metric_info *info = &metric_table[metrics[i]];
         double value = metric_value(profile, tally, metrics[i]);
-        if (isnan(value) || (profile->hidden_heap && !info->about_locks) ||
+        if (isnan(value) || (profile->hidden_heap && info->domain == DOMAIN_HEAP) ||
             (!whole_run && info->kind != METRIC_FLOW))
             continue;
         double most = value + floor(value * HEADROOM_PCT / 100);

@@ -116,14 +116,14 @@ static void render_story(const struct output *out, const struct profile *profile
     const int64_t *sums = lock->tally.sums, *reads = lock->read_side.sums;
     char *place =
         location_text(profile, node_location(profile, node_site(profile, lock->origin_node)));
-    output_heading(out, "%s (%s, %s%s%s)", lock->name, lock->rwlock ? "rwlock" : "mutex",
-                   lock->origin, *place ? " at " : "", place);
+    output_heading(out, "%s (%s, %s%s%s)", lock->name, lock_kind_name(lock->kind), lock->origin,
+                   *place ? " at " : "", place);
     free(place);
     if (sums[SUM_CONTENDED])
         render_wait_figures(out, profile, &lock->tally);
     else if (!sums[SUM_TIMEOUTS])
         output_item(out, STYLE_PLAIN, "nobody waited for it");
-    if (lock->rwlock)
+    if (lock->kind == HL_LOCK_RWLOCK)
         output_item(out, STYLE_PLAIN,
                     "read side: %s acquisitions, wait %s; write side: %s acquisitions, wait %s",
                     format_count((double)reads[SUM_ACQUISITIONS]).text,

@@ -70,7 +70,7 @@ json_t *locks_json(const struct profile *profile, enum metric by, size_t top)
         const struct lock *lock = &profile->locks.items[locks.items[i].id];
         const struct lock_story *story = &stories[locks.items[i].id];
         json_t *row = json_pack("{so ss ss}", "name", json_text(lock->name), "type",
-                                lock->rwlock ? "rwlock" : "mutex", "origin", lock->origin);
+                                lock_kind_name(lock->kind), "origin", lock->origin);
         lock_metrics_json(row, profile, &lock->tally);
         json_object_update_new(
             row,
@@ -83,7 +83,7 @@ json_t *locks_json(const struct profile *profile, enum metric by, size_t top)
                       PARTS_JSON(&story->users, METRIC_ACQUISITIONS, METRIC_HOLD_NS), "allocators",
                       PARTS_JSON(&story->allocators, METRIC_LOCKED_ALLOCS, METRIC_LOCKED_BYTES),
                       "origin_stack", json_stack(profile, lock->origin_node)));
-        if (lock->rwlock) {
+        if (lock->kind == HL_LOCK_RWLOCK) {
             json_object_set_new(row, "read", side_json(profile, &lock->read_side));
             json_object_set_new(row, "write", side_json(profile, &lock->write_side));
         }

@@ -1,4 +1,5 @@
 /* Reads the captures and fits what the page shows into its size limit. */
+#include "analysis/evaluation.h"
 #include "render/json.h"
 #include "render/page.h"
 #include "render/page_parts.h"
@@ -18,63 +19,46 @@ struct run_data {
 
 static void run_data_free(struct run_data *run)
 {
-    if (run->profile)
-        profile_free(run->profile);
+    profile_free(run->profile);
     slices_free(&run->slices);
 }
 
-static struct load_options load_options(const struct page_request *request)
-{
-    return (struct load_options){.filter = request->filter, .progress = request->progress};
-}
-
-static bool add_evaluation(json_t *data, const struct page_request *request, struct error *error)
-{
-    struct timeline timeline;
-    struct evaluation evaluation = {0};
-    bool made =
-        timeline_load(&timeline, request->path, request->filter, (struct timeline_options){0},
-                      error) &&
-        evaluation_make(&evaluation, &timeline, request->path, request->filter, false, error);
-    if (made)
-        json_object_set_new(data, "evaluation", evaluation_json(&evaluation));
-    evaluation_free(&evaluation);
-    timeline_free(&timeline);
-    return made;
-}
-
-/* Also adds the timeline and the info to `data`. */
+/* Also adds the timeline, the info and the evaluation to `data`. */
 static bool load_current(struct run_data *run, json_t *data, const struct page_request *request,
                          struct error *error)
 {
     struct timeline timeline;
-    struct timeline_options options = {.max_intervals = MAX_INTERVALS};
-    struct slices steps = {0};
-    segment_activities segments = {0};
-    if (timeline_load(&timeline, request->path, request->filter, options, error)) {
-        page_lay_edges(&steps, &timeline);
-        page_lay_edges(&run->slices, &timeline);
-        run->profile =
-            slices_load(&run->slices, &segments, request->path, load_options(request), error);
-    }
-    if (run->profile) {
-        json_object_set_new(data, "timeline", page_timeline_json(&timeline, &steps, &segments));
+    struct activities activities = {0};
+    struct evidence evidence = {0};
+    enum { TIMELINE, SLICES, EVIDENCE };
+    struct feed feeds[EVIDENCE + EVIDENCE_FEEDS] = {
+        [TIMELINE] = timeline_feed(&timeline, request->filter,
+                                   (struct timeline_options){.max_intervals = MAX_INTERVALS}),
+        [SLICES] = slices_feed(&run->slices, &activities, &timeline, request->filter)};
+    feeds[SLICES].profile = &run->profile;
+    evidence_feeds(&feeds[EVIDENCE], &evidence, request->filter);
+    bool loaded = load_feeds((struct load){&request->path, 1, request->progress}, feeds,
+                             COUNT_OF(feeds), error);
+    if (loaded) {
+        struct evaluation evaluation = evaluation_make(&evidence, false);
+        json_object_set_new(data, "timeline", page_timeline_json(&timeline, &activities));
         json_object_set_new(data, "info", page_info_json(run->profile, &timeline));
+        json_object_set_new(data, "evaluation", evaluation_json(&evaluation));
+        evaluation_free(&evaluation);
     }
-    segment_activities_free(&segments);
-    slices_free(&steps);
+    evidence_free(&evidence);
+    activities_free(&activities);
     timeline_free(&timeline);
-    return run->profile != NULL;
+    return loaded;
 }
 
 /* A baseline has a clock of its own, so no range applies to it: it is one slice. */
 static bool load_baseline(struct run_data *run, const struct page_request *request,
                           struct error *error)
 {
-    vec_push(&run->slices.edges, (struct slice_edge){0});
-    vec_push(&run->slices.edges, (struct slice_edge){.time_ns = 1});
-    run->profile = slices_load(&run->slices, NULL, request->baseline, load_options(request), error);
-    return run->profile != NULL;
+    struct feed feed = slices_feed(&run->slices, NULL, NULL, request->filter);
+    feed.profile = &run->profile;
+    return load_feeds((struct load){&request->baseline, 1, request->progress}, &feed, 1, error);
 }
 
 static size_t bytes_in_page(const char *text)
@@ -107,7 +91,7 @@ char *page_data(const struct page_request *request, struct error *error)
                              page_metrics_json(), "baseline");
     struct run_data current = {0}, baseline = {0};
     char *text = NULL;
-    if (load_current(&current, data, request, error) && add_evaluation(data, request, error) &&
+    if (load_current(&current, data, request, error) &&
         (!request->baseline || load_baseline(&baseline, request, error))) {
         text = dump_within_limit(data, &current, &baseline);
         if (!text)

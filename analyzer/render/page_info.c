@@ -15,17 +15,25 @@ const char *page_unit_name(enum unit unit)
     return names[unit];
 }
 
+static json_t *metric_json(const struct metric_info *info)
+{
+    static const char *const domains[] = {[DOMAIN_HEAP] = "heap", [DOMAIN_LOCKS] = "locks"};
+    json_t *percentile =
+        info->formula == FORMULA_PERCENTILE
+            ? json_pack("{si ss}", "percent", info->percent, "among", metric_table[info->among].key)
+            : json_null();
+    return json_pack("{ss ss ss ss ss ss so sb sb}", "key", info->key, "label", info->label, "unit",
+                     page_unit_name(info->unit), "domain", domains[info->domain], "base",
+                     metric_table[info->base].key, "help", info->help, "percentile", percentile,
+                     "is_share", info->formula == FORMULA_SHARE, "needs_whole_run",
+                     info->formula == FORMULA_PEAK || info->unmeasured & IF_RANGE);
+}
+
 json_t *page_metrics_json(void)
 {
     json_t *metrics = json_array();
-    for (int metric = 0; metric < METRIC_COUNT; metric++) {
-        const struct metric_info *info = &metric_table[metric];
-        json_array_append_new(metrics, json_pack("{ss ss ss sb ss ss}", "key", info->key, "label",
-                                                 info->label, "unit", page_unit_name(info->unit),
-                                                 "about_locks", info->about_locks, "base",
-                                                 metric_table[info->base].key, "explanation",
-                                                 info->explanation));
-    }
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        json_array_append_new(metrics, metric_json(&metric_table[metric]));
     return metrics;
 }
 

@@ -11,11 +11,8 @@
 json_t *page_profile_json(const struct profile *profile, const struct slices *slices,
                           size_t max_nodes);
 
-/* Gives `slices` the edges of a timeline's intervals, phases and commands. */
-void page_lay_edges(struct slices *slices, const struct timeline *timeline);
-/* Timeline. `steps` has the edges that `segments` was gathered with. */
-json_t *page_timeline_json(const struct timeline *timeline, const struct slices *steps,
-                           const segment_activities *segments);
+/* Timeline. */
+json_t *page_timeline_json(const struct timeline *timeline, const struct activities *activities);
 
 /* Info, and Metric[]. */
 json_t *page_info_json(const struct profile *profile, const struct timeline *timeline);

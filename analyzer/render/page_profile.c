@@ -8,27 +8,6 @@
 
 enum { CELLS_PER_NODE = 2, NODES_PER_FUNCTION = 4 };
 
-static const char *const sum_keys[TALLY_SUMS] = {
-    [SUM_ALLOCS] = "allocs",
-    [SUM_BYTES] = "bytes",
-    [SUM_NET_ALLOCS] = "leaked_allocs",
-    [SUM_NET_BYTES] = "leaked_bytes",
-    [SUM_GROWTH_BYTES] = "growth_bytes",
-    [SUM_PEAK_BYTES] = "peak_bytes",
-    [SUM_TEMPORARY_ALLOCS] = "temporary_allocs",
-    [SUM_REALLOCS] = "reallocs",
-    [SUM_LOCKED_ALLOCS] = "locked_allocs",
-    [SUM_LOCKED_BYTES] = "locked_bytes",
-    [SUM_ACQUISITIONS] = "acquisitions",
-    [SUM_CONTENDED] = "contended",
-    [SUM_WAIT_NS] = "wait_ns",
-    [SUM_HOLD_NS] = "hold_ns",
-    [SUM_CAUSED_WAIT_NS] = "caused_wait_ns",
-    [SUM_FAILED_TRIES] = "failed_tries",
-    [SUM_TIMEOUTS] = "timeouts",
-    [SUM_IDLE_NS] = "idle_ns",
-};
-
 /* The functions that the page lists. The last is the pruned frame. */
 struct listing {
     VEC(const struct function *) functions;
@@ -57,7 +36,7 @@ static void set_metrics(json_t *table, size_t row, const struct profile *profile
                         const struct tally *tally)
 {
     for (int metric = 0; metric < METRIC_COUNT; metric++)
-        if (metric != METRIC_ALLOC_SHARE_PCT)
+        if (metric_table[metric].formula != FORMULA_SHARE)
             set_figure(table, metric_table[metric].key, row, metric_value(profile, tally, metric));
 }
 
@@ -96,15 +75,16 @@ static json_t *stacks_json(const struct pruned_tree *tree, const struct listing 
         if (listing->functions.items[id]->wrapper)
             json_array_append_new(wrappers, json_integer((json_int_t)id));
     }
-    json_t *parents = json_array(), *functions = json_array();
+    json_t *parents = json_array(), *functions = json_array(), *sites = json_array();
     vec_each (node, &tree->nodes) {
         size_t id = node->function == PRUNED_FUNCTION ? listing->functions.count - 1
                                                       : listing->ids[node->function];
         json_array_append_new(parents, json_integer(node->parent));
         json_array_append_new(functions, json_integer((json_int_t)id));
+        json_array_append_new(sites, json_integer(node - tree->nodes.items - node->site));
     }
-    return json_pack("{so so so so}", "names", names, "wrappers", wrappers, "parents", parents,
-                     "functions", functions);
+    return json_pack("{so so so so so}", "names", names, "wrappers", wrappers, "parents", parents,
+                     "functions", functions, "site_distances", sites);
 }
 
 /* The longest wait goes on a cell's first bucket only. */
@@ -124,16 +104,17 @@ static json_t *cells_json(const struct slices *slices, enum slice_cell_kind kind
 {
     json_t *columns = json_object(), *waits = json_object();
     size_t row = 0, wait_row = 0;
-    slices_each(cell, slices)
-    {
+    hash_each (cell, slices->cells) {
         if (cell->key.kind != kind)
             continue;
         set_figure(columns, "slice", row, cell->key.slice);
         set_figure(columns, "stack", row, cell->key.node);
         set_figure(columns, "lock", row, cell->key.lock);
         set_figure(columns, "holder", row, cell->key.holder);
-        for (int sum = 0; sum < TALLY_SUMS; sum++)
-            set_figure(columns, sum_keys[sum], row, (double)cell->tally.sums[sum]);
+        for (const struct metric_info *info = metric_table; info < metric_table + METRIC_COUNT;
+             info++)
+            if (info == &metric_table[info->base])
+                set_figure(columns, info->key, row, (double)cell->tally.sums[info->sum]);
         if (cell->tally.waits)
             wait_row = add_waits(waits, wait_row, row, cell->tally.waits);
         row++;
@@ -160,9 +141,9 @@ static json_t *locks_json(const struct profile *profile)
 {
     json_t *locks = json_array();
     vec_each (lock, &profile->locks)
-        json_array_append_new(locks,
-                              json_pack("{so so sb}", "name", json_text(lock->name), "origin",
-                                        json_text(lock->origin), "rwlock", lock->rwlock));
+        json_array_append_new(locks, json_pack("{so so ss}", "name", json_text(lock->name),
+                                               "origin", json_text(lock->origin), "kind",
+                                               lock_kind_name(lock->kind)));
     return locks;
 }
 

@@ -28,12 +28,12 @@ static struct columns columns_beside(enum metric by, const struct profile *profi
                                          6};
     static const struct columns locks = {
         {METRIC_ACQUISITIONS, METRIC_CONTENDED, METRIC_WAIT_NS, METRIC_HOLD_NS}, 4};
-    const struct columns *usual = by == METRIC_WAIT_NS           ? &waits
-                                  : metric_table[by].about_locks ? &locks
-                                                                 : &heap;
+    const struct columns *usual = by == METRIC_WAIT_NS                      ? &waits
+                                  : metric_table[by].domain == DOMAIN_LOCKS ? &locks
+                                                                            : &heap;
     struct columns columns = {0};
     for (size_t i = 0; i < usual->count; i++)
-        if (usual->metrics[i] != by && !(profile->unmeasured >> usual->metrics[i] & 1))
+        if (usual->metrics[i] != by && !profile->unmeasured[usual->metrics[i]])
             columns.metrics[columns.count++] = usual->metrics[i];
     return columns;
 }
@@ -79,8 +79,8 @@ static void render_sites(const struct output *out, const struct profile *profile
     if (!all) {
         if (options->by_given)
             output_heading(out,
-                           profile->unmeasured >> by & 1 ? "This selection does not measure %s"
-                                                         : "No site has any %s",
+                           profile->unmeasured[by] ? "This selection does not measure %s"
+                                                   : "No site has any %s",
                            metric_table[by].label);
         return;
     }
@@ -111,7 +111,7 @@ static void render_sites(const struct output *out, const struct profile *profile
             add_baseline(&table, options, site, by);
         table_function(&table, site->name);
         table_location(&table, profile, node_site(profile, heaviest[site->id]));
-        if (!metric_table[by].about_locks && !options->inclusive &&
+        if (metric_table[by].domain == DOMAIN_HEAP && !options->inclusive &&
             (options->top || site - sites.items < HINTED_ROWS))
             add_hints(&table, &hints[site->id]);
     }

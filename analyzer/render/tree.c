@@ -56,9 +56,8 @@ void render_tree(const struct output *out, const struct profile *profile, const 
     render_profile_header(out, profile);
     if (!tree->items->children.count) {
         output_heading(out,
-                       profile->unmeasured >> options->metric & 1
-                           ? "This selection does not measure %s"
-                           : "No stack has %s above the cut-off",
+                       profile->unmeasured[options->metric] ? "This selection does not measure %s"
+                                                            : "No stack has %s above the cut-off",
                        label);
         return;
     }

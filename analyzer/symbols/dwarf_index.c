@@ -1,7 +1,7 @@
 #include "symbols/dwarf_index.h"
 
+#include "base/hash.h"
 #include "symbols/elf_file.h"
-#include "symbols/hash.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>

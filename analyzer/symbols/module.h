@@ -2,9 +2,9 @@
 #ifndef SYMBOLS_MODULE_H
 #define SYMBOLS_MODULE_H
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "symbols/binary.h"
-#include "symbols/hash.h"
 
 /* What is known of one address, as code or as data. */
 struct symbol_entry {

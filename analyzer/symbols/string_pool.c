@@ -1,6 +1,6 @@
 #include "symbols/string_pool.h"
 
-#include "symbols/hash.h"
+#include "base/hash.h"
 
 struct pooled_string {
     UT_hash_handle hh;

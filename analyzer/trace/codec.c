@@ -38,7 +38,7 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
     [HL_RECORD_CONTEXT] = {
         ID(context.thread, THREAD), ID(context.phase, NAME), ID(context.segment, SEGMENT)},
     [HL_RECORD_LOCK] = {
-        UP_TO(lock.type, HL_LOCK_RWLOCK), UP_TO(lock.origin, HL_LOCK_FIRST_USED), U32(lock.place),
+        U32(lock.kind), UP_TO(lock.origin, HL_LOCK_FIRST_USED), U32(lock.place),
         U64(lock.offset), ID(lock.initialiser, NODE)},
     [HL_RECORD_THREAD_NAME] = {ID(thread_name.thread, THREAD), TEXT(thread_name.name)},
     [HL_RECORD_THREAD_END] = {ID(thread_end.thread, THREAD), U64(thread_end.time_ns)},

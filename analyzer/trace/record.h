@@ -57,7 +57,7 @@ struct context_record {
 };
 
 struct lock_record {
-    uint32_t type, origin, place;
+    uint32_t kind, origin, place;
     uint64_t offset;
     uint32_t initialiser;
 };

@@ -8,7 +8,7 @@
 #include "unwind/modules.h"
 
 struct origin {
-    enum hl_lock_type type;
+    enum hl_lock_kind type;
     enum hl_lock_origin kind;
     uint32_t place;
     uint64_t offset;
@@ -80,7 +80,7 @@ static const struct module *module_around(const void *lock)
     return question.module;
 }
 
-uint32_t lock_names_assign(const void *lock, enum hl_lock_type type, uint32_t node,
+uint32_t lock_names_assign(const void *lock, enum hl_lock_kind type, uint32_t node,
                            bool initialising)
 {
     uintptr_t address = (uintptr_t)lock;

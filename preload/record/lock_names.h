@@ -18,7 +18,7 @@ enum {
 
 bool lock_names_start(void);
 /* `node` is the stack that is initialising the lock, or else using it. Returns its group, or 0. */
-uint32_t lock_names_assign(const void *lock, enum hl_lock_type type, uint32_t node,
+uint32_t lock_names_assign(const void *lock, enum hl_lock_kind type, uint32_t node,
                            bool initialising);
 void lock_names_forget(uintptr_t start, uintptr_t end);
 
@@ -30,7 +30,7 @@ HOT_INLINE bool lock_block_is_unchanged(uintptr_t address, uint64_t entry)
     return block && hl_key_node(*block) == entry >> LOCK_NODE_SHIFT;
 }
 
-HOT_INLINE uint32_t lock_names_group(const void *lock, enum hl_lock_type type, uint32_t user)
+HOT_INLINE uint32_t lock_names_group(const void *lock, enum hl_lock_kind type, uint32_t user)
 {
     const uint64_t *word = plane_find(&lock_plane, (uintptr_t)lock, SHADOW_GRANULE_BITS);
     uint64_t entry = word ? *word : 0;

@@ -222,7 +222,7 @@ void lock_idle_end(struct wait *idle, hook_frame frame)
 }
 
 /* Also while paused: a server makes its locks long before anyone starts recording. */
-void lock_initialised(const void *lock, enum hl_lock_type type, hook_frame frame)
+void lock_initialised(const void *lock, enum hl_lock_kind type, hook_frame frame)
 {
     struct thread *thread = thread_enter(frame);
     if (!thread)

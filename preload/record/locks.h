@@ -32,7 +32,7 @@ enum wait_outcome { WAIT_ACQUIRED, WAIT_TIMED_OUT, WAIT_REFUSED };
 /* Under sampling: how many acquisitions this one stands for, which may be none. */
 uint32_t lock_draw_sample(struct thread *thread);
 
-HOT_INLINE enum hl_lock_type lock_type_of(enum lock_side side)
+HOT_INLINE enum hl_lock_kind lock_type_of(enum lock_side side)
 {
     return side == LOCK_MUTEX ? HL_LOCK_MUTEX : HL_LOCK_RWLOCK;
 }
@@ -107,7 +107,7 @@ void lock_release_unknown(struct thread *thread, const void *lock, enum lock_sid
 bool lock_idle_begin(struct wait *idle, const void *mutex, hook_frame frame);
 void lock_idle_end(struct wait *idle, hook_frame frame);
 
-void lock_initialised(const void *lock, enum hl_lock_type type, hook_frame frame);
+void lock_initialised(const void *lock, enum hl_lock_kind type, hook_frame frame);
 void lock_destroyed(const void *lock, hook_frame frame);
 
 #endif

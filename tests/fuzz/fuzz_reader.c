@@ -3,8 +3,8 @@
 #include "../unit/builder.h"
 
 #include "analysis/call_tree.h"
+#include "analysis/evaluation.h"
 #include "analysis/lock_story.h"
-#include "analysis/signals.h"
 #include "base/file_io.h"
 
 #include <stdio.h>
@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void read_everything(const char *path)
 {
     struct error error;
-    struct profile *profile = profile_load(&path, 1, &(struct load_options){0}, &error);
+    struct profile *profile = profile_load(path, (struct feed){0}, &error);
     if (!profile)
         return;
     call_tree tree = call_tree_build(profile, &(struct call_tree_options){.top = SIZE_MAX});
@@ -24,13 +24,14 @@ static void read_everything(const char *path)
     lock_stories_free(lock_stories(profile), profile);
     profile_free(profile);
 
-    struct timeline timeline;
+    struct evidence evidence = {0};
     struct evaluation evaluation = {0};
-    if (timeline_load(&timeline, path, NULL, (struct timeline_options){.max_intervals = 50},
-                      &error))
-        signals_find(&evaluation, &timeline);
+    struct feed feeds[EVIDENCE_FEEDS];
+    evidence_feeds(feeds, &evidence, NULL);
+    if (load_feeds((struct load){.paths = &path, .path_count = 1}, feeds, COUNT_OF(feeds), &error))
+        evaluation = evaluation_make(&evidence, false);
     evaluation_free(&evaluation);
-    timeline_free(&timeline);
+    evidence_free(&evidence);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -228,7 +228,7 @@ uint32_t builder_context(struct builder *builder, const char *thread, const char
 
 uint32_t builder_lock(struct builder *builder, const char *global)
 {
-    struct lock_record lock = {.type = HL_LOCK_MUTEX,
+    struct lock_record lock = {.kind = HL_LOCK_MUTEX,
                                .origin = HL_LOCK_GLOBAL,
                                .place = 1,
                                .offset = store_symbol(builder, SYMBOL_DATA, text_of(global))};

@@ -1,6 +1,6 @@
 /* Figures and limitations of captures that a real run cannot be made to give on demand.
  * Times are milliseconds since the run began, and the interval is 100. */
-#include "analysis/signals.h"
+#include "analysis/evaluation.h"
 #include "builder.h"
 #include "render/report.h"
 #include "trace/bytes.h"
@@ -80,7 +80,7 @@ static const struct tally *load(const struct filter *filter)
     struct error error;
     finish();
     profile_free(profile);
-    profile = profile_load(&path, 1, &(struct load_options){.filter = filter}, &error);
+    profile = profile_load(path, (struct feed){.filter = filter}, &error);
     assert_non_null(profile);
     return &profile->totals;
 }
@@ -339,18 +339,21 @@ static void test_evaluation_in_containers(void **state)
     ticks_between(0, 10000, INT_MAX);
 
     struct error error;
-    struct timeline timeline;
-    struct evaluation evaluation;
-    assert_true(timeline_load(&timeline, finish(), NULL, (struct timeline_options){0}, &error));
-    assert_true(timeline.processes.items[0].cpus == 0.5 && timeline.processes.items[1].cpus == 2);
-    vec_each (interval, &timeline.total.intervals)
+    struct evidence evidence = {0};
+    struct feed feeds[EVIDENCE_FEEDS];
+    evidence_feeds(feeds, &evidence, NULL);
+    finish();
+    assert_true(load_feeds((struct load){&path, 1, NULL}, feeds, COUNT_OF(feeds), &error));
+    const struct timeline *timeline = &evidence.timeline;
+    assert_true(timeline->processes.items[0].cpus == 0.5 && timeline->processes.items[1].cpus == 2);
+    vec_each (interval, &timeline->total.intervals)
         assert_true(isnan(interval->values[SERIES_FRAGMENTATION]));
-    assert_true(evaluation_make(&evaluation, &timeline, path, NULL, false, &error));
+    struct evaluation evaluation = evaluation_make(&evidence, false);
     assert_int_equal(evaluation.signals.count, 1);
     assert_non_null(strstr(evaluation.signals.items->summary, "100% of the 0.5 available"));
     assert_int_equal(evaluation.signals.items->sites.count, 0);
     evaluation_free(&evaluation);
-    timeline_free(&timeline);
+    evidence_free(&evidence);
 }
 
 #define TEST(name) cmocka_unit_test_teardown(test_##name, tear_down)

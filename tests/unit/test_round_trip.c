@@ -99,7 +99,7 @@ static void test_whole_captures(void **state)
     }
     const char *path = builder_finish(builder);
     struct error error;
-    struct profile *profile = profile_load(&path, 1, &(struct load_options){0}, &error);
+    struct profile *profile = profile_load(path, (struct feed){0}, &error);
     assert_true(profile && profile->complete);
     for (int function = 0; function < 4; function++)
         assert_int_equal(profile_find_function(profile, (char[]){(char)('W' + function), 0})
@@ -127,7 +127,7 @@ static void test_stack_past_the_depth_limit(void **state)
     builder_add(builder, chain);
     const char *path = builder_finish(builder);
     struct error error;
-    struct profile *profile = profile_load(&path, 1, &(struct load_options){0}, &error);
+    struct profile *profile = profile_load(path, (struct feed){0}, &error);
     assert_true(profile && !profile->complete &&
                 strstr(profile->limitations.items->text, "deeper"));
     profile_free(profile);

@@ -1,5 +1,6 @@
 /* Each rule, on either side of its threshold. A process has two CPUs and one-second intervals. */
 #include "analysis/signals.h"
+#include "base/clock.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -8,7 +9,6 @@
 #include <cmocka.h>
 
 #define MIB 1048576.0
-#define SECOND_NS UINT64_C(1000000000)
 
 enum outcome { SILENT, NOTABLE, INVESTIGATE };
 

@@ -131,7 +131,7 @@ export function createCompareView() {
         ...pruningNotices(data.current),
       ]);
       return {
-        sides: [new Selection(baseline, null, state), selection],
+        sides: [new Selection(data.metrics, baseline, null, state), selection],
         ...scene.metric(state.metric),
       };
     }
@@ -145,7 +145,7 @@ export function createCompareView() {
     );
     fillNotices(notices, pruningNotices(data.current));
     const sides = [first, second].map(
-      ({ value }) => new Selection(data.current, { from: -1, to: Number(value) }, state),
+      ({ value }) => new Selection(data.metrics, data.current, { from: -1, to: Number(value) }, state),
     );
     return { sides, ...scene.metric('growth_bytes'), label: 'live heap' };
   }

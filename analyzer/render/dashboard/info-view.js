@@ -137,7 +137,7 @@ export function createInfoView() {
       customMetrics(info),
       card(
         'What the metrics mean',
-        definitions(metrics.map(({ label, explanation }) => [capitalised(label), explanation])),
+        definitions(metrics.map(({ label, help }) => [capitalised(label), help])),
       ),
     );
   }

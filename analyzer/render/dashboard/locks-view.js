@@ -135,7 +135,7 @@ export function createLocksView() {
           'p',
           { class: 'subject' },
           el('code', {}, chosen.name),
-          ` ${chosen.rwlock ? 'rwlock' : 'mutex'}, ${chosen.origin}`,
+          ` ${chosen.kind}, ${chosen.origin}`,
         ),
         el(
           'div',

@@ -39,12 +39,12 @@ function themeName() {
  * @param {import('./types.js').Data} data
  * @param {State} state
  */
-function select({ current: profile, timeline }, state) {
+function select({ metrics, current: profile, timeline }, state) {
   const [from, to] = [Number(state.from), Number(state.to)];
   const key = JSON.stringify([from, to, state.focus, state.exclude, state.hide]);
   const range = to > from ? { from, to } : null;
   if (last?.key !== key || last.selection.profile !== profile)
-    last = { key, selection: new Selection(profile, range, state, timeline.pauses) };
+    last = { key, selection: new Selection(metrics, profile, range, state, timeline.pauses) };
   return last.selection;
 }
 

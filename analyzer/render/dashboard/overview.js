@@ -25,14 +25,14 @@ const TOP_SITES = 5;
  * @param {string} key
  */
 function headline(scene, key) {
-  const { label, explanation } = scene.metric(key);
+  const { label, help } = scene.metric(key);
   const value = scene.selection.total(key);
   const scope = key === 'peak_bytes' && scene.data.info.peak_scope ? ', one process' : '';
   return el(
     'button',
     {
       class: 'headline',
-      title: explanation,
+      title: help,
       'data-key': key,
       'data-value': value,
       onclick: () => setState({ view: 'stacks', metric: key }),

@@ -7,16 +7,6 @@ import { Stacks } from './stacks.js';
 /** @typedef {{focus: string[], exclude: string[], hide: string[]}} Filters */
 /** @typedef {(row: number, add: (group: number) => void) => void} Grouping */
 
-/** @type {Record<string, number | undefined>} */
-const PERCENTILES = {
-  wait_p50_ns: 50,
-  wait_p95_ns: 95,
-  wait_p99_ns: 99,
-  wait_max_ns: 100,
-  contended_wait_p95_ns: 95,
-};
-const OF_WHOLE_RUN = ['peak_bytes', 'leaked_bytes', 'leaked_allocs'];
-
 /**
  * @param {import('./types.js').Columns} columns
  * @param {string} key
@@ -28,13 +18,13 @@ export function column(columns, key) {
 }
 
 /**
- * Nearest rank, as the analyzer takes it.
+ * A percentile, as the analyzer takes it.
  * @param {{ns: number, count: number}[]} waits
  * @param {number} maxNs
  * @param {number} acquisitions
  * @param {number} percent
  */
-function percentile(waits, maxNs, acquisitions, percent) {
+function nearestRank(waits, maxNs, acquisitions, percent) {
   const contended = waits.reduce((sum, { count }) => sum + count, 0);
   const all = Math.max(acquisitions, contended);
   const rank = Math.ceil((all * percent) / 100);
@@ -48,19 +38,22 @@ function percentile(waits, maxNs, acquisitions, percent) {
 export class Selection {
   /** @type {Map<string, Float64Array>} */
   #cache = new Map();
+  #metrics;
   #kept;
   #isResolved;
 
   /**
+   * @param {import('./types.js').Metric[]} metrics
    * @param {import('./types.js').Profile} profile
    * @param {Range | null} range
    * @param {Filters} filters
    * @param {import('./types.js').Span[]} pauses
    */
-  constructor(profile, range, { focus, exclude, hide }, pauses = []) {
+  constructor(metrics, profile, range, { focus, exclude, hide }, pauses = []) {
     const whole = new Stacks(profile.stacks, []);
     const focused = whole.passingThrough((name) => focus.includes(name));
     const excluded = whole.passingThrough((name) => exclude.includes(name));
+    this.#metrics = Object.fromEntries(metrics.map((metric) => [metric.key, metric]));
     this.profile = profile;
     this.range = range;
     this.stacks = hide.length ? new Stacks(profile.stacks, hide) : whole;
@@ -107,7 +100,8 @@ export class Selection {
   /** @param {string} key */
   measures(key) {
     if (!this.#isResolved) return false;
-    return !this.profile.unmeasured.includes(key) && !(this.range && OF_WHOLE_RUN.includes(key));
+    if (this.range && this.#metrics[key].needs_whole_run) return false;
+    return !this.profile.unmeasured.includes(key);
   }
 
   /**
@@ -142,18 +136,14 @@ export class Selection {
    * @returns {Float64Array}
    */
   #sum(key, count, grouping) {
-    const percent = PERCENTILES[key];
-    if (percent) {
-      const all = this.#sum(
-        key.startsWith('contended') ? 'contended' : 'acquisitions',
-        count,
-        grouping,
-      );
+    const { base, percentile } = this.#metrics[key];
+    if (percentile) {
+      const all = this.#sum(percentile.among, count, grouping);
       return Float64Array.from(this.waits(count, grouping), ({ buckets, maxNs }, group) =>
-        percentile(buckets, maxNs, all[group], percent),
+        nearestRank(buckets, maxNs, all[group], percentile.percent),
       );
     }
-    const value = column(this.profile.events.columns, key === 'alloc_share_pct' ? 'bytes' : key);
+    const value = column(this.profile.events.columns, base);
     const sums = new Float64Array(count);
     for (const row of this.events) {
       const amount = value(row);
@@ -171,11 +161,11 @@ export class Selection {
   #figures(kind, key, count, grouping) {
     let values = this.#cache.get(`${kind} ${key}`);
     if (values) return values;
-    const isShare = key === 'alloc_share_pct';
+    const { base, is_share: isShare } = this.#metrics[key];
     if (!this.measures(key)) {
       values = new Float64Array(count).fill(NaN);
     } else if (this.isWhole && kind !== 'stacks') {
-      const reported = column(this.profile.reported[kind], isShare ? 'bytes' : key);
+      const reported = column(this.profile.reported[kind], isShare ? base : key);
       values = Float64Array.from({ length: count }, (_, id) => reported(id));
     } else {
       values = this.#sum(key, count, grouping);
@@ -228,8 +218,8 @@ export class Selection {
     const values = this.#figures('locks', key, this.profile.locks.length, (row, add) =>
       add(lock(row)),
     );
-    if (this.isWhole || !key.startsWith('locked_')) return values;
     const { columns } = this.profile.outer_locks;
+    if (this.isWhole || !columns[key]) return values;
     const withOuter = values.slice();
     for (const row of this.rowsOf(this.profile.outer_locks))
       withOuter[column(columns, 'lock')(row)] += column(columns, key)(row);

@@ -15,22 +15,20 @@ export class Stacks {
     this.nextSibling = new Int32Array(count);
     /** The stack that takes each stack's values: itself, unless its function is hidden. */
     this.shown = new Int32Array(count);
-    /** The innermost stack that ends in code a user can change, as the reports name it. */
+    /** The analyzer's site for each stack; if that is hidden, its caller's. */
     this.sites = new Int32Array(count);
 
     const isHidden = this.#flags(hidden);
-    const wrappers = new Set(data.wrappers);
-    const hasSite = new Uint8Array(count);
     for (let stack = 1; stack < count; stack++) {
       const parent = this.shown[data.parents[stack]];
       const id = this.functions[stack];
       this.parents[stack] = parent;
       this.shown[stack] = isHidden[id] ? parent : stack;
+      const site = stack - data.site_distances[stack];
+      this.sites[stack] = site === stack && !isHidden[id] ? stack : this.sites[parent];
       if (isHidden[id]) continue;
       this.nextSibling[stack] = this.firstChild[parent];
       this.firstChild[parent] = stack;
-      hasSite[stack] = wrappers.has(id) ? hasSite[parent] : 1;
-      this.sites[stack] = wrappers.has(id) && hasSite[parent] ? this.sites[parent] : stack;
     }
   }
 

@@ -4,17 +4,28 @@
 /** @typedef {Record<string, number[] | undefined>} Columns a missing column or row is 0 */
 /** @typedef {Record<string, number | null>} Figures by metric */
 /** @typedef {{name: string, start_ns: number, end_ns: number}} Span */
-/** @typedef {{names: string[], wrappers: number[], parents: number[], functions: number[]}} StackData */
 /** @typedef {{count: number, columns: Columns, waits: Columns}} Cells */
 
 /**
- * @typedef {object} Metric
+ * @typedef {object} StackData
+ * @property {string[]} names by function
+ * @property {number[]} wrappers the functions that are not a user's to change
+ * @property {number[]} parents by stack, as are the next two
+ * @property {number[]} functions
+ * @property {number[]} site_distances its id less that of its site
+ */
+
+/**
+ * @typedef {object} Metric a row of the analyzer's table
  * @property {string} key
  * @property {string} label
  * @property {Unit} unit
- * @property {boolean} about_locks
+ * @property {string} domain
  * @property {string} base the sum that a percentile or share is split by
- * @property {string} explanation
+ * @property {{percent: number, among: string} | null} percentile of the calls that `among` counts
+ * @property {boolean} is_share of all bytes
+ * @property {boolean} needs_whole_run so a range leaves it unmeasured
+ * @property {string} help
  */
 
 /**
@@ -26,7 +37,7 @@
  * @property {string[]} limitations
  * @property {number} duration_ns
  * @property {StackData} stacks
- * @property {{name: string, origin: string, rwlock: boolean}[]} locks
+ * @property {{name: string, origin: string, kind: string}[]} locks
  * @property {Record<'totals' | 'functions' | 'sites' | 'locks', Columns>} reported as the commands give them
  * @property {{nodes: number, pruned: number, cutoff_pct: number, touched: Figures} | null} pruning
  * @property {number[]} edges_ns of the slices of time that cells belong to

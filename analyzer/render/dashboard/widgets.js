@@ -33,11 +33,11 @@ export function formatMetric(scene, key, value) {
  * @returns {import('./table.js').Column<Row>}
  */
 export function metricColumn(scene, key, value) {
-  const { label, explanation, unit } = scene.metric(key);
+  const { label, help, unit } = scene.metric(key);
   return {
     key,
     title: label,
-    help: explanation,
+    help,
     unit,
     value: (row) => (Number.isNaN(value(row)) ? null : value(row)),
     show: (row) => formatMetric(scene, key, value(row)),
@@ -60,7 +60,7 @@ export function createMetricPicker() {
       chosen.key,
     );
     const widths = chosen.base === chosen.key ? '' : ` Widths show ${metric(chosen.base).label}.`;
-    explanation.textContent = chosen.explanation + widths;
+    explanation.textContent = chosen.help + widths;
   }
   return { menu, explanation, update };
 }
@@ -94,7 +94,7 @@ export function createFlameControls() {
 export function frameColours({ data, state, metric }) {
   const { names, wrappers } = data.current.stacks;
   const dull = new Set(wrappers.map((id) => names[id]));
-  const hue = metric(state.metric).about_locks ? 195 : 14;
+  const hue = metric(state.metric).domain === 'heap' ? 14 : 195;
   const [tone, grey] = [themeValue('flame-tone'), themeValue('flame-grey')];
   return ({ name, parent }) =>
     !parent || dull.has(name) ? grey : `hsl(${hue + (hashText(name) % 36)} ${tone})`;

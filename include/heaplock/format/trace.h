@@ -83,7 +83,7 @@ enum hl_record_tag {
     HL_RECORD_THREAD = 8,
     /* Defines a context: thread, phase name, segment path. Context 0 is unknown. */
     HL_RECORD_CONTEXT = 9,
-    /* Defines a group of locks: hl_lock_type, hl_lock_origin, place, offset, and for a
+    /* Defines a group of locks: hl_lock_kind, hl_lock_origin, place, offset, and for a
      * global the node that initialised it (or 0), which names it if it has no symbol */
     HL_RECORD_LOCK = 10,
     /* thread, text name. The last name applies to the thread's whole life. */
@@ -183,7 +183,8 @@ enum hl_pseudo_frame {
     HL_FRAME_UNKNOWN = 3,   /* outermost: unwinding stopped early */
 };
 
-enum hl_lock_type { HL_LOCK_MUTEX = 0, HL_LOCK_RWLOCK = 1 };
+/* A reader takes a kind that it does not know for a lock with no special traits. */
+enum hl_lock_kind { HL_LOCK_MUTEX = 0, HL_LOCK_RWLOCK = 1, HL_LOCK_KINDS };
 
 enum hl_lock_origin {
     HL_LOCK_GLOBAL = 0,      /* place is a module, offset an ELF virtual address */

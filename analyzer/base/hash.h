@@ -1,6 +1,6 @@
 /* uthash, for entries whose handle is named `hh`. */
-#ifndef SYMBOLS_HASH_H
-#define SYMBOLS_HASH_H
+#ifndef BASE_HASH_H
+#define BASE_HASH_H
 
 #include "base/memory.h"
 

@@ -1,6 +1,6 @@
 /* Which images belong to one process, and which launch started each. A pid alone does not tell:
  * every PID namespace has pids of its own. */
-#include "model/loader.h"
+#include "model/survey/steps.h"
 
 /* Far above any real pid. */
 enum { FIRST_SPARE_PID = 1 << 24 };
@@ -19,11 +19,11 @@ struct candidates {
     VEC(struct candidate *) latest; /* by the id in `pids`, less one */
 };
 
-static struct candidates candidates_list(const struct loader *loader)
+static struct candidates candidates_list(const struct survey *survey)
 {
     struct candidates list = {0};
-    vec_each (image, &loader->capture.images) {
-        struct process *process = loader_process(loader, image);
+    vec_each (image, &survey->images) {
+        struct process *process = &image->process;
         vec_push(&list.all, (struct candidate){.process = process,
                                                .pid_namespace = process->pid_namespace,
                                                .exited = image->summary.ending == HL_ENDING_EXIT});
@@ -54,10 +54,9 @@ static const struct candidate *predecessor(const struct candidate *candidate)
     return earlier && !earlier->exited ? earlier : NULL;
 }
 
-void identities_assign(struct loader *loader)
+void identities_assign(struct survey *survey)
 {
-    struct candidates list = candidates_list(loader);
-    struct id_map selected = {0};
+    struct candidates list = candidates_list(survey);
     uint32_t spare_pid = FIRST_SPARE_PID;
     vec_each (candidate, &list.all) {
         struct process *process = candidate->process;
@@ -68,11 +67,7 @@ void identities_assign(struct loader *loader)
         } else {
             process->distinct_pid = candidate->earlier ? spare_pid++ : process->pid;
         }
-        if (process->selected)
-            id_map_intern(&selected, process->distinct_pid, 1);
     }
-    loader->profile->process_count += selected.count;
-    id_map_free(&selected);
     candidates_free(&list);
 }
 
@@ -123,15 +118,15 @@ static int compare_times(const void *left, const void *right)
     return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
 }
 
-void identities_match_launches(struct loader *loader)
+void identities_match_launches(struct survey *survey)
 {
-    const struct process *processes = loader->profile->processes.items;
-    struct candidates list = candidates_list(loader);
-    vec_sort(&loader->capture.launches, compare_times);
-    vec_each (launch, &loader->capture.launches)
-        claim(launch, find_by_pid(&list, launch, &processes[launch->starter]));
-    vec_each (launch, &loader->capture.launches)
+    const struct surveyed_image *images = survey->images.items;
+    struct candidates list = candidates_list(survey);
+    vec_sort(&survey->launches, compare_times);
+    vec_each (launch, &survey->launches)
+        claim(launch, find_by_pid(&list, launch, &images[launch->starter].process));
+    vec_each (launch, &survey->launches)
         if (!launch->recorded && !launch->obstacle)
-            claim(launch, find_by_parent(&list, launch, &processes[launch->starter]));
+            claim(launch, find_by_parent(&list, launch, &images[launch->starter].process));
     candidates_free(&list);
 }

@@ -1,0 +1,95 @@
+/* The metric table: the one definition of each metric, in the order that output lists them. The
+ * fields are those of struct metric_info in metric.h.
+ *
+ * Whoever includes this file defines the three kinds of row:
+ *   SUMMED(NAME, ...)         has a sum in every tally, SUM_NAME, which tally_add_counter feeds
+ *   WITH_VARIANCE(NAME, ...)  the same, with a sampling variance beside it
+ *   DERIVED(NAME, BASE, ...)  is worked out from a tally, and split among callers by BASE */
+
+/* clang-format off */
+WITH_VARIANCE(ALLOCS, "allocs", "allocs", UNIT_COUNT, DOMAIN_HEAP, METRIC_FLOW,
+    .sampled = true, .unmeasured = IF_LOCK_AND_SAMPLED,
+    .help = "Successful allocations. A realloc counts as a free and one allocation.")
+WITH_VARIANCE(BYTES, "bytes", "bytes", UNIT_BYTES, DOMAIN_HEAP, METRIC_FLOW,
+    .sampled = true, .unmeasured = IF_LOCK_AND_SAMPLED,
+    .help = "Bytes requested by all allocations, whether or not they were freed later.")
+WITH_VARIANCE(LEAKED_BYTES, "leaked_bytes", "leaked", UNIT_BYTES, DOMAIN_HEAP, METRIC_LEVEL,
+    .short_names = {"leaked", "leaks"}, .sampled = true, .unmeasured = IF_RANGE | IF_LOCK,
+    .help = "Bytes still allocated when the process ended.")
+WITH_VARIANCE(PEAK_BYTES, "peak_bytes", "peak", UNIT_BYTES, DOMAIN_HEAP, METRIC_LEVEL,
+    .short_names = {"peak"}, .formula = FORMULA_PEAK, .sampled = true, .unmeasured = IF_LOCK,
+    .help = "The most bytes live at once in any one process. For a function, its part of that "
+            "peak.")
+SUMMED(TEMPORARY_ALLOCS, "temporary_allocs", "temporary", UNIT_COUNT, DOMAIN_HEAP, METRIC_FLOW,
+    .short_names = {"temporary"}, .sampled = true, .unmeasured = IF_LOCK,
+    .help = "Allocations freed before the same thread allocated again. A reused buffer avoids "
+            "them.")
+DERIVED(ALLOC_SHARE_PCT, BYTES, "alloc_share_pct", "alloc share", UNIT_PERCENT, DOMAIN_HEAP,
+    METRIC_LEVEL, .short_names = {"share"}, .formula = FORMULA_SHARE, .sampled = true,
+    .unmeasured = IF_LOCK_AND_SAMPLED,
+    .help = "Bytes as a percentage of all bytes in the selected processes and time.")
+SUMMED(ACQUISITIONS, "acquisitions", "acquisitions", UNIT_COUNT, DOMAIN_LOCKS, METRIC_FLOW,
+    .sampled = true,
+    .help = "Successful lock calls, whether or not they had to wait.")
+SUMMED(CONTENDED, "contended", "contended", UNIT_COUNT, DOMAIN_LOCKS, METRIC_FLOW,
+    .timing = true,
+    .help = "Acquisitions that had to wait for another thread.")
+SUMMED(WAIT_NS, "wait_ns", "wait", UNIT_NS, DOMAIN_LOCKS, METRIC_FLOW,
+    .timing = true,
+    .help = "Time blocked on locks, summed over threads. Idling on a condition variable is not "
+            "included.")
+DERIVED(WAIT_P50_NS, WAIT_NS, "wait_p50_ns", "p50 wait", UNIT_NS, DOMAIN_LOCKS, METRIC_STATISTIC,
+    .short_names = {"p50"}, .formula = FORMULA_PERCENTILE, .percent = 50,
+    .among = METRIC_ACQUISITIONS, .timing = true, .sampled = true,
+    .help = "Half of all acquisitions waited no longer than this. Uncontended ones count as 0.")
+DERIVED(WAIT_P95_NS, WAIT_NS, "wait_p95_ns", "p95 wait", UNIT_NS, DOMAIN_LOCKS, METRIC_STATISTIC,
+    .short_names = {"p95"}, .formula = FORMULA_PERCENTILE, .percent = 95,
+    .among = METRIC_ACQUISITIONS, .timing = true, .sampled = true,
+    .help = "95% of all acquisitions waited no longer than this. Uncontended ones count as 0.")
+DERIVED(WAIT_P99_NS, WAIT_NS, "wait_p99_ns", "p99 wait", UNIT_NS, DOMAIN_LOCKS, METRIC_STATISTIC,
+    .short_names = {"p99"}, .formula = FORMULA_PERCENTILE, .percent = 99,
+    .among = METRIC_ACQUISITIONS, .timing = true, .sampled = true,
+    .help = "99% of all acquisitions waited no longer than this. Uncontended ones count as 0.")
+DERIVED(WAIT_MAX_NS, WAIT_NS, "wait_max_ns", "max wait", UNIT_NS, DOMAIN_LOCKS, METRIC_STATISTIC,
+    .formula = FORMULA_PERCENTILE, .percent = 100, .among = METRIC_CONTENDED, .timing = true,
+    .help = "The longest wait of any one acquisition.")
+DERIVED(CONTENDED_WAIT_P95_NS, WAIT_NS, "contended_wait_p95_ns", "contended p95", UNIT_NS,
+    DOMAIN_LOCKS, METRIC_STATISTIC,
+    .formula = FORMULA_PERCENTILE, .percent = 95, .among = METRIC_CONTENDED, .timing = true,
+    .help = "95% of the acquisitions that had to wait waited no longer than this.")
+SUMMED(HOLD_NS, "hold_ns", "held", UNIT_NS, DOMAIN_LOCKS, METRIC_FLOW,
+    .timing = true, .sampled = true,
+    .help = "Time that locks were held, less time in condition waits.")
+SUMMED(CAUSED_WAIT_NS, "caused_wait_ns", "caused wait", UNIT_NS, DOMAIN_LOCKS, METRIC_FLOW,
+    .timing = true,
+    .help = "Other threads' wait, charged to the code that held the lock meanwhile.")
+SUMMED(LOCKED_ALLOCS, "locked_allocs", "locked allocs", UNIT_COUNT, DOMAIN_HEAP, METRIC_FLOW,
+    .sampled = true, .unmeasured = IF_SAMPLED,
+    .help = "Allocations made while the thread held a lock, which lengthen the hold.")
+SUMMED(LOCKED_BYTES, "locked_bytes", "locked bytes", UNIT_BYTES, DOMAIN_HEAP, METRIC_FLOW,
+    .sampled = true, .unmeasured = IF_SAMPLED,
+    .help = "Bytes requested while the thread held a lock.")
+WITH_VARIANCE(LEAKED_ALLOCS, "leaked_allocs", "leaked blocks", UNIT_COUNT, DOMAIN_HEAP,
+    METRIC_LEVEL, .sampled = true, .unmeasured = IF_RANGE | IF_LOCK,
+    .help = "Blocks still allocated when the process ended.")
+WITH_VARIANCE(GROWTH_BYTES, "growth_bytes", "growth", UNIT_BYTES, DOMAIN_HEAP, METRIC_FLOW,
+    .short_names = {"growth"}, .formula = FORMULA_SIGNED_SUM, .sampled = true,
+    .unmeasured = IF_LOCK,
+    .help = "Bytes allocated less bytes freed in the selected time. Negative if the heap shrank.")
+SUMMED(REALLOCS, "reallocs", "reallocs", UNIT_COUNT, DOMAIN_HEAP, METRIC_FLOW,
+    .sampled = true, .unmeasured = IF_LOCK_AND_SAMPLED,
+    .help = "Allocations that resized an existing block.")
+SUMMED(FAILED_TRIES, "failed_tries", "failed tries", UNIT_COUNT, DOMAIN_LOCKS, METRIC_FLOW,
+    .timing = true,
+    .help = "Trylock calls that found the lock taken.")
+SUMMED(TIMEOUTS, "timeouts", "timeouts", UNIT_COUNT, DOMAIN_LOCKS, METRIC_FLOW,
+    .timing = true,
+    .help = "Timed lock calls that gave up. Their time counts as wait, but not in percentiles.")
+SUMMED(IDLE_NS, "idle_ns", "idle", UNIT_NS, DOMAIN_LOCKS, METRIC_FLOW,
+    .timing = true,
+    .help = "Time waiting on condition variables. This is idling, not contention.")
+/* clang-format on */
+
+#undef SUMMED
+#undef WITH_VARIANCE
+#undef DERIVED

@@ -1,0 +1,54 @@
+/* Processes and threads, as a survey finds them and as a profile lists them. */
+#ifndef MODEL_PROCESS_H
+#define MODEL_PROCESS_H
+
+#include "model/tally.h"
+
+#include <heaplock/format/trace.h>
+
+enum process_ending {
+    PROCESS_EXITED,
+    PROCESS_EXECED,
+    PROCESS_KILLED,
+    PROCESS_RUNNING,
+    PROCESS_UNKNOWN, /* its trace is cut short */
+};
+
+/* A time in which `record` ended no tick of a process, so its events cannot be placed within it. */
+struct stall {
+    uint64_t start_ns, end_ns; /* the end is UINT64_MAX if it goes on */
+};
+
+/* One process image: a pid between execs. */
+struct process {
+    uint32_t capture; /* index in `captures` */
+    uint32_t serial, pid, parent_pid;
+    uint64_t pid_namespace; /* 0 if unknown */
+    /* The same for the images of one process, and for no others in its capture. It is the pid,
+     * unless an earlier process had that, here or in another namespace. */
+    uint32_t distinct_pid;
+    bool selected; /* by --pid. The others are listed, but not read. */
+    bool forked;
+    const char *host, *executable;
+    const char *command;       /* arguments joined with spaces */
+    uint64_t start_ns, end_ns; /* on the capture's clock */
+    uint64_t cpu_ns;
+    uint64_t interval_ns;
+    double cpus;                               /* available to it; a quota may leave a fraction */
+    uint64_t sample_bytes, lock_sample_period; /* 0 if exact */
+    enum process_ending ending;
+    int exit_status, signal;         /* -1 and 0 if unknown */
+    size_t first_stall, stall_count; /* in the profile's `stalls`, ascending */
+    bool delay_measured;
+    struct hl_delay delay;
+    struct tally tally; /* with this process's own peak */
+};
+
+struct thread {
+    uint32_t process, tid;
+    const char *name;
+    uint64_t start_ns, end_ns;
+    struct tally tally;
+};
+
+#endif

@@ -1,0 +1,25 @@
+/* Turns images' frames and nodes into a profile's functions, locations and call tree. */
+#ifndef MODEL_STACKS_H
+#define MODEL_STACKS_H
+
+#include "model/image_stacks.h"
+#include "model/selection.h"
+
+struct stack_table *stack_table_create(struct profile *profile, struct selection *selection);
+void stack_table_free(struct stack_table *table);
+
+/* Before each capture, since each has symbols of its own. */
+void stack_table_begin_capture(struct stack_table *table);
+/* With a null `image`, every stack is the root. */
+void stack_table_begin_image(struct stack_table *table, const struct image_stacks *image);
+/* After the image has defined frames or nodes. */
+void stack_table_catch_up(struct stack_table *table);
+
+/* For a node of the image: the profile's node, and the index in its `stacks`. Both are added if
+ * they are new. */
+uint32_t stack_table_node(struct stack_table *table, uint32_t image_node);
+uint32_t stack_table_stack(struct stack_table *table, uint32_t image_node);
+/* By --focus and --exclude. */
+bool stack_table_selects(const struct stack_table *table, uint32_t image_node);
+
+#endif

@@ -14,7 +14,9 @@ subdir('model')
 subdir('analysis')
 subdir('export')
 subdir('render')
-subdir('live')
+subdir('dashboard')
+subdir('run')
+subdir('serve')
 subdir('cli')
 
 analyzer_lib = static_library(

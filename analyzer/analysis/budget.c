@@ -3,6 +3,8 @@
  * titles. */
 #include "analysis/budget.h"
 
+#include "base/suggestions.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <ini.h>

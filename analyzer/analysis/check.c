@@ -1,5 +1,6 @@
 #include "analysis/check.h"
 
+#include "base/patterns.h"
 #include "model/lookup.h"
 
 #include <math.h>

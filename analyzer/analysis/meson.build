@@ -10,7 +10,7 @@ analyzer_sources += files(
   'evaluation.c',
   'function_tree.c',
   'hints.c',
-  'lock_story.c',
+  'lock_breakdown.c',
   'pruned_tree.c',
   'rank.c',
   'series.c',

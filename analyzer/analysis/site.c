@@ -1,5 +1,7 @@
 #include "analysis/site.h"
 
+#include "base/patterns.h"
+
 #include <math.h>
 
 #define WORTHWHILE_SHARE_PCT 10.0

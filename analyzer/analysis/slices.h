@@ -10,7 +10,6 @@ enum slice_cell_kind {
     CELL_EVENTS,     /* what a stack did; these add up to the totals */
     CELL_OUTER_LOCK, /* its allocations again, for each other lock that it held */
     CELL_BLOCKED_BY, /* its wait again, by the holder's stack */
-    CELL_KINDS,
 };
 
 struct slice_key {

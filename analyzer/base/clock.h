@@ -2,11 +2,8 @@
 #ifndef BASE_CLOCK_H
 #define BASE_CLOCK_H
 
-#include <stdint.h>
+#include <heaplock/quantity.h>
 #include <time.h>
-
-#define MILLISECOND_NS UINT64_C(1000000)
-#define SECOND_NS UINT64_C(1000000000)
 
 /* 0 if the clock cannot be read, as with the CPU clock of a process that is gone. */
 static inline uint64_t clock_read_ns(clockid_t clock)

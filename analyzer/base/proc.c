@@ -83,7 +83,7 @@ static bool started_after(uint32_t entry, uint64_t boot_ns)
     for (int i = 0; at && i < FIELDS_FROM_NAME_TO_START; i++)
         at = strchr(at + 1, ' ');
     uint64_t ticks = at ? strtoull(at, NULL, 10) : 0;
-    return ticks * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK)) >
+    return ticks * (SECOND_NS / (uint64_t)sysconf(_SC_CLK_TCK)) >
            boot_ns + clock_namespace_offset_ns(CLOCK_BOOTTIME);
 }
 

@@ -26,23 +26,4 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 const char *path_base_name(const char *path);
 
-/* A C++ or Rust name less its template arguments: `std::vector<int>::at` is `std::vector::at`. */
-char *name_without_templates(const char *name);
-/* True if the pattern equals the name or matches it as a shell glob, with or without the name's
- * template arguments. */
-bool pattern_matches(const char *pattern, const char *name);
-
-/* Finds the names nearest to a mistyped one. Set `wanted`, zero the rest, and offer each name. */
-enum { SUGGESTION_LIMIT = 3 };
-struct suggestions {
-    const char *wanted;
-    size_t count;
-    const char *names[SUGGESTION_LIMIT]; /* borrowed, nearest first */
-    size_t distances[SUGGESTION_LIMIT];
-};
-
-void suggestions_offer(struct suggestions *suggestions, const char *name);
-/* "; did you mean 'a' or 'b'?", or "" if nothing was near. */
-char *suggestions_text(const struct suggestions *suggestions);
-
 #endif

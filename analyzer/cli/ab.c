@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "live/trial.h"
 #include "render/diff.h"
+#include "run/trial.h"
 
 #include <math.h>
 

@@ -1,5 +1,7 @@
 #include "cli/arguments.h"
 
+#include "base/suggestions.h"
+
 #define OPTION(option_name, value_name, text)                                                      \
     {                                                                                              \
         .name = (option_name), .value = (value_name), .help = (text)                               \

@@ -1,3 +1,4 @@
+#include "base/suggestions.h"
 #include "cli/arguments.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "cli/command.h"
-#include "live/json.h"
 #include "render/json.h"
 #include "render/table.h"
+#include "run/json.h"
 
 enum { ENDED_SHOWN = 5 };
 

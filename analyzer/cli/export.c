@@ -1,10 +1,10 @@
 #include "base/output_file.h"
 #include "cli/command.h"
+#include "dashboard/page.h"
 #include "export/folded.h"
 #include "export/perfetto.h"
 #include "export/pprof.h"
 #include "export/speedscope.h"
-#include "render/page.h"
 
 #include <unistd.h>
 

@@ -1,101 +1,75 @@
 #include "cli/command.h"
-#include "live/recording.h"
 #include "render/figures.h"
+#include "run/recording.h"
 
 #include "heaplock/format/control.h"
 
 #include <signal.h>
 
-#define LEAST_INTERVAL_NS 1e6
-
-/* Options that reach the recorder as variables. Each may also be set as one. */
-struct setting {
-    const char *option, *variable;
-    enum unit unit;
-    const char *suffix; /* after its value as a number; null if it is text */
-    double value;
-};
-
-enum { INTERVAL, DELAY, DURATION };
-
-typedef VEC(char *) owned_texts;
-
-static const char *option_or_variable(const struct arguments *arguments, const char *option,
-                                      const char *variable)
+/* The name that the user gave a setting by. */
+static struct short_text name_as_given(const struct arguments *arguments, enum hl_setting setting)
 {
-    const char *text = option_text(arguments, option);
-    text = text ? text : getenv(variable);
-    return text && *text ? text : NULL;
+    const struct hl_setting_info *info = hl_setting_info(setting);
+    struct short_text name;
+    if (option_given(arguments, info->option))
+        snprintf(name.text, sizeof name.text, "--%s", info->option);
+    else
+        snprintf(name.text, sizeof name.text, "%s", info->variable);
+    return name;
 }
 
-static bool flag_or_variable(const struct arguments *arguments, const char *option,
-                             const char *variable)
+static bool accept_setting(const struct arguments *arguments, enum hl_setting setting,
+                           struct hl_setting_value value, struct error *error)
 {
-    const char *text = getenv(variable);
-    return option_given(arguments, option) ||
-           (text && *text && strcmp(text, "0") && strcasecmp(text, "no") &&
-            strcasecmp(text, "false") && strcasecmp(text, "off"));
-}
-
-static bool read_setting(const struct arguments *arguments, struct setting *setting,
-                         owned_texts *variables, struct error *error)
-{
-    const char *text = option_or_variable(arguments, setting->option, setting->variable);
-    if (!text)
+    const struct hl_setting_info *info = hl_setting_info(setting);
+    struct short_text name = name_as_given(arguments, setting);
+    switch (value.problem) {
+    case HL_SETTING_INVALID:
+        if (info->type == HL_QUANTITY)
+            parse_value(info->unit, value.text, &(double){0}, error);
+        else
+            error_set(error, "'%s' is not %s", value.text, hl_setting_form(setting));
+        return error_wrap(error, "%s", name.text);
+    case HL_SETTING_TOO_SMALL:
+        return error_set(error, "%s must be at least %s", name.text, info->least);
+    case HL_SETTING_HIDES_TRIPWIRE:
+        return error_set(error, "%s has to see every allocation; leave out %s",
+                         name_as_given(arguments, HL_SETTING_TRIPWIRE).text, name.text);
+    default:
         return true;
-    if (setting->suffix && !parse_value(setting->unit, text, &setting->value, error))
-        return option_given(arguments, setting->option)
-                   ? error_wrap(error, "--%s", setting->option)
-                   : error_wrap(error, "%s", setting->variable);
-    vec_push(variables, setting->suffix ? xasprintf("%s=%.0f%s", setting->variable, setting->value,
-                                                    setting->suffix)
-                                        : xasprintf("%s=%s", setting->variable, text));
-    return true;
+    }
+}
+
+/* Options reach the recorder as variables, so they are read as those. */
+static void export_options(const struct arguments *arguments)
+{
+    for (enum hl_setting setting = 0; setting < HL_SETTINGS; setting++) {
+        const struct hl_setting_info *info = hl_setting_info(setting);
+        bool is_for_record_alone =
+            setting == HL_SETTING_OUT || setting == HL_SETTING_FORCE || setting == HL_SETTING_NAME;
+        if (option_given(arguments, info->option) && !is_for_record_alone)
+            setenv(info->variable,
+                   info->type == HL_FLAG ? "1" : option_text(arguments, info->option), true);
+    }
 }
 
 static bool read_options(const struct arguments *arguments, struct recording_options *options,
-                         owned_texts *variables, struct error *error)
+                         struct error *error)
 {
-    struct setting settings[] = {
-        [INTERVAL] = {"interval", "HEAPLOCK_INTERVAL", UNIT_NS, "ns", RECORDING_INTERVAL_NS},
-        [DELAY] = {"delay", "HEAPLOCK_DELAY", UNIT_NS, "ns", 0},
-        [DURATION] = {"duration", "HEAPLOCK_DURATION", UNIT_NS, "ns", 0},
-        {"max-size", "HEAPLOCK_MAX_SIZE", UNIT_BYTES, "", 0},
-        {"sample", "HEAPLOCK_SAMPLE", UNIT_BYTES, "", 0},
-        {.option = "tripwire", .variable = "HEAPLOCK_TRIPWIRE"},
-        {.option = "tripwire-action", .variable = "HEAPLOCK_TRIPWIRE_ACTION"},
-    };
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        if (!read_setting(arguments, &settings[i], variables, error))
+    export_options(arguments);
+    *options = recording_options_from_environment();
+    struct hl_setting_value *settings = options->settings;
+    for (enum hl_setting setting = 0; setting < HL_SETTINGS; setting++)
+        if (!accept_setting(arguments, setting, settings[setting], error))
             return false;
-    const char *action =
-        option_or_variable(arguments, "tripwire-action", "HEAPLOCK_TRIPWIRE_ACTION");
-    if (action && strcasecmp(action, "record") && strcasecmp(action, "log") &&
-        strcasecmp(action, "abort"))
-        return error_set(error, "--tripwire-action: '%s' is not record, log or abort", action);
-    if (settings[INTERVAL].value < LEAST_INTERVAL_NS)
-        return error_set(error, "--interval must be at least 1ms");
-    if (option_given(arguments, "tripwire") && option_given(arguments, "sample"))
-        return error_set(error, "--tripwire has to see every allocation; leave out --sample");
-
+    const char *name = option_text(arguments, "name"), *path = option_text(arguments, "output");
+    settings[HL_SETTING_FORCE].number |= option_given(arguments, "force");
+    if (name)
+        settings[HL_SETTING_NAME].text = *name ? name : NULL;
     /* Inside another recording, HEAPLOCK_OUT is that one's. */
-    const char *path = option_or_variable(arguments, "output", "HEAPLOCK_OUT");
-    bool is_inherited =
-        path && !option_given(arguments, "output") && text_ends_with(path, HL_JOIN_SUFFIX);
-    *options = (struct recording_options){
-        .path = is_inherited ? NULL : path,
-        .name = option_or_variable(arguments, "name", "HEAPLOCK_NAME"),
-        .force = flag_or_variable(arguments, "force", "HEAPLOCK_FORCE"),
-        .paused = flag_or_variable(arguments, "paused", "HEAPLOCK_PAUSED"),
-        .interval_ns = (uint64_t)settings[INTERVAL].value,
-        .delay_ns = (uint64_t)settings[DELAY].value,
-        .duration_ns = (uint64_t)settings[DURATION].value};
-    if (options->paused)
-        vec_push(variables, xstrdup("HEAPLOCK_PAUSED=1"));
-    if (option_given(arguments, "no-follow"))
-        vec_push(variables, xstrdup("HEAPLOCK_FOLLOW=0"));
-    vec_each (variable, variables)
-        vec_push(&options->variables, *variable);
+    if (!path && !text_ends_with(settings[HL_SETTING_OUT].text ?: "", HL_JOIN_SUFFIX))
+        path = settings[HL_SETTING_OUT].text;
+    options->path = path && *path ? path : NULL;
     return true;
 }
 
@@ -143,8 +117,7 @@ static int run_record(const struct arguments *arguments, struct error *error)
 {
     struct recording_options options = {0};
     struct recording recording = {.status = STATUS_UNUSABLE};
-    owned_texts variables = {0};
-    if (read_options(arguments, &options, &variables, error) &&
+    if (read_options(arguments, &options, error) &&
         recording_run(&recording, arguments->program, &options, error)) {
         /* Neither may replace the program's status, if standard error is a closed pipe or full. */
         signal(SIGPIPE, SIG_IGN);
@@ -154,13 +127,12 @@ static int run_record(const struct arguments *arguments, struct error *error)
         if (recording.path)
             print_summary(&recording);
     }
-    vec_each (variable, &variables)
-        free(*variable);
-    vec_free(&variables);
-    vec_free(&options.variables);
     free(recording.path);
     return recording.status;
 }
+
+#define OPTION_OF_SETTING(id, option, short_form, value, help, ...)                                \
+    {option, value, help, .letter = short_form},
 
 const struct command record_command = {
     .name = "record",
@@ -169,24 +141,7 @@ const struct command record_command = {
     .description = "The program's children are recorded too. The exit status is the program's.\n"
                    "Each option is also a variable: --max-size is HEAPLOCK_MAX_SIZE, and so on;\n"
                    "-o is HEAPLOCK_OUT, and --no-follow is HEAPLOCK_FOLLOW=0.",
-    .options =
-        (const struct command_option[]){
-            {"output", "CAPTURE", "the folder to write (heaplock.NAME.PID.hl)", .letter = 'o'},
-            {"force", .help = "replace CAPTURE if it is an earlier capture"},
-            {"name", "NAME", .help = "the NAME in the default folder, instead of the program's"},
-            {"no-follow", .help = "record only the first process, and only until it execs"},
-            {"paused", .help = "wait for `heaplock ctl start`, or heaplock_start()"},
-            {"delay", "TIME", .help = "start recording after this long"},
-            {"duration", "TIME", .help = "stop recording after this long; the program runs on"},
-            {"interval", "TIME", .help = "the timeline's resolution (100ms)"},
-            {"max-size", "BYTES", .help = "stop recording once the capture is about this large"},
-            {"sample", "BYTES",
-             .help = "estimate from one sample in this many bytes; 512KiB is advised"},
-            {"tripwire", "PHASE",
-             .help = "report every allocation and contended lock in this phase"},
-            {"tripwire-action", "ACTION", .help = "record, log or abort (log)"},
-            {0},
-        },
+    .options = (const struct command_option[]){HL_SETTING_TABLE(OPTION_OF_SETTING){0}},
     .runs_program = true,
     .run = run_record,
 };

@@ -1,13 +1,13 @@
 #include "base/clock.h"
 #include "cli/command.h"
-#include "live/json.h"
 #include "render/json.h"
 #include "render/table.h"
+#include "run/json.h"
 #include "trace/folder.h"
 
 #include <libgen.h>
 
-#define DEFAULT_MAX_AGE_NS (UINT64_C(7) * 24 * 3600 * 1000000000)
+#define DEFAULT_MAX_AGE_NS (SECOND_NS * 3600 * 24 * 7)
 
 enum { DEFAULT_KEEP = 20 };
 
@@ -22,7 +22,7 @@ static void print_runs(const struct arguments *arguments, const struct runs *run
     vec_each (run, &runs->list) {
         char written[32] = "";
         struct tm local;
-        if (localtime_r(&(time_t){run->written_unix_ns / 1000000000}, &local))
+        if (localtime_r(&(time_t){run->written_unix_ns / (int64_t)SECOND_NS}, &local))
             strftime(written, sizeof written, "%F %R", &local);
         table_cell(&table, "%s", run->name);
         table_cell(&table, "%s", written);

@@ -1,6 +1,6 @@
-#include "live/serve.h"
+#include "serve/serve.h"
 #include "cli/command.h"
-#include "render/page.h"
+#include "dashboard/page.h"
 #include "trace/capture.h"
 
 #include <signal.h>

@@ -106,7 +106,7 @@ static void put_event(struct writer *writer, const char *type, const char *categ
 static void put_name(struct writer *writer, const char *what, struct track track, const char *name)
 {
     put_event(writer, "M", "__metadata", json_string(what), track, 0,
-              json_pack("{s{so}}", "args", "name", json_stream_text("%s", name)));
+              json_pack("{s{so}}", "args", "name", json_text(name)));
 }
 
 /* `details` may be null. */
@@ -128,7 +128,7 @@ static void put_instant(struct writer *writer, const char *category, json_t *nam
 
 static json_t *site_name(const struct profile *profile, uint32_t node)
 {
-    return json_stream_text("%s", node_function(profile, node_site(profile, node))->name);
+    return json_text(node_function(profile, node_site(profile, node))->name);
 }
 
 static json_t *stack_names(const struct profile *profile, uint32_t node)
@@ -137,7 +137,7 @@ static json_t *stack_names(const struct profile *profile, uint32_t node)
     node = node_site(profile, node);
     for (int depth = 0; node && depth < STACK_FRAMES; node = node_parent(profile, node))
         text_append(&text, "%s%s", depth++ ? " ← " : "", node_function(profile, node)->name);
-    json_t *names = json_stream_text("%s", text);
+    json_t *names = json_text(text);
     free(text);
     return names;
 }
@@ -147,23 +147,23 @@ static void put_wait(struct writer *writer, const struct profile *profile, const
 {
     const char *lock = profile->locks.items[wait->lock].name;
     json_t *details =
-        json_pack("{so so so}", "lock", json_stream_text("%s", lock), "waiter",
-                  site_name(profile, wait->node), "waiter_stack", stack_names(profile, wait->node));
+        json_pack("{so so so}", "lock", json_text(lock), "waiter", site_name(profile, wait->node),
+                  "waiter_stack", stack_names(profile, wait->node));
     if (wait->has_holder) {
         const struct thread *holder = &profile->threads.items[wait->holder_thread];
         json_object_update_new(
             details,
             json_pack("{so so so sI}", "holder", site_name(profile, wait->holder_node),
                       "holder_stack", stack_names(profile, wait->holder_node), "holder_thread",
-                      json_stream_text("%s", holder->name), "holder_tid", (json_int_t)holder->tid));
+                      json_text(holder->name), "holder_tid", (json_int_t)holder->tid));
         /* An instant, since a slice here need not nest within the holder's segments. */
-        put_instant(writer, "holder", json_stream_text("holds %s", lock),
+        put_instant(writer, "holder", json_text_format("holds %s", lock),
                     (struct track){track.pid, holder->tid}, wait->start_ns, "t",
                     json_pack("{so so sI}", "holder", site_name(profile, wait->holder_node),
                               "waiter", site_name(profile, wait->node), "waiter_tid",
                               (json_int_t)track.tid));
     }
-    put_slice(writer, "wait", json_stream_text("wait for %s", lock), track, wait->start_ns,
+    put_slice(writer, "wait", json_text_format("wait for %s", lock), track, wait->start_ns,
               wait->duration_ns, details);
 }
 
@@ -176,8 +176,8 @@ static void put_threads(struct writer *writer, const struct profile *profile, FI
                               profile->threads.items[slice.thread].tid};
         slice.start_ns -= profile->captures.items->start_ns;
         if (slice.segment)
-            put_slice(writer, "segment", json_stream_text("%s", slice.segment), track,
-                      slice.start_ns, slice.duration_ns, NULL);
+            put_slice(writer, "segment", json_text(slice.segment), track, slice.start_ns,
+                      slice.duration_ns, NULL);
         else
             put_wait(writer, profile, &slice, track);
         shown[slice.thread] = true;
@@ -199,7 +199,7 @@ static void put_counter(struct writer *writer, const char *name, const char *key
                         struct track track, uint64_t time_ns, double value)
 {
     if (isfinite(value))
-        put_event(writer, "C", "counter", json_stream_text("%s", name), track, time_ns,
+        put_event(writer, "C", "counter", json_text(name), track, time_ns,
                   json_pack("{s{sf}}", "args", key, value));
 }
 
@@ -226,8 +226,8 @@ static void put_spans(struct writer *writer, const timeline_spans *spans, const 
     if (spans->count)
         put_name(writer, "thread_name", track, category);
     vec_each (span, spans)
-        put_slice(writer, category, json_stream_text("%s", span->name ?: "paused"), track,
-                  span->start_ns, span->end_ns - span->start_ns, NULL);
+        put_slice(writer, category, json_text(span->name ?: "paused"), track, span->start_ns,
+                  span->end_ns - span->start_ns, NULL);
 }
 
 static void put_process(struct writer *writer, const struct timeline_process *process)
@@ -238,8 +238,7 @@ static void put_process(struct writer *writer, const struct timeline_process *pr
     put_spans(writer, &process->phases, "phase", process->distinct_pid, PHASE_TRACK);
     put_spans(writer, &process->pauses, "pause", process->distinct_pid, PAUSE_TRACK);
     vec_each (phase, &process->phases)
-        put_instant(writer, "mark", json_stream_text("%s", phase->name), track, phase->start_ns,
-                    "p", NULL);
+        put_instant(writer, "mark", json_text(phase->name), track, phase->start_ns, "p", NULL);
     vec_each (trim, &process->trims)
         put_instant(writer, "trim", json_string(trim->supported ? "trim" : "trim (unsupported)"),
                     track, trim->time_ns, "p", NULL);
@@ -260,13 +259,13 @@ bool perfetto_write(FILE *file, const struct profile *profile, const struct perf
     vec_each (command, &timeline->commands)
         if (command->time_ns >= timeline->from_ns && command->time_ns <= timeline->to_ns)
             put_instant(&writer, "ctl",
-                        json_stream_text("ctl %s%s%s", command->action, *command->name ? " " : "",
+                        json_text_format("ctl %s%s%s", command->action, *command->name ? " " : "",
                                          command->name),
                         (struct track){0}, command->time_ns, "g", NULL);
 
     json_t *limitations = json_array();
     vec_each (limitation, &timeline->limitations)
-        json_array_append_new(limitations, json_stream_text("%s", *limitation));
+        json_array_append_new(limitations, json_text(*limitation));
     fputs("\n],\n\"displayTimeUnit\":\"ns\",\"metadata\":", file);
     json_stream_put(file, json_pack("{ss so}", "source", "heaplock " HEAPLOCK_VERSION,
                                     "limitations", limitations));

@@ -20,9 +20,8 @@ static void write_frames(FILE *file, const struct profile *profile)
     for (size_t i = 0; i < profile->functions.count; i++) {
         fputs(i ? ",\n" : "\n", file);
         json_stream_put(file,
-                        json_pack("{so so*}", "name",
-                                  json_stream_text("%s", profile->functions.items[i].name), "file",
-                                  files[i] ? json_stream_text("%s", files[i]) : NULL));
+                        json_pack("{so so*}", "name", json_text(profile->functions.items[i].name),
+                                  "file", files[i] ? json_text(files[i]) : NULL));
     }
     fputs("]}", file);
     free(files);
@@ -89,7 +88,7 @@ void speedscope_write(FILE *file, const struct profile *profile, const enum metr
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n"
           "\"exporter\":\"heaplock@" HEAPLOCK_VERSION "\",\"activeProfileIndex\":0,\"name\":",
           file);
-    json_stream_put(file, json_stream_text("%s", profile->captures.items->command));
+    json_stream_put(file, json_text(profile->captures.items->command));
     fputs(",\n", file);
     write_frames(file, profile);
     fputs(",\n\"profiles\":[", file);

@@ -1,5 +1,7 @@
 #include "model/lookup.h"
 
+#include "base/patterns.h"
+#include "base/suggestions.h"
 #include "model/names.h"
 
 /* These exist in libc, but a stack ends at their caller, so they would always seem to do nothing.

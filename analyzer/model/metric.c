@@ -1,5 +1,6 @@
 #include "model/metric.h"
 
+#include "base/suggestions.h"
 #include "model/profile.h"
 
 #include <ctype.h>

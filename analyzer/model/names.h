@@ -2,6 +2,7 @@
 #ifndef MODEL_NAMES_H
 #define MODEL_NAMES_H
 
+#include "base/suggestions.h"
 #include "model/profile.h"
 #include "model/wrappers.h"
 

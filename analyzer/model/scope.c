@@ -1,5 +1,6 @@
 #include "model/scope.h"
 
+#include "base/suggestions.h"
 #include "model/names.h"
 
 #include <ctype.h>

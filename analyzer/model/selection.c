@@ -1,5 +1,7 @@
 #include "model/selection.h"
 
+#include "base/patterns.h"
+#include "base/suggestions.h"
 #include "model/limitations.h"
 #include "model/names.h"
 

@@ -1,5 +1,6 @@
 #include "model/wrappers.h"
 
+#include "base/patterns.h"
 #include "model/names.h"
 
 #include <ctype.h>

@@ -1,5 +1,6 @@
 #include "render/figures.h"
 
+#include "base/patterns.h"
 #include "render/diff.h"
 
 #include <math.h>
@@ -119,6 +120,13 @@ char *peak_scope_text(const struct profile *profile)
     return text;
 }
 
+static void render_limitations(const struct output *out, const struct profile *profile)
+{
+    vec_each (limitation, &profile->limitations)
+        if (strcmp(limitation->id, "unmatched") != 0 || out->markdown)
+            output_item(out, limitation->loss ? STYLE_BAD : STYLE_WARNING, "%s", limitation->text);
+}
+
 void render_profile_header(const struct output *out, const struct profile *profile)
 {
     char *printable = text_printable(profile->captures.items[0].command);
@@ -141,13 +149,6 @@ void render_profile_header(const struct output *out, const struct profile *profi
     render_limitations(out, profile);
     free(command);
     free(printable);
-}
-
-void render_limitations(const struct output *out, const struct profile *profile)
-{
-    vec_each (limitation, &profile->limitations)
-        if (strcmp(limitation->id, "unmatched") != 0 || out->markdown)
-            output_item(out, limitation->loss ? STYLE_BAD : STYLE_WARNING, "%s", limitation->text);
 }
 
 static void add_histogram_row(struct table *table, const char *label, double count, double most)

@@ -33,8 +33,6 @@ char *peak_scope_text(const struct profile *profile);
 
 /* What was recorded, for how long and under which filter; then any limitations. */
 void render_profile_header(const struct output *out, const struct profile *profile);
-/* Prints nothing if there are none. */
-void render_limitations(const struct output *out, const struct profile *profile);
 void render_wait_histogram(const struct output *out, const struct tally *tally);
 /* A few lines of heap and lock figures, with rates. */
 void render_totals(const struct output *out, const struct profile *profile,

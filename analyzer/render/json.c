@@ -2,16 +2,6 @@
 
 #include <math.h>
 
-json_t *json_text(const char *text)
-{
-    if (!text)
-        return json_null();
-    char *valid = text_valid_utf8(text);
-    json_t *string = json_string_nocheck(valid);
-    free(valid);
-    return string;
-}
-
 json_t *json_figure(double value)
 {
     if (!isfinite(value))

@@ -2,15 +2,13 @@
 #ifndef RENDER_JSON_H
 #define RENDER_JSON_H
 
+#include "base/json_text.h"
 #include "model/profile.h"
 
-#include <jansson.h>
 #include <stdio.h>
 
 enum { JSON_SCHEMA = 1 };
 
-/* A string from any bytes, where json_string would fail on invalid UTF-8. Null gives null. */
-json_t *json_text(const char *text);
 /* An array of json_text. */
 json_t *json_texts(char *const *texts, size_t count);
 /* An integer if the value is whole, null if it is NAN or infinite, else a real. */

@@ -53,7 +53,8 @@ static void add_plain_row(struct table *table, const char *role, uint64_t wait_n
 }
 
 static void render_parties(const struct output *out, const struct profile *profile,
-                           const struct lock *lock, const struct lock_story *story, size_t top)
+                           const struct lock *lock, const struct lock_breakdown *breakdown,
+                           size_t top)
 {
     const int64_t *sums = lock->tally.sums;
     double wait_ns = (double)sums[SUM_WAIT_NS];
@@ -63,23 +64,23 @@ static void render_parties(const struct output *out, const struct profile *profi
     table_column(&table, COLUMN_NUMBER, "share");
     table_column(&table, COLUMN_TEXT, "where");
     table_column(&table, COLUMN_NAME, "site, with its heaviest stack");
-    add_parts(&table, profile, &story->waiters, "waiters", METRIC_WAIT_NS, wait_ns, top);
-    add_parts(&table, profile, &story->holders, "holders", METRIC_CAUSED_WAIT_NS, wait_ns, top);
-    if (story->uncharged_ns) {
-        add_plain_row(&table, story->holders.parts.count ? "" : "holders", story->uncharged_ns,
-                      wait_ns);
+    add_parts(&table, profile, &breakdown->waiters, "waiters", METRIC_WAIT_NS, wait_ns, top);
+    add_parts(&table, profile, &breakdown->holders, "holders", METRIC_CAUSED_WAIT_NS, wait_ns, top);
+    if (breakdown->uncharged_ns) {
+        add_plain_row(&table, breakdown->holders.parts.count ? "" : "holders",
+                      breakdown->uncharged_ns, wait_ns);
         table_cell(&table, "(not charged to any holder)");
     }
-    for (size_t i = 0; i < MIN(story->pairs.count, top); i++) {
-        const struct blame *pair = &story->pairs.items[i];
+    for (size_t i = 0; i < MIN(breakdown->pairs.count, top); i++) {
+        const struct blame *pair = &breakdown->pairs.items[i];
         add_plain_row(&table, i ? "" : "pairs", pair->wait_ns, wait_ns);
         table_cell(&table, "%s waited for %s", profile->functions.items[pair->waiter].name,
                    profile->functions.items[pair->holder].name);
     }
     if (!sums[SUM_WAIT_NS])
-        add_parts(&table, profile, &story->users, "taken by", METRIC_ACQUISITIONS,
+        add_parts(&table, profile, &breakdown->users, "taken by", METRIC_ACQUISITIONS,
                   (double)sums[SUM_ACQUISITIONS], top);
-    add_parts(&table, profile, &story->allocators, "allocs inside", METRIC_LOCKED_ALLOCS,
+    add_parts(&table, profile, &breakdown->allocators, "allocs inside", METRIC_LOCKED_ALLOCS,
               (double)sums[SUM_LOCKED_ALLOCS], top);
     table_print(&table, out);
 }
@@ -111,7 +112,8 @@ static void render_wait_figures(const struct output *out, const struct profile *
 }
 
 static void render_story(const struct output *out, const struct profile *profile,
-                         const struct lock *lock, const struct lock_story *story, size_t top)
+                         const struct lock *lock, const struct lock_breakdown *breakdown,
+                         size_t top)
 {
     const int64_t *sums = lock->tally.sums, *reads = lock->read_side.sums;
     char *place =
@@ -136,7 +138,7 @@ static void render_story(const struct output *out, const struct profile *profile
                     format_metric(profile, &lock->tally, METRIC_TIMEOUTS).text);
     if (out->markdown)
         output_newline(out);
-    render_parties(out, profile, lock, story, top);
+    render_parties(out, profile, lock, breakdown, top);
 }
 
 static void render_idling(const struct output *out, const struct profile *profile, size_t top)
@@ -171,7 +173,7 @@ void render_locks(const struct output *out, const struct profile *profile, enum 
     output_heading(out, "Locks by %s (%zu of %zu)%s", metric_table[by].label, locks.count, all,
                    profile->totals.sums[SUM_WAIT_NS] ? "" : ": nobody waited for any");
     render_overview(out, profile, &locks, by);
-    struct lock_story *stories = lock_stories(profile);
+    struct lock_breakdown *stories = lock_stories(profile);
     for (size_t i = 0; i < MIN(locks.count, top ? top : STORIES); i++)
         if (!i || top || locks.items[i].value > 0)
             render_story(out, profile, &profile->locks.items[locks.items[i].id],

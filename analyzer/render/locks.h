@@ -2,7 +2,7 @@
 #ifndef RENDER_LOCKS_H
 #define RENDER_LOCKS_H
 
-#include "analysis/lock_story.h"
+#include "analysis/lock_breakdown.h"
 #include "render/figures.h"
 #include "render/json.h"
 

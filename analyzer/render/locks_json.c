@@ -34,11 +34,12 @@ static json_t *parts_json(const struct profile *profile, const struct breakdown 
     parts_json(profile, parts, (enum metric[]){__VA_ARGS__},                                       \
                COUNT_OF(((enum metric[]){__VA_ARGS__})), top)
 
-static json_t *pairs_json(const struct profile *profile, const struct lock_story *story, size_t top)
+static json_t *pairs_json(const struct profile *profile, const struct lock_breakdown *breakdown,
+                          size_t top)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < story->pairs.count && i < top; i++) {
-        const struct blame *pair = &story->pairs.items[i];
+    for (size_t i = 0; i < breakdown->pairs.count && i < top; i++) {
+        const struct blame *pair = &breakdown->pairs.items[i];
         json_array_append_new(
             list, json_pack("{so so so}", "waiter",
                             json_text(profile->functions.items[pair->waiter].name), "holder",
@@ -64,11 +65,11 @@ static json_t *side_json(const struct profile *profile, const struct tally *tall
 json_t *locks_json(const struct profile *profile, enum metric by, size_t top)
 {
     ranking locks = rank_locks(profile, by);
-    struct lock_story *stories = lock_stories(profile);
+    struct lock_breakdown *stories = lock_stories(profile);
     json_t *list = json_array();
     for (size_t i = 0; i < locks.count && i < top; i++) {
         const struct lock *lock = &profile->locks.items[locks.items[i].id];
-        const struct lock_story *story = &stories[locks.items[i].id];
+        const struct lock_breakdown *breakdown = &stories[locks.items[i].id];
         json_t *row = json_pack("{so ss ss}", "name", json_text(lock->name), "type",
                                 lock_kind_name(lock->kind), "origin", lock->origin);
         lock_metrics_json(row, profile, &lock->tally);
@@ -76,12 +77,13 @@ json_t *locks_json(const struct profile *profile, enum metric by, size_t top)
             row,
             json_pack("{so so so so so so so so}", "wait_histogram",
                       json_wait_histogram(profile, &lock->tally), "waiters",
-                      PARTS_JSON(&story->waiters, METRIC_WAIT_NS, METRIC_CONTENDED), "holders",
-                      PARTS_JSON(&story->holders, METRIC_CAUSED_WAIT_NS), "uncharged_wait_ns",
-                      json_figure((double)story->uncharged_ns), "pairs",
-                      pairs_json(profile, story, top), "users",
-                      PARTS_JSON(&story->users, METRIC_ACQUISITIONS, METRIC_HOLD_NS), "allocators",
-                      PARTS_JSON(&story->allocators, METRIC_LOCKED_ALLOCS, METRIC_LOCKED_BYTES),
+                      PARTS_JSON(&breakdown->waiters, METRIC_WAIT_NS, METRIC_CONTENDED), "holders",
+                      PARTS_JSON(&breakdown->holders, METRIC_CAUSED_WAIT_NS), "uncharged_wait_ns",
+                      json_figure((double)breakdown->uncharged_ns), "pairs",
+                      pairs_json(profile, breakdown, top), "users",
+                      PARTS_JSON(&breakdown->users, METRIC_ACQUISITIONS, METRIC_HOLD_NS),
+                      "allocators",
+                      PARTS_JSON(&breakdown->allocators, METRIC_LOCKED_ALLOCS, METRIC_LOCKED_BYTES),
                       "origin_stack", json_stack(profile, lock->origin_node)));
         if (lock->kind == HL_LOCK_RWLOCK) {
             json_object_set_new(row, "read", side_json(profile, &lock->read_side));

@@ -8,11 +8,6 @@ analyzer_sources += files(
   'locks.c',
   'locks_json.c',
   'output.c',
-  'page.c',
-  'page_data.c',
-  'page_info.c',
-  'page_profile.c',
-  'page_timeline.c',
   'report.c',
   'report_json.c',
   'report_splits.c',
@@ -22,42 +17,4 @@ analyzer_sources += files(
   'timeline.c',
   'timeline_data.c',
   'tree.c',
-)
-
-dygraphs = get_option('dygraphs_dir')
-has_charts = import('fs').exists(dygraphs / 'dygraph.min.js')
-has_charts = get_option('dashboard').require(
-  has_charts,
-  error_message: 'install libjs-dygraphs, or set -Ddygraphs_dir',
-).allowed()
-
-analyzer_sources += custom_target(
-  'page_text',
-  input: files('dashboard/bundle.py', 'dashboard/page.html'),
-  output: 'page_text.c',
-  command: [find_program('python3'), '@INPUT0@', '@OUTPUT@', '@INPUT1@', has_charts ? dygraphs : []],
-  depend_files: files(
-    'dashboard/charts.css',
-    'dashboard/charts.js',
-    'dashboard/compare-view.js',
-    'dashboard/dom.js',
-    'dashboard/flame-tree.js',
-    'dashboard/flame.js',
-    'dashboard/format.js',
-    'dashboard/info-view.js',
-    'dashboard/live.js',
-    'dashboard/locks-view.js',
-    'dashboard/main.css',
-    'dashboard/main.js',
-    'dashboard/overview.js',
-    'dashboard/selection.js',
-    'dashboard/stacks-view.js',
-    'dashboard/stacks.js',
-    'dashboard/state.js',
-    'dashboard/table.js',
-    'dashboard/tables.css',
-    'dashboard/theme.css',
-    'dashboard/types.js',
-    'dashboard/widgets.js',
-  ),
 )

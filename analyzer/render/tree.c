@@ -1,5 +1,7 @@
 #include "render/tree.h"
 
+#include "base/patterns.h"
+
 struct tree_printer {
     const struct profile *profile;
     const call_tree *tree;

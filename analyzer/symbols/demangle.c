@@ -1,5 +1,6 @@
 #include "symbols/demangle.h"
 
+#include "base/patterns.h"
 #include "base/text.h"
 #include "heaplock/format/trace.h"
 

@@ -1,5 +1,6 @@
 #include "symbols/elf_file.h"
 
+#include "base/clock.h"
 #include "base/file_io.h"
 #include "base/text.h"
 
@@ -12,7 +13,7 @@
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
-char *build_id_to_hex(struct text build_id)
+static char *build_id_to_hex(struct text build_id)
 {
     char *hex = xcalloc(build_id.length + 1, 2);
     for (size_t i = 0; i < build_id.length; i++)
@@ -90,7 +91,7 @@ static bool is_as_recorded(Elf *elf, const struct stat *status, const struct mod
 {
     if (module->build_id.length)
         return elf_has_build_id(elf, module->build_id);
-    uint64_t mtime_ns = (uint64_t)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
+    uint64_t mtime_ns = (uint64_t)status->st_mtim.tv_sec * SECOND_NS + status->st_mtim.tv_nsec;
     return (uint64_t)status->st_size == module->file_bytes && mtime_ns == module->mtime_ns;
 }
 

@@ -26,7 +26,4 @@ Elf_Scn *elf_section_of_type(Elf *elf, unsigned type, GElf_Shdr *header);
 /* The size of its .debug_info once inflated; 0 if it has none. */
 uint64_t elf_debug_info_bytes(Elf *elf);
 
-/* Allocated. */
-char *build_id_to_hex(struct text build_id);
-
 #endif

@@ -32,7 +32,6 @@ struct symbol_module *module_intern(struct symbols *symbols, const struct module
     module = xcalloc(1, sizeof *module);
     module->record = copy;
     module->key = key;
-    module->build_id_hex = build_id_to_hex(copy.build_id);
     module->best_detail = binary_best_detail(&copy);
     HASH_ADD_KEYPTR(hh, symbols->modules, key.items, key.count, module);
     return module;
@@ -110,6 +109,5 @@ void module_free(struct symbol_module *module)
     binary_close(module->binary);
     vec_free(&module->functions);
     vec_free(&module->key);
-    free(module->build_id_hex);
     free(module);
 }

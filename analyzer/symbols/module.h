@@ -19,7 +19,6 @@ struct symbol_entry {
 struct symbol_module {
     struct module_record record; /* its texts are in `key` */
     byte_buffer key;
-    char *build_id_hex;
     struct symbol_entry *entries[SYMBOL_KINDS];
 
     enum hl_symbol_detail stored_detail, best_detail;

@@ -40,11 +40,6 @@ const char *symbol_module_path(const struct symbol_module *module)
     return module->record.path.bytes;
 }
 
-const char *symbol_module_build_id(const struct symbol_module *module)
-{
-    return module->build_id_hex;
-}
-
 bool symbol_module_is_system(const struct symbol_module *module)
 {
     static const char *const folders[] = {"/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/"};
@@ -145,8 +140,7 @@ const struct data_symbol *symbols_data(struct symbols *symbols, struct symbol_mo
 bool symbols_each_function(struct symbols *symbols, name_visitor *visit, void *context)
 {
     bool all_listed = true;
-    hash_each(module, symbols->modules)
-    {
+    hash_each (module, symbols->modules) {
         if (!module->seen || !was_a_file(module))
             continue;
         vec_each (name, &module->functions)

@@ -37,7 +37,6 @@ void symbols_close(struct symbols *symbols);
 /* The same pointer for the same binary in every image. Cheap: it opens nothing. */
 struct symbol_module *symbols_module(struct symbols *symbols, const struct module_record *record);
 const char *symbol_module_path(const struct symbol_module *module);
-const char *symbol_module_build_id(const struct symbol_module *module); /* hex, or "" */
 /* Installed with the system (under /usr or /lib, but not /usr/local). */
 bool symbol_module_is_system(const struct symbol_module *module);
 

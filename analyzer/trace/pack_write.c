@@ -21,15 +21,6 @@ static void ignore_record(void *context, const struct record *record)
     (void)record;
 }
 
-/* Finds every loss, some of which a copy would no longer show, and pins every file. */
-static bool survey(struct capture *capture, struct error *error)
-{
-    vec_each (image, &capture->images)
-        if (!image_read(capture, image, 0, ignore_record, NULL, error))
-            return false;
-    return events_read(capture, ignore_record, NULL, error);
-}
-
 static void drain(struct chunk_writer *writer, FILE *out)
 {
     if (writer->out.count)
@@ -118,7 +109,7 @@ static bool write_member(struct packer *packer, struct capture_image *image, str
 bool pack_write(struct capture *capture, const byte_buffer *symbols_file, FILE *out,
                 struct error *error)
 {
-    if (!survey(capture, error))
+    if (!events_read(capture, ignore_record, NULL, error))
         return false;
     struct packer packer = {.capture = capture, .seal_writer.level = COMPRESSION_LEVEL, .out = out};
     write_manifest(&packer);

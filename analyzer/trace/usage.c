@@ -1,5 +1,6 @@
 #include "trace/usage.h"
 
+#include "base/clock.h"
 #include "trace/folder.h"
 
 #include <dirent.h>
@@ -14,7 +15,7 @@ static void add_file(struct capture_usage *usage, int folder, const char *name)
     int64_t allocated_bytes = status.st_blocks * 512;
     usage->bytes += (uint64_t)(status.st_size < allocated_bytes ? status.st_size : allocated_bytes);
     int64_t written_ns = 0;
-    if (__builtin_mul_overflow(status.st_mtim.tv_sec, 1000000000, &written_ns) ||
+    if (__builtin_mul_overflow(status.st_mtim.tv_sec, SECOND_NS, &written_ns) ||
         __builtin_add_overflow(written_ns, status.st_mtim.tv_nsec, &written_ns))
         written_ns = INT64_MAX;
     if (written_ns > usage->written_unix_ns)

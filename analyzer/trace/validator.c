@@ -161,8 +161,7 @@ static bool take_tick(struct validator *validator, struct record *record)
 static bool counter_is_valid(const struct hl_counter *counter, const uint32_t *next_ids)
 {
     unsigned size_class = counter->key & HL_KEY_CLASS_MASK;
-    return hl_key_kind(counter->key) < HL_COUNTER_KINDS &&
-           (size_class < HL_SIZE_CLASSES || size_class == HL_SIZE_CLASS_UNKNOWN) &&
+    return (size_class < HL_SIZE_CLASSES || size_class == HL_SIZE_CLASS_UNKNOWN) &&
            hl_key_context(counter->key) < next_ids[HL_ID_CONTEXT] &&
            hl_key_node(counter->key) < next_ids[HL_ID_NODE] &&
            counter->extra < next_ids[HL_ID_NODE] &&
@@ -186,6 +185,8 @@ static bool take_counts(struct validator *validator, struct record *record, stru
         while (counts->count < COUNTERS_PER_VISIT && cursor_has_more(&fields)) {
             if (!hl_counter_get(&fields.at, fields.end, &counter))
                 cursor_fail(&fields);
+            else if (hl_key_kind(counter.key) >= HL_COUNTER_KINDS)
+                continue; /* from a later recorder */
             else if (counter_is_valid(&counter, validator->next_ids))
                 counters[counts->count++] = counter;
             else
@@ -275,6 +276,7 @@ static bool take_event(struct validator *validator, struct record *record, struc
             return false;
         validator->started = true;
         validator->last_tick.time_ns = record->process.start_ns;
+        validator->stopped = validator->wanted == RECORD_BIT(HL_RECORD_PROCESS);
         break;
     default:
         break;
@@ -350,7 +352,7 @@ void validate_source(struct source_file *file, uint64_t wanted, record_visitor *
     vec_push(&validator.depths, 0);
 
     source_each_chunk(file, take_chunk, &validator);
-    if (file->image && validator.summary.lost)
+    if (file->image && validator.summary.lost && wanted != RECORD_BIT(HL_RECORD_PROCESS))
         source_note_damage(file, "its end is missing");
     if (file->image && validator.started)
         deliver(&validator, &validator.summary);

@@ -5,8 +5,6 @@
 
 #include "stream/live_file.h"
 
-enum { STREAM_MAX_RECORD_BYTES = 20 * KIB };
-
 /* Creates this image's files. False, with the loss noted in the capture, if it cannot. */
 bool stream_open(void);
 /* Makes the image visible to readers, once its first records are written. */

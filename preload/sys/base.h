@@ -2,9 +2,7 @@
 #ifndef SYS_BASE_H
 #define SYS_BASE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "heaplock/quantity.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -30,8 +28,6 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 enum { PAGE_BYTES = 4096, KIB = 1 << 10, MIB = 1 << 20 };
-#define MILLISECOND_NS UINT64_C(1000000)
-#define SECOND_NS UINT64_C(1000000000)
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {

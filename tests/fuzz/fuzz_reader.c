@@ -4,7 +4,7 @@
 
 #include "analysis/call_tree.h"
 #include "analysis/evaluation.h"
-#include "analysis/lock_story.h"
+#include "analysis/lock_breakdown.h"
 #include "base/file_io.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+#include "base/patterns.h"
 #include "base/text.h"
 #include "base/units.h"
 

@@ -22,6 +22,8 @@ struct hl_counter {
     uint64_t values[HL_COUNTER_VALUES];
 };
 
+/* Readers skip the kinds that they do not know, up to 14. So a new kind must leave the meaning of
+ * the others as it is, and is encoded like any but HL_COUNTER_HEAP. */
 enum hl_counter_kind {
     /* Key: the allocating context, node and size class, also for frees. Detail: the innermost
      * lock held while allocating, or 0. */

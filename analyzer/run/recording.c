@@ -1,0 +1,241 @@
+#include "run/recording.h"
+
+#include "base/clock.h"
+#include "base/file_io.h"
+#include "base/text.h"
+#include "run/supervisor.h"
+#include "run/target.h"
+#include "symbols/store.h"
+#include "trace/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { STATUS_REFUSED = 2, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
+
+/* What the child needs, all made before the fork but for the path. */
+struct child_plan {
+    char *const *program;
+    const struct recording_options *options;
+    char *library;
+    int library_descriptor;
+    sigset_t signal_mask;
+    struct sigaction child_action;
+    int go[2], failure[2];
+};
+
+static char *default_path(const struct child_plan *plan, pid_t pid)
+{
+    const char *name = plan->options->settings[HL_SETTING_NAME].text ?: plan->program[0];
+    return xasprintf("heaplock.%s.%d.hl", path_base_name(name), (int)pid);
+}
+
+static bool clear_the_way(const char *path, bool force, struct error *error)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return true;
+    if (capture_form_of(path) == CAPTURE_NONE)
+        return (S_ISDIR(status.st_mode) && rmdir(path) == 0) ||
+               error_set(error, "%s exists and is not a capture; choose another name with -o",
+                         path);
+    if (!force)
+        return error_set(error, "%s exists; add --force to replace it, or choose another name",
+                         path);
+    return capture_remove(path, error);
+}
+
+static bool create_capture(const char *path, struct control *control, struct error *error)
+{
+    union {
+        struct hl_control fields;
+        char bytes[HL_CONTROL_BYTES];
+    } page = {.bytes = ""};
+    memcpy(page.fields.magic, HL_CONTROL_MAGIC, sizeof page.fields.magic);
+    page.fields.version = HL_FORMAT_VERSION;
+    page.fields.origin_ns = clock_monotonic_ns();
+    page.fields.runs = 1;
+    if (mkdir(path, 0700) != 0)
+        return error_set(error, "cannot create %s: %s", path, strerror(errno));
+    char *name = xasprintf("%s/" HL_CONTROL_FILE, path);
+    int file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    bool written = file >= 0 && write_at(file, &page, sizeof page, 0);
+    if (!written) {
+        error_set(error, "cannot write %s: %s", name, strerror(errno));
+        unlink(name);
+        rmdir(path);
+    }
+    close_if_open(file);
+    free(name);
+    if (written && control_open(control, path, error)) {
+        flock(control->fd, LOCK_SH); /* where there are no locks, the live files show it in use */
+        return true;
+    }
+    if (written)
+        capture_remove(path, &(struct error){""});
+    return false;
+}
+
+static void set_environment(const struct child_plan *plan, const char *path)
+{
+    char *folder = realpath(path, NULL);
+    const char *others = getenv("LD_PRELOAD");
+    bool has_others = others && *others;
+    setenv("HEAPLOCK_OUT", xasprintf("%s" HL_JOIN_SUFFIX, folder ? folder : path), true);
+    setenv("LD_PRELOAD",
+           xasprintf("%s%s%s", plan->library, has_others ? ":" : "", has_others ? others : ""),
+           true);
+}
+
+/* Waits to hear whether there is a capture, since its default name needs this pid. */
+static _Noreturn void become_program(struct child_plan *plan)
+{
+    bool recorded = false;
+    close(plan->go[1]);
+    if (read(plan->go[0], &recorded, 1) != 1)
+        _exit(STATUS_REFUSED);
+    if (recorded)
+        set_environment(plan,
+                        plan->options->path ? plan->options->path : default_path(plan, getpid()));
+    int nowhere = plan->options->quiet ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
+    for (int stream = 0; nowhere >= 0 && stream <= STDERR_FILENO; stream++)
+        dup2(nowhere, stream);
+    sigaction(SIGCHLD, &plan->child_action, NULL);
+    sigprocmask(SIG_SETMASK, &plan->signal_mask, NULL);
+    execvp(plan->program[0], plan->program);
+    int reason = errno;
+    _exit(write(plan->failure[1], &reason, sizeof reason) < 0 ? STATUS_CANNOT_RUN
+                                                              : STATUS_NOT_FOUND);
+}
+
+static void log_run(struct control *control, char *const *program)
+{
+    char *file = target_find(program[0]), *arguments = NULL;
+    size_t length = 0;
+    FILE *joined = open_memstream(&arguments, &length);
+    for (; joined && *program; program++)
+        fwrite(*program, 1, strlen(*program) + 1, joined);
+    if (joined)
+        fclose(joined);
+    struct record run = {
+        .tag = HL_RECORD_RUN,
+        .run = {clock_monotonic_ns(), file ? target_notes(file) : 0, {arguments, length}}};
+    control_append_events(control, &run, 1, &(struct error){""});
+    free(arguments);
+    free(file);
+}
+
+static void finish_capture(struct recording *recording, const struct control *control)
+{
+    struct error error;
+    if (control->page->failure)
+        error_set(&recording->warning, "%s is incomplete, because %s", recording->path,
+                  failure_text(control->page->failure));
+    if (!symbols_store(recording->path, &error) && !*recording->warning.text)
+        error_set(&recording->warning, "symbols were not stored, so keep the binaries: %s",
+                  error.text);
+}
+
+static bool run_child(struct recording *recording, struct child_plan *plan, pid_t child,
+                      struct error *error)
+{
+    const struct recording_options *options = plan->options;
+    struct control control;
+    recording->path = options->path ? xstrdup(options->path) : default_path(plan, child);
+    /* An unusable folder is no reason not to run the program. */
+    bool recorded = create_capture(recording->path, &control, &recording->warning);
+    if (recorded) {
+        log_run(&control, plan->program);
+        supervisor_take_ticker(&control);
+    } else {
+        error_wrap(&recording->warning, "nothing was recorded; give -o a place you can write");
+    }
+    int reason = 0;
+    close(plan->failure[1]);
+    bool started = write(plan->go[1], &recorded, 1) == 1 &&
+                   read(plan->failure[0], &reason, sizeof reason) != sizeof reason;
+    int status = supervise(child, recorded ? &control : NULL, options);
+    recording->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    if (recorded && started)
+        finish_capture(recording, &control);
+    if (recorded)
+        control_close(&control);
+    if (recorded && !started)
+        capture_remove(recording->path, error);
+    if (!recorded || !started) {
+        free(recording->path);
+        recording->path = NULL;
+    }
+    if (started)
+        return true;
+    recording->status = reason == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+    return error_set(error, "cannot run %s: %s", plan->program[0], strerror(reason));
+}
+
+/* The loader splits LD_PRELOAD at these characters and has no way to quote them. */
+static void name_library_safely(struct child_plan *plan)
+{
+    if (!strpbrk(plan->library, " :"))
+        return;
+    plan->library_descriptor = open(plan->library, O_RDONLY | O_CLOEXEC);
+    free(plan->library);
+    plan->library = xasprintf("/proc/%d/fd/%d", (int)getpid(), plan->library_descriptor);
+}
+
+static bool may_run(const char *name, struct recording *recording, struct error *error)
+{
+    char *file = target_find(name);
+    free(file);
+    if (file)
+        return true;
+    bool exists = strchr(name, '/') && access(name, F_OK) == 0;
+    recording->status = exists ? STATUS_CANNOT_RUN : STATUS_NOT_FOUND;
+    return error_set(error, "cannot run %s: %s", name,
+                     exists ? "it is not an executable file" : "there is no such program");
+}
+
+static const char *variable(const char *name)
+{
+    return getenv(name);
+}
+
+struct recording_options recording_options_from_environment(void)
+{
+    struct recording_options options = {0};
+    hl_settings_read(options.settings, variable);
+    return options;
+}
+
+bool recording_run(struct recording *recording, char *const *program,
+                   const struct recording_options *options, struct error *error)
+{
+    *recording = (struct recording){.status = STATUS_REFUSED};
+    struct child_plan plan = {.program = program, .options = options, .library_descriptor = -1};
+    if (!may_run(program[0], recording, error) || !(plan.library = preload_find(error)))
+        return false;
+    bool ran = !options->path ||
+               clear_the_way(options->path, options->settings[HL_SETTING_FORCE].number, error);
+    if (ran && (pipe2(plan.go, O_CLOEXEC) != 0 || pipe2(plan.failure, O_CLOEXEC) != 0))
+        ran = error_set(error, "cannot make a pipe: %s", strerror(errno));
+    if (ran) {
+        name_library_safely(&plan);
+        supervisor_block_signals(&plan.signal_mask, &plan.child_action);
+        fflush(NULL);
+        pid_t child = fork();
+        if (child == 0)
+            become_program(&plan);
+        ran = child > 0 ? run_child(recording, &plan, child, error)
+                        : error_set(error, "cannot start a process: %s", strerror(errno));
+        supervisor_restore_signals(&plan.signal_mask, &plan.child_action);
+        int descriptors[] = {plan.go[0], plan.go[1], plan.failure[0], plan.library_descriptor};
+        for (size_t i = 0; i < COUNT_OF(descriptors); i++)
+            close_if_open(descriptors[i]);
+    }
+    free(plan.library);
+    return ran;
+}

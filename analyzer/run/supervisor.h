@@ -1,0 +1,19 @@
+/* What `record` does while its program runs: passes signals on, keeps time for every process,
+ * samples them, and seals the images that end. */
+#ifndef RUN_SUPERVISOR_H
+#define RUN_SUPERVISOR_H
+
+#include "run/control.h"
+#include "run/recording.h"
+
+#include <signal.h>
+
+/* Before the fork. The child must put back what this gives. */
+void supervisor_block_signals(sigset_t *old_mask, struct sigaction *old_child_action);
+void supervisor_restore_signals(const sigset_t *mask, const struct sigaction *child_action);
+/* Before the program starts. `supervise` gives it up again. */
+void supervisor_take_ticker(struct control *control);
+/* Returns the child's wait status. `control` is null if there is no capture. */
+int supervise(pid_t child, struct control *control, const struct recording_options *options);
+
+#endif

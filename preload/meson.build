@@ -1,20 +1,23 @@
-if host_machine.cpu_family() != 'x86_64'
-  error('the recorder needs x86-64 Linux')
+cpu = host_machine.cpu_family()
+if not import('fs').exists('arch' / cpu + '.h')
+  error('the recorder has no port to @0@; it needs x86-64 Linux'.format(cpu))
 endif
 
 # See unwind/libunwind.c. Where libunwind's headers cannot be installed beside LLVM's library of the
 # same name, bootstrap.sh unpacks them into build-deps.
-libunwind_path = run_command(cc.cmd_array(), '-print-file-name=libunwind-x86_64.so.8',
+libunwind_path = run_command(cc.cmd_array(), '-print-file-name=libunwind-@0@.so.8'.format(cpu),
                              check: true).stdout().strip()
 libunwind_flags = ['-DLIBUNWIND_PATH="@0@"'.format(libunwind_path),
                    '-idirafter' + meson.project_source_root() / 'build-deps/include']
-if not import('fs').is_absolute(libunwind_path) or not cc.has_header('libunwind-x86_64.h',
-                                                                     args: libunwind_flags)
+if (not import('fs').is_absolute(libunwind_path)
+    or not cc.has_header('libunwind-@0@.h'.format(cpu), args: libunwind_flags))
   error('libunwind is missing: run ./bootstrap.sh, or install libunwind-dev')
 endif
 
 preload_sources = files(
+  'arch' / cpu + '.c',
   'hooks/acquire.c',
+  'hooks/allocation.c',
   'hooks/api.c',
   'hooks/c11.c',
   'hooks/condition.c',
@@ -25,13 +28,11 @@ preload_sources = files(
   'hooks/malloc.c',
   'hooks/mutex.c',
   'hooks/new.c',
-  'hooks/real.c',
   'hooks/rwlock.c',
-  'hooks/serve.c',
   'hooks/threads.c',
   'record/allocator.c',
+  'record/api_names.c',
   'record/blame.c',
-  'record/chores.c',
   'record/contention.c',
   'record/counters.c',
   'record/delays.c',
@@ -40,19 +41,20 @@ preload_sources = files(
   'record/image.c',
   'record/lock_names.c',
   'record/locks.c',
-  'record/names.c',
   'record/peak.c',
-  'record/plane.c',
   'record/process_facts.c',
+  'record/real.c',
   'record/residency.c',
-  'record/roster.c',
   'record/sampler.c',
   'record/segments.c',
   'record/shadow.c',
+  'record/sparse_array.c',
   'record/thread.c',
+  'record/thread_list.c',
   'record/ticks.c',
   'record/timeline.c',
   'record/tripwire.c',
+  'record/upkeep.c',
   'stream/capture.c',
   'stream/live_file.c',
   'stream/mapped_file.c',
@@ -61,7 +63,7 @@ preload_sources = files(
   'stream/trace_file.c',
   'sys/clock.c',
   'sys/cpu_quota.c',
-  'sys/gate.c',
+  'sys/generation.c',
   'sys/loaded.c',
   'sys/lookup.c',
   'sys/map.c',
@@ -76,8 +78,8 @@ preload_sources = files(
   'unwind/frames.c',
   'unwind/learn.c',
   'unwind/libunwind.c',
-  'unwind/memo.c',
   'unwind/modules.c',
+  'unwind/stack_cache.c',
   'unwind/tree.c',
   'unwind/walk.c',
 )
@@ -87,9 +89,9 @@ preload_options = {
   'include_directories': [shared_include, include_directories('.')],
   'gnu_symbol_visibility': 'hidden',
   'override_options': ['b_sanitize=none', 'optimization=2', 'b_lto=false'],
-  'link_depends': files('exports.map'),
+  'link_depends': files('arch' / cpu + '.map'),
   'link_args': [
-    '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+    '-Wl,--version-script=' + meson.current_source_dir() / 'arch' / cpu + '.map',
     '-Wl,-z,now,-z,separate-code,--hash-style=gnu,--exclude-libs=ALL',
     '-static-libgcc',
   ],

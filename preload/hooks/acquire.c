@@ -1,6 +1,6 @@
 #include "hooks/acquire.h"
 
-#include "record/chores.h"
+#include "record/upkeep.h"
 
 #include <linux/futex.h>
 
@@ -36,10 +36,10 @@ int acquire_without_trying(struct lock_call call, hook_frame frame)
         return acquire_by_waiting(attempt, call, frame);
 
     /* It may be taken meanwhile, so the thread must not stay inside the recorder. */
-    uint64_t image = gate_image();
+    uint64_t image = generation_image();
     thread_leave(attempt.thread);
     int result = call.wait(&call);
-    if (image != gate_image() || !(attempt.thread = thread_enter(frame)))
+    if (image != generation_image() || !(attempt.thread = thread_enter(frame)))
         return result;
     attempt.counter =
         counters_find(&attempt.thread->counters, attempt.hold.key, attempt.hold.group);
@@ -71,7 +71,7 @@ int release_unusually(struct thread *thread, void *lock, enum lock_side side, in
         holds_count_time(thread, &hold, end_cycles);
     contention_settle(thread, lock);
     if (thread->attention & ATTEND_UPKEEP)
-        chores_keep_up(thread);
+        upkeep_run(thread);
     if (!thread->hold_count && thread == local.thread)
         local.has_sampled_holds = false;
     thread_leave(thread);

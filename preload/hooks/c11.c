@@ -1,6 +1,6 @@
 /* C11's mtx_t is a pthread mutex, but its functions do not go through pthread's symbols. */
 #include "hooks/acquire.h"
-#include "hooks/real.h"
+#include "hooks/hook.h"
 
 static int try_mtx(void *mutex)
 {
@@ -28,27 +28,27 @@ HOT_INLINE struct lock_call mtx_call(mtx_t *mutex, const struct timespec *deadli
                               .deadline = deadline};
 }
 
-EXPORTED int mtx_lock(mtx_t *mutex)
+HOOK int hook_mtx_lock(mtx_t *mutex)
 {
     return acquire(mtx_call(mutex, NULL), HOOK_FRAME());
 }
 
-EXPORTED int mtx_timedlock(mtx_t *restrict mutex, const struct timespec *restrict deadline)
+HOOK int hook_mtx_timedlock(mtx_t *restrict mutex, const struct timespec *restrict deadline)
 {
     return acquire(mtx_call(mutex, deadline), HOOK_FRAME());
 }
 
-EXPORTED int mtx_trylock(mtx_t *mutex)
+HOOK int hook_mtx_trylock(mtx_t *mutex)
 {
     return acquire_by_trying(mtx_call(mutex, NULL), HOOK_FRAME());
 }
 
-EXPORTED int mtx_unlock(mtx_t *mutex)
+HOOK int hook_mtx_unlock(mtx_t *mutex)
 {
     return release(mutex, LOCK_MUTEX, unlock_mtx, HOOK_FRAME());
 }
 
-EXPORTED int mtx_init(mtx_t *mutex, int type)
+HOOK int hook_mtx_init(mtx_t *mutex, int type)
 {
     int result = REAL(mtx_init)(mutex, type);
     if (result == thrd_success)
@@ -56,8 +56,15 @@ EXPORTED int mtx_init(mtx_t *mutex, int type)
     return result;
 }
 
-EXPORTED void mtx_destroy(mtx_t *mutex)
+HOOK void hook_mtx_destroy(mtx_t *mutex)
 {
     lock_destroyed(mutex, HOOK_FRAME());
     REAL(mtx_destroy)(mutex);
 }
+
+EXPORT(mtx_lock);
+EXPORT(mtx_timedlock);
+EXPORT(mtx_trylock);
+EXPORT(mtx_unlock);
+EXPORT(mtx_init);
+EXPORT(mtx_destroy);

@@ -1,6 +1,6 @@
 /* Hooks that start other programs. They run in vfork children too, so they change no state. */
+#include "hooks/hook.h"
 #include "hooks/inherit.h"
-#include "hooks/real.h"
 #include "record/image.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
@@ -33,34 +33,34 @@ static int exec_search(const char *file, char *const *arguments, char *const *en
     EXEC(file, environment, real.execvpe(file, arguments, inherited));
 }
 
-EXPORTED int execve(const char *path, char *const arguments[], char *const environment[])
+HOOK int hook_execve(const char *path, char *const arguments[], char *const environment[])
 {
     return exec_path(path, arguments, environment);
 }
 
-EXPORTED int execv(const char *path, char *const arguments[])
+HOOK int hook_execv(const char *path, char *const arguments[])
 {
     return exec_path(path, arguments, environ);
 }
 
-EXPORTED int execvpe(const char *file, char *const arguments[], char *const environment[])
+HOOK int hook_execvpe(const char *file, char *const arguments[], char *const environment[])
 {
     return exec_search(file, arguments, environment);
 }
 
-EXPORTED int execvp(const char *file, char *const arguments[])
+HOOK int hook_execvp(const char *file, char *const arguments[])
 {
     return exec_search(file, arguments, environ);
 }
 
-EXPORTED int fexecve(int descriptor, char *const arguments[], char *const environment[])
+HOOK int hook_fexecve(int descriptor, char *const arguments[], char *const environment[])
 {
     EXEC(arguments[0] ? arguments[0] : "", environment,
          real.fexecve(descriptor, arguments, inherited));
 }
 
-EXPORTED int execveat(int folder, const char *path, char *const arguments[],
-                      char *const environment[], int flags)
+HOOK int hook_execveat(int folder, const char *path, char *const arguments[],
+                       char *const environment[], int flags)
 {
     EXEC(path, environment, real.execveat(folder, path, arguments, inherited, flags));
 }
@@ -82,7 +82,7 @@ static int exec_list(int (*exec)(const char *, char *const *, char *const *), co
 }
 
 #define DEFINE_LIST_FORM(name, exec, ends_with_environment)                                        \
-    EXPORTED int name(const char *path, const char *first, ...)                                    \
+    HOOK int hook_##name(const char *path, const char *first, ...)                                 \
     {                                                                                              \
         va_list rest;                                                                              \
         va_start(rest, first);                                                                     \
@@ -126,24 +126,22 @@ static int spawn(spawn_function *function, bool gives_pid, int *child, const cha
     return error;
 }
 
-#define DEFINE_SPAWN(hook, function, gives_pid)                                                    \
-    EXPORTED int hook(int *child, const char *path, const posix_spawn_file_actions_t *actions,     \
-                      const posix_spawnattr_t *attributes, char *const arguments[],                \
-                      char *const environment[])                                                   \
+#define DEFINE_SPAWN(function, gives_pid)                                                          \
+    HOOK int hook_##function(                                                                      \
+        int *child, const char *path, const posix_spawn_file_actions_t *actions,                   \
+        const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])   \
     {                                                                                              \
         return spawn(REAL(function), gives_pid, child, path, actions, attributes, arguments,       \
                      environment);                                                                 \
     }
 
 /* The older ones hand a file without #! to the shell. */
-DEFINE_SPAWN(old_posix_spawn, old_posix_spawn, true)
-DEFINE_SPAWN(old_posix_spawnp, old_posix_spawnp, true)
-DEFINE_SPAWN(current_posix_spawn, posix_spawn, true)
-DEFINE_SPAWN(current_posix_spawnp, posix_spawnp, true)
-DEFINE_SPAWN(pidfd_spawn, pidfd_spawn, false)
-DEFINE_SPAWN(pidfd_spawnp, pidfd_spawnp, false)
-EXPORT_VERSIONS(posix_spawn, "GLIBC_2.2.5", "GLIBC_2.15");
-EXPORT_VERSIONS(posix_spawnp, "GLIBC_2.2.5", "GLIBC_2.15");
+DEFINE_SPAWN(old_posix_spawn, true)
+DEFINE_SPAWN(old_posix_spawnp, true)
+DEFINE_SPAWN(posix_spawn, true)
+DEFINE_SPAWN(posix_spawnp, true)
+DEFINE_SPAWN(pidfd_spawn, false)
+DEFINE_SPAWN(pidfd_spawnp, false)
 
 /* These two take no environment, and `environ` can be borrowed only with no other thread about. */
 #define WITH_INHERITED_ENVIRON(command, call)                                                      \
@@ -158,12 +156,28 @@ EXPORT_VERSIONS(posix_spawnp, "GLIBC_2.2.5", "GLIBC_2.15");
     environ = given;                                                                               \
     return result
 
-EXPORTED int system(const char *command)
+HOOK int hook_system(const char *command)
 {
     WITH_INHERITED_ENVIRON(command, REAL(system)(command));
 }
 
-EXPORTED FILE *popen(const char *command, const char *mode)
+HOOK FILE *hook_popen(const char *command, const char *mode)
 {
     WITH_INHERITED_ENVIRON(command, REAL(popen)(command, mode));
 }
+
+EXPORT(execve);
+EXPORT(execv);
+EXPORT(execvpe);
+EXPORT(execvp);
+EXPORT(fexecve);
+EXPORT(execveat);
+EXPORT(system);
+EXPORT(popen);
+EXPORT(execl);
+EXPORT(execle);
+EXPORT(execlp);
+EXPORT(pidfd_spawn);
+EXPORT(pidfd_spawnp);
+EXPORT_VERSIONS(posix_spawn);
+EXPORT_VERSIONS(posix_spawnp);

@@ -96,10 +96,10 @@ enum hl_obstacle inherit_obstacle(void)
 {
     if (!ours.count)
         return HL_OBSTACLE_NONE;
-    long result = SYSCALL(access, ours.library, R_OK);
+    long result = SYSCALL(faccessat, AT_FDCWD, ours.library, R_OK);
     if (result == -EACCES || result == -ENOENT)
         return result == -EACCES ? HL_OBSTACLE_LIBRARY_FORBIDDEN : HL_OBSTACLE_LIBRARY_ABSENT;
-    result = SYSCALL(access, capture_path(), W_OK | X_OK);
+    result = SYSCALL(faccessat, AT_FDCWD, capture_path(), W_OK | X_OK);
     return result == -ENOENT                       ? HL_OBSTACLE_CAPTURE_ABSENT
            : result == -EACCES || result == -EROFS ? HL_OBSTACLE_CAPTURE_FORBIDDEN
                                                    : HL_OBSTACLE_NONE;

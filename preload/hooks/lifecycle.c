@@ -1,6 +1,6 @@
 /* Start, fork, exit, and the calls after which the capture's files may be out of reach. */
+#include "hooks/hook.h"
 #include "hooks/inherit.h"
-#include "hooks/real.h"
 #include "record/image.h"
 #include "stream/stream.h"
 #include "sys/clock.h"
@@ -49,7 +49,7 @@ __attribute__((constructor)) static void start_program(void)
     }
 }
 
-EXPORTED void _exit(int status)
+HOOK void hook__exit(int status)
 {
     __auto_type real_exit = REAL(_exit);
     image_end(HL_ENDING_EXIT, status, HOOK_FRAME());
@@ -57,23 +57,19 @@ EXPORTED void _exit(int status)
     __builtin_unreachable();
 }
 
-EXPORTED void _Exit(int status) __attribute__((alias("_exit")));
-
 /* The older one also runs thread-local destructors. */
-EXPORTED void old_quick_exit(int status)
+HOOK void hook_old_quick_exit(int status)
 {
     REAL(old_quick_exit)(quick_exit_status = status);
 }
 
-EXPORTED void current_quick_exit(int status)
+HOOK void hook_quick_exit(int status)
 {
     REAL(quick_exit)(quick_exit_status = status);
 }
 
-EXPORT_VERSIONS(quick_exit, "GLIBC_2.10", "GLIBC_2.24");
-
 /* The parent leaves by glibc's own _exit, and comes back here only if it could not fork. */
-EXPORTED int daemon(int keeps_folder, int keeps_streams)
+HOOK int hook_daemon(int keeps_folder, int keeps_streams)
 {
     long parent = SYSCALL(getpid);
     __auto_type real_daemon = REAL(daemon);
@@ -103,38 +99,38 @@ static void before_changing_user(void)
         reserve_ahead();
 }
 
-EXPORTED int setuid(uid_t user)
+HOOK int hook_setuid(uid_t user)
 {
     before_changing_user();
     return REAL(setuid)(user);
 }
 
-EXPORTED int seteuid(uid_t user)
+HOOK int hook_seteuid(uid_t user)
 {
     before_changing_user();
     return REAL(seteuid)(user);
 }
 
-EXPORTED int setreuid(uid_t user, uid_t effective)
+HOOK int hook_setreuid(uid_t user, uid_t effective)
 {
     before_changing_user();
     return REAL(setreuid)(user, effective);
 }
 
-EXPORTED int setresuid(uid_t user, uid_t effective, uid_t saved)
+HOOK int hook_setresuid(uid_t user, uid_t effective, uid_t saved)
 {
     before_changing_user();
     return REAL(setresuid)(user, effective, saved);
 }
 
-EXPORTED int chroot(const char *path)
+HOOK int hook_chroot(const char *path)
 {
     reserve_ahead();
     return REAL(chroot)(path);
 }
 
 /* Joining a time namespace, which only a lone thread may do, moves the clocks at once. */
-EXPORTED int setns(int descriptor, int type)
+HOOK int hook_setns(int descriptor, int type)
 {
     reserve_ahead();
     int result = REAL(setns)(descriptor, type);
@@ -148,3 +144,14 @@ EXPORTED const char *__asan_default_options(void)
 {
     return "verify_asan_link_order=0";
 }
+
+EXPORT_AS(hook__exit, _exit);
+EXPORT(daemon);
+EXPORT(setuid);
+EXPORT(seteuid);
+EXPORT(setreuid);
+EXPORT(setresuid);
+EXPORT(chroot);
+EXPORT(setns);
+EXPORT_AS(hook__exit, _Exit);
+EXPORT_VERSIONS(quick_exit);

@@ -1,5 +1,5 @@
-#include "hooks/real.h"
-#include "hooks/serve.h"
+#include "hooks/allocation.h"
+#include "hooks/hook.h"
 #include "record/lock_names.h"
 #include "sys/loaded.h"
 #include "sys/recorder_lock.h"
@@ -8,26 +8,26 @@
 #include <errno.h>
 
 /* If `call` fails only because the recorder has the address space, it gets a second chance. */
-#define SERVE(bytes, call)                                                                         \
+#define ALLOCATE(bytes, call)                                                                      \
     do {                                                                                           \
         if (sampler_skips(bytes))                                                                  \
             return UNSAMPLED(call);                                                                \
-        uint64_t outer = serve_begin((bytes) + 1);                                                 \
+        uint64_t outer = allocator_call_begin((bytes) + 1);                                        \
         void *block = call;                                                                        \
         if (UNLIKELY(!block) && heap_yield_memory(bytes))                                          \
             block = call;                                                                          \
-        return serve_end(block, bytes, 0, outer, HOOK_FRAME());                                    \
+        return allocator_call_end(block, bytes, 0, outer, HOOK_FRAME());                           \
     } while (0)
 
-/* Not built on SERVE, so that the recording of the commonest call is inline. */
+/* Not built on ALLOCATE, so that the recording of the commonest call is inline. */
 static OUT_OF_LINE void *malloc_recorded(size_t bytes)
 {
-    uint64_t outer = serve_begin(bytes + 1);
+    uint64_t outer = allocator_call_begin(bytes + 1);
     void *block = real.malloc(bytes);
     if (UNLIKELY(!block || outer || local.serving != bytes + 1)) {
         if (!block && heap_yield_memory(bytes))
             block = real.malloc(bytes);
-        return serve_end(block, bytes, 0, outer, HOOK_FRAME());
+        return allocator_call_end(block, bytes, 0, outer, HOOK_FRAME());
     }
     local.serving = 0;
     heap_allocated(block, bytes, 0, HOOK_FRAME());
@@ -36,7 +36,7 @@ static OUT_OF_LINE void *malloc_recorded(size_t bytes)
 
 /* The commonest hooks only jump, so a call that sampling skips saves no registers. After a jump,
  * the other function's frame is the hook's. */
-EXPORTED void *malloc(size_t bytes)
+HOOK void *hook_malloc(size_t bytes)
 {
     return sampler_skips(bytes) ? real.unsampled_malloc(bytes) : malloc_recorded(bytes);
 }
@@ -66,7 +66,7 @@ HOT_INLINE void release_with_free(void *block, size_t unused, size_t also_unused
 
 static OUT_OF_LINE void free_recorded(void *block)
 {
-    serve_free(block, release_with_free, 0, 0, HOOK_FRAME());
+    allocation_free(block, release_with_free, 0, 0, HOOK_FRAME());
 }
 
 HOT_INLINE void free_any(void *block)
@@ -85,7 +85,7 @@ static OUT_OF_LINE void free_for_loader(void *block)
     free_any(block);
 }
 
-EXPORTED void free(void *block)
+HOOK void hook_free(void *block)
 {
     if (UNLIKELY((uintptr_t)__builtin_return_address(0) - real.loader_start < real.loader_bytes))
         free_for_loader(block);
@@ -105,22 +105,22 @@ static void release_aligned_sized(void *block, size_t alignment, size_t bytes)
     REAL(free_aligned_sized) ? real.free_aligned_sized(block, alignment, bytes) : real.free(block);
 }
 
-EXPORTED void free_sized(void *block, size_t bytes)
+HOOK void hook_free_sized(void *block, size_t bytes)
 {
-    serve_release(block, release_sized, bytes, 0, HOOK_FRAME());
+    allocation_release(block, release_sized, bytes, 0, HOOK_FRAME());
 }
 
-EXPORTED void free_aligned_sized(void *block, size_t alignment, size_t bytes)
+HOOK void hook_free_aligned_sized(void *block, size_t alignment, size_t bytes)
 {
-    serve_release(block, release_aligned_sized, alignment, bytes, HOOK_FRAME());
+    allocation_release(block, release_aligned_sized, alignment, bytes, HOOK_FRAME());
 }
 
-EXPORTED void *calloc(size_t count, size_t size)
+HOOK void *hook_calloc(size_t count, size_t size)
 {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes))
         return REAL(calloc)(count, size);
-    SERVE(bytes, REAL(calloc)(count, size));
+    ALLOCATE(bytes, REAL(calloc)(count, size));
 }
 
 HOT_INLINE void *resize(void *old, size_t bytes, hook_frame frame)
@@ -128,7 +128,7 @@ HOT_INLINE void *resize(void *old, size_t bytes, hook_frame frame)
     struct block taken = {0};
     if (old && !sampler_skips_free(old))
         taken = heap_resize_begin(old, frame);
-    uint64_t outer = serve_begin(bytes + 1);
+    uint64_t outer = allocator_call_begin(bytes + 1);
     void *block =
         options.sample_bytes ? UNSAMPLED(real.realloc(old, bytes)) : REAL(realloc)(old, bytes);
     if (UNLIKELY(!block && bytes) && heap_yield_memory(bytes))
@@ -140,16 +140,16 @@ HOT_INLINE void *resize(void *old, size_t bytes, hook_frame frame)
         local.serving = outer;
         return block;
     }
-    return serve_end(block, bytes, old ? HL_KEY_REALLOC : 0, outer, frame);
+    return allocator_call_end(block, bytes, old ? HL_KEY_REALLOC : 0, outer, frame);
 }
 
-EXPORTED void *realloc(void *old, size_t bytes)
+HOOK void *hook_realloc(void *old, size_t bytes)
 {
     return resize(old, bytes, HOOK_FRAME());
 }
 
 /* glibc's own is just this, and so would come back here through realloc. */
-EXPORTED void *reallocarray(void *old, size_t count, size_t size)
+HOOK void *hook_reallocarray(void *old, size_t count, size_t size)
 {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes)) {
@@ -161,34 +161,47 @@ EXPORTED void *reallocarray(void *old, size_t count, size_t size)
     return current_realloc(old, bytes);
 }
 
-EXPORTED int posix_memalign(void **block, size_t alignment, size_t bytes)
+HOOK int hook_posix_memalign(void **block, size_t alignment, size_t bytes)
 {
     if (sampler_skips(bytes))
         return UNSAMPLED(real.posix_memalign(block, alignment, bytes));
-    uint64_t outer = serve_begin(bytes + 1);
+    uint64_t outer = allocator_call_begin(bytes + 1);
     int error = REAL(posix_memalign)(block, alignment, bytes);
     if (error == ENOMEM && heap_yield_memory(bytes))
         error = real.posix_memalign(block, alignment, bytes);
-    serve_end(error ? NULL : *block, bytes, 0, outer, HOOK_FRAME());
+    allocator_call_end(error ? NULL : *block, bytes, 0, outer, HOOK_FRAME());
     return error;
 }
 
-EXPORTED void *aligned_alloc(size_t alignment, size_t bytes)
+HOOK void *hook_aligned_alloc(size_t alignment, size_t bytes)
 {
-    SERVE(bytes, REAL(aligned_alloc)(alignment, bytes));
+    ALLOCATE(bytes, REAL(aligned_alloc)(alignment, bytes));
 }
 
-EXPORTED void *memalign(size_t alignment, size_t bytes)
+HOOK void *hook_memalign(size_t alignment, size_t bytes)
 {
-    SERVE(bytes, REAL(memalign)(alignment, bytes));
+    ALLOCATE(bytes, REAL(memalign)(alignment, bytes));
 }
 
-EXPORTED void *valloc(size_t bytes)
+HOOK void *hook_valloc(size_t bytes)
 {
-    SERVE(bytes, REAL(valloc)(bytes));
+    ALLOCATE(bytes, REAL(valloc)(bytes));
 }
 
-EXPORTED void *pvalloc(size_t bytes)
+HOOK void *hook_pvalloc(size_t bytes)
 {
-    SERVE(bytes, REAL(pvalloc)(bytes));
+    ALLOCATE(bytes, REAL(pvalloc)(bytes));
 }
+
+EXPORT(malloc);
+EXPORT(free);
+EXPORT(free_sized);
+EXPORT(free_aligned_sized);
+EXPORT(calloc);
+EXPORT(realloc);
+EXPORT(reallocarray);
+EXPORT(posix_memalign);
+EXPORT(aligned_alloc);
+EXPORT(memalign);
+EXPORT(valloc);
+EXPORT(pvalloc);

@@ -1,5 +1,5 @@
 #include "hooks/acquire.h"
-#include "hooks/real.h"
+#include "hooks/hook.h"
 
 HOT_INLINE int try_mutex(void *mutex)
 {
@@ -39,25 +39,25 @@ static OUT_OF_LINE int lock_recorded(pthread_mutex_t *mutex)
 }
 
 /* Split for the same reason as malloc. */
-EXPORTED int pthread_mutex_lock(pthread_mutex_t *mutex)
+HOOK int hook_pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     if (LIKELY(!local.lock_sample_gap))
         return lock_recorded(mutex);
     return acquire_skipped(MUTEX_CALL(mutex)) ? 0 : lock_recorded(mutex);
 }
 
-EXPORTED int pthread_mutex_trylock(pthread_mutex_t *mutex)
+HOOK int hook_pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
     return acquire_by_trying(MUTEX_CALL(mutex), HOOK_FRAME());
 }
 
-EXPORTED int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)
+HOOK int hook_pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)
 {
     return acquire(MUTEX_CALL(mutex, .wait = wait_until, .deadline = deadline), HOOK_FRAME());
 }
 
-EXPORTED int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
-                                     const struct timespec *deadline)
+HOOK int hook_pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
+                                      const struct timespec *deadline)
 {
     if (!clock_is_supported(clock))
         return REAL(pthread_mutex_clocklock)(mutex, clock, deadline);
@@ -70,13 +70,13 @@ static OUT_OF_LINE int unlock_recorded(pthread_mutex_t *mutex)
     return release_recorded(mutex, LOCK_MUTEX, unlock_mutex, HOOK_FRAME());
 }
 
-EXPORTED int pthread_mutex_unlock(pthread_mutex_t *mutex)
+HOOK int hook_pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     /* Options are read only after the real functions are found. */
     return release_is_skipped(mutex) ? real.pthread_mutex_unlock(mutex) : unlock_recorded(mutex);
 }
 
-EXPORTED int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
+HOOK int hook_pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
 {
     int error = REAL(pthread_mutex_init)(mutex, attributes);
     if (!error)
@@ -84,10 +84,18 @@ EXPORTED int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_
     return error;
 }
 
-EXPORTED int pthread_mutex_destroy(pthread_mutex_t *mutex)
+HOOK int hook_pthread_mutex_destroy(pthread_mutex_t *mutex)
 {
     int error = REAL(pthread_mutex_destroy)(mutex);
     if (!error)
         lock_destroyed(mutex, HOOK_FRAME());
     return error;
 }
+
+EXPORT(pthread_mutex_lock);
+EXPORT(pthread_mutex_trylock);
+EXPORT(pthread_mutex_timedlock);
+EXPORT(pthread_mutex_clocklock);
+EXPORT(pthread_mutex_unlock);
+EXPORT(pthread_mutex_init);
+EXPORT(pthread_mutex_destroy);

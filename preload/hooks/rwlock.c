@@ -1,5 +1,5 @@
 #include "hooks/acquire.h"
-#include "hooks/real.h"
+#include "hooks/hook.h"
 
 static int try_read(void *lock)
 {
@@ -58,24 +58,24 @@ static OUT_OF_LINE int acquire_by_deadline(struct lock_call call,
 }
 
 #define DEFINE_SIDE(rd_or_wr, side)                                                                \
-    EXPORTED int pthread_rwlock_##rd_or_wr##lock(pthread_rwlock_t *lock)                           \
+    HOOK int hook_pthread_rwlock_##rd_or_wr##lock(pthread_rwlock_t *lock)                          \
     {                                                                                              \
         return acquire(rwlock_call(lock, side), HOOK_FRAME());                                     \
     }                                                                                              \
-    EXPORTED int pthread_rwlock_try##rd_or_wr##lock(pthread_rwlock_t *lock)                        \
+    HOOK int hook_pthread_rwlock_try##rd_or_wr##lock(pthread_rwlock_t *lock)                       \
     {                                                                                              \
         return acquire_by_trying(rwlock_call(lock, side), HOOK_FRAME());                           \
     }                                                                                              \
-    EXPORTED int pthread_rwlock_timed##rd_or_wr##lock(pthread_rwlock_t *lock,                      \
-                                                      const struct timespec *deadline)             \
+    HOOK int hook_pthread_rwlock_timed##rd_or_wr##lock(pthread_rwlock_t *lock,                     \
+                                                       const struct timespec *deadline)            \
     {                                                                                              \
         int result = acquire_by_deadline(rwlock_call(lock, side), wait_until, CLOCK_REALTIME,      \
                                          deadline, HOOK_FRAME());                                  \
         KEEP_FRAME();                                                                              \
         return result;                                                                             \
     }                                                                                              \
-    EXPORTED int pthread_rwlock_clock##rd_or_wr##lock(pthread_rwlock_t *lock, clockid_t clock,     \
-                                                      const struct timespec *deadline)             \
+    HOOK int hook_pthread_rwlock_clock##rd_or_wr##lock(pthread_rwlock_t *lock, clockid_t clock,    \
+                                                       const struct timespec *deadline)            \
     {                                                                                              \
         int result = acquire_by_deadline(rwlock_call(lock, side), wait_by_clock, clock, deadline,  \
                                          HOOK_FRAME());                                            \
@@ -86,12 +86,12 @@ static OUT_OF_LINE int acquire_by_deadline(struct lock_call call,
 DEFINE_SIDE(rd, LOCK_READ)
 DEFINE_SIDE(wr, LOCK_WRITE)
 
-EXPORTED int pthread_rwlock_unlock(pthread_rwlock_t *lock)
+HOOK int hook_pthread_rwlock_unlock(pthread_rwlock_t *lock)
 {
     return release(lock, LOCK_WRITE, unlock_rwlock, HOOK_FRAME());
 }
 
-EXPORTED int pthread_rwlock_init(pthread_rwlock_t *lock, const pthread_rwlockattr_t *attributes)
+HOOK int hook_pthread_rwlock_init(pthread_rwlock_t *lock, const pthread_rwlockattr_t *attributes)
 {
     int error = REAL(pthread_rwlock_init)(lock, attributes);
     if (!error)
@@ -99,10 +99,22 @@ EXPORTED int pthread_rwlock_init(pthread_rwlock_t *lock, const pthread_rwlockatt
     return error;
 }
 
-EXPORTED int pthread_rwlock_destroy(pthread_rwlock_t *lock)
+HOOK int hook_pthread_rwlock_destroy(pthread_rwlock_t *lock)
 {
     int error = REAL(pthread_rwlock_destroy)(lock);
     if (!error)
         lock_destroyed(lock, HOOK_FRAME());
     return error;
 }
+
+EXPORT(pthread_rwlock_unlock);
+EXPORT(pthread_rwlock_init);
+EXPORT(pthread_rwlock_destroy);
+EXPORT(pthread_rwlock_rdlock);
+EXPORT(pthread_rwlock_wrlock);
+EXPORT(pthread_rwlock_tryrdlock);
+EXPORT(pthread_rwlock_trywrlock);
+EXPORT(pthread_rwlock_timedrdlock);
+EXPORT(pthread_rwlock_timedwrlock);
+EXPORT(pthread_rwlock_clockrdlock);
+EXPORT(pthread_rwlock_clockwrlock);

@@ -1,6 +1,6 @@
 /* The start and the name of a thread. */
-#include "hooks/real.h"
-#include "record/roster.h"
+#include "hooks/hook.h"
+#include "record/thread_list.h"
 #include "sys/pool.h"
 
 struct start {
@@ -19,20 +19,20 @@ static void *begin(void *cell)
     return start.routine(start.argument);
 }
 
-EXPORTED int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
-                            void *(*routine)(void *), void *argument)
+HOOK int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+                             void *(*routine)(void *), void *argument)
 {
     struct thread *creator = thread_enter(HOOK_FRAME());
     struct start *start = creator ? pool_take(&starts) : NULL;
     if (start)
-        *start = (struct start){routine, argument, roster_reserve()};
+        *start = (struct start){routine, argument, thread_list_reserve()};
     if (creator)
         thread_leave(creator);
     if (!start)
         return REAL(pthread_create)(handle, attributes, routine, argument);
     int error = real.pthread_create(handle, attributes, begin, start);
     if (error && (creator = thread_enter(HOOK_FRAME()))) {
-        roster_give_back(start->reserved);
+        thread_list_give_back(start->reserved);
         pool_give(&starts, start);
         thread_leave(creator);
     }
@@ -40,13 +40,16 @@ EXPORTED int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
 }
 
 /* A thread that is named by another may have no later event at which to notice. */
-EXPORTED int pthread_setname_np(pthread_t handle, const char *name)
+HOOK int hook_pthread_setname_np(pthread_t handle, const char *name)
 {
     int error = REAL(pthread_setname_np)(handle, name);
     struct thread *thread = error ? NULL : thread_enter(HOOK_FRAME());
     if (thread) {
-        roster_rename(thread, handle, name);
+        thread_list_rename(thread, handle, name);
         thread_leave(thread);
     }
     return error;
 }
+
+EXPORT(pthread_create);
+EXPORT(pthread_setname_np);

@@ -17,6 +17,8 @@ enum {
     CONTENTION_LOCK_SHIFT = 17,
 };
 
+_Static_assert(CONTENTION_LOCK_SHIFT + ARCH_ADDRESS_BITS <= 64, "a word must hold an address");
+
 /* For each slot, high to low: a lock's address, the flag, and how many waiters it has; or 0. */
 extern INTERNAL uint64_t contention_words[1 << CONTENTION_SLOT_BITS];
 

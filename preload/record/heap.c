@@ -1,8 +1,8 @@
 #include "record/heap.h"
 
-#include "record/chores.h"
 #include "record/sampler.h"
 #include "record/tripwire.h"
+#include "record/upkeep.h"
 #include "stream/live_file.h"
 #include "sys/kernel.h"
 #include "sys/options.h"
@@ -79,12 +79,12 @@ static void record_sample(struct thread *thread, void *block, uint64_t bytes, ui
                           weight.bytes, hints);
 }
 
-static void leave_after_chores(struct thread *thread)
+static void leave_after_upkeep(struct thread *thread)
 {
     if (thread->attention & ATTEND_TRIM)
-        chores_trim(thread);
+        upkeep_trim(thread);
     if (thread->attention & ATTEND_UPKEEP)
-        chores_keep_up(thread);
+        upkeep_run(thread);
     thread_leave(thread);
 }
 
@@ -111,7 +111,7 @@ void heap_allocated_slowly(struct thread *thread, void *block, uint64_t bytes, u
         if (thread->attention & ATTEND_TRIPWIRE)
             tripwire_on_allocation(thread, owner, bytes, frame);
     }
-    leave_after_chores(thread);
+    leave_after_upkeep(thread);
 }
 
 struct block heap_freeing_slowly(struct thread *thread, void *block, hook_frame frame)
@@ -123,7 +123,7 @@ struct block heap_freeing_slowly(struct thread *thread, void *block, hook_frame 
         count_free(thread, block, taken);
     else if (!thread_is_recording(thread))
         thread->unrecorded.blocks--;
-    leave_after_chores(thread);
+    leave_after_upkeep(thread);
     return taken;
 }
 
@@ -152,10 +152,10 @@ void heap_resize_end(void *block, struct block taken, bool freed, hook_frame fra
 bool heap_yield_memory(uint64_t bytes)
 {
     static PER_IMAGE bool yielded;
-    gate_notice_fork();
+    generation_notice_fork();
     uint64_t limit_bytes = resource_limit(RLIMIT_AS);
     if (limit_bytes == RLIM_INFINITY || bytes >= limit_bytes || !__libc_single_threaded ||
-        local.busy || !LOAD(gate.generation) || !live_header || yielded)
+        local.busy || !LOAD(generation_page.word) || !live_header || yielded)
         return false;
     yielded = true;
     recording_fail_with(ENOMEM);

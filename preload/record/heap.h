@@ -34,7 +34,7 @@ HOT_INLINE void heap_count_allocation(struct thread *thread, uint64_t key, uint3
                                       uint64_t allocs, uint64_t bytes, uint16_t *hints)
 {
     struct hl_counter *counter =
-        counters_find_hinted(&thread->counters, key, lock, &hints[key % MEMO_HINTS]);
+        counters_find_hinted(&thread->counters, key, lock, &hints[key % STACK_CACHE_HINTS]);
     counter->values[HL_HEAP_ALLOCS] += allocs;
     counter->values[HL_HEAP_BYTES] += bytes;
     peak_count(&thread->balance, thread->counters.table, counter, (int64_t)bytes);

@@ -48,7 +48,7 @@ void holds_announce_foreign_unlock(const void *lock, uint32_t owner_tid)
         (struct foreign_unlock){lock, owner_tid, clock_cycles()};
     STORE(foreign.count, foreign.count + 1);
     recorder_unlock();
-    gate_announce_change();
+    generation_announce_change();
 }
 
 static void close_if_own(struct thread *thread, struct foreign_unlock unlock)

@@ -5,9 +5,10 @@
 #include "record/delays.h"
 #include "record/lock_names.h"
 #include "record/process_facts.h"
-#include "record/roster.h"
+#include "record/real.h"
 #include "record/sampler.h"
 #include "record/shadow.h"
+#include "record/thread_list.h"
 #include "record/ticks.h"
 #include "record/timeline.h"
 #include "stream/presence.h"
@@ -33,7 +34,7 @@ static void start_program(void)
     if (!has_capture)
         return;
     learn_init();
-    roster_init();
+    thread_list_init();
     recorder_lock_on_wait(delays_note_wait);
     process_facts_gather();
     if (!LOAD(control->cycles_ratio))
@@ -44,7 +45,7 @@ static void start_program(void)
 static void start_recording(void)
 {
     uint64_t now_ns = clock_now_ns();
-    if (gate_fork_sign == FORK_UNSEEN) {
+    if (generation_fork_sign == FORK_UNSEEN) {
         ADD(control->images, 1);
         ADD(control->lost_images, 1);
         recording_fail(HL_FAILURE_KERNEL, 0);
@@ -70,13 +71,13 @@ static void start_recording(void)
 
 bool image_start(void)
 {
-    real_resolve();
+    real_resolve(); /* any kind of event may be the first */
     /* A sanitizer allocates as it starts, when the libc functions it intercepts do not work yet. */
     if (!constructed && process_has_sanitizer())
         return false;
-    if (program_started && !LOAD(gate.starting))
+    if (program_started && !LOAD(generation_page.starting))
         residency_inherit();
-    if (!gate_claim_start())
+    if (!generation_claim_start())
         return false;
     int saved_errno = errno;
     forked = program_started;
@@ -96,7 +97,7 @@ bool image_start(void)
         recorder_unlock();
     }
     capture_finish_joining();
-    gate_open();
+    generation_open();
     errno = saved_errno;
     return true;
 }
@@ -113,8 +114,8 @@ bool image_has_capture(void)
 
 bool image_is_own_process(void)
 {
-    gate_notice_fork();
-    return !LOAD(gate.starting) || SYSCALL(getpid) == pid;
+    generation_notice_fork();
+    return !LOAD(generation_page.starting) || SYSCALL(getpid) == pid;
 }
 
 void image_add_note(uint32_t note)
@@ -137,7 +138,7 @@ void image_end(enum hl_ending ending, int status, hook_frame frame)
         presence_keep(); /* the last thread may be past its destructors */
     }
     if (thread && ending != HL_ENDING_NONE && recorder_lock()) {
-        roster_check_name(thread);
+        thread_list_check_name(thread);
         timeline_flush(&thread->timeline);
         timeline_end_tick(0);
         /* `record` does this for many processes with one compressor, and after they are gone. */
@@ -149,7 +150,7 @@ void image_end(enum hl_ending ending, int status, hook_frame frame)
     }
     if (thread)
         thread_leave(thread);
-    if (!LOAD(gate.generation) || !live_header)
+    if (!LOAD(generation_page.word) || !live_header)
         return;
     struct hl_summary *summary = &live_header->summary;
     summary->end_ns = ending == HL_ENDING_NONE ? 0 : clock_now_ns();
@@ -161,8 +162,8 @@ void image_end(enum hl_ending ending, int status, hook_frame frame)
 void image_note_launch(uint64_t time_ns, long launched_pid, const char *path, bool failed,
                        enum hl_obstacle obstacle)
 {
-    gate_notice_fork();
-    if (!LOAD(gate.generation) || recording_has_failed() || !options.follow ||
+    generation_notice_fork();
+    if (!LOAD(generation_page.word) || recording_has_failed() || !options.follow ||
         recorder_lock_is_mine() || !address_is_readable((uintptr_t)path))
         return;
     uint64_t mask = signals_block();

@@ -4,9 +4,6 @@
 
 #include "record/thread.h"
 
-/* Supplied by the hooks: finds the real functions, since any kind of event may be the first. */
-void real_resolve(void);
-
 /* Runs at an image's first event. False if it is too early, or another thread is doing so. */
 bool image_start(void);
 /* From the library's constructor. */

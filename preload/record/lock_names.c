@@ -20,12 +20,12 @@ struct module_question {
     const struct module *module;
 };
 
-PER_IMAGE struct plane lock_plane;
+PER_IMAGE struct sparse_array lock_entries;
 static PER_IMAGE struct map groups, offsets_by_node;
 
 bool lock_names_start(void)
 {
-    return plane_start(&lock_plane);
+    return sparse_start(&lock_entries);
 }
 
 static uint64_t origin_key(struct origin origin)
@@ -97,7 +97,7 @@ uint32_t lock_names_assign(const void *lock, enum hl_lock_kind type, uint32_t no
     else if (block)
         origin = (struct origin){type, HL_LOCK_ALLOCATED, allocating_node, address - block, 0};
     uint32_t group = find_group(origin);
-    uint64_t *word = plane_place(&lock_plane, address, SHADOW_GRANULE_BITS);
+    uint64_t *word = sparse_place(&lock_entries, address, SHADOW_GRANULE_BITS);
     if (!group || !word) {
         recording_count_loss(HL_LOSS_CONTEXTS);
         return 0;
@@ -113,7 +113,7 @@ uint32_t lock_names_assign(const void *lock, enum hl_lock_kind type, uint32_t no
 void lock_names_forget(uintptr_t start, uintptr_t end)
 {
     for (; start < end; start += SHADOW_GRANULE_BYTES) {
-        uint64_t *word = plane_find(&lock_plane, start, SHADOW_GRANULE_BITS);
+        uint64_t *word = sparse_find(&lock_entries, start, SHADOW_GRANULE_BITS);
         if (word && *word)
             STORE(*word, 0);
     }

@@ -1,9 +1,9 @@
 #include "record/locks.h"
 
-#include "record/chores.h"
 #include "record/delays.h"
 #include "record/sampler.h"
 #include "record/tripwire.h"
+#include "record/upkeep.h"
 
 #include "heaplock/format/wait_bucket.h"
 
@@ -42,7 +42,7 @@ void lock_wait_begin(struct attempt *attempt, enum lock_side side, struct wait *
                      hook_frame frame)
 {
     struct thread *thread = attempt->thread;
-    *wait = (struct wait){.hold = attempt->hold, .side = side, .image = gate_image()};
+    *wait = (struct wait){.hold = attempt->hold, .side = side, .image = generation_image()};
     /* Every wait is counted, so the gaps between samples are in calls that do not wait. */
     if (thread->attention & ATTEND_SAMPLING)
         local.lock_sample_gap = wait->hold.weight ? 0 : local.lock_sample_gap + 1;
@@ -121,8 +121,8 @@ void lock_wait_end(struct wait *wait, enum wait_outcome outcome, hook_frame fram
     uint64_t end_cycles = clock_cycles();
     uint64_t wait_ns =
         max_u64(clock_cycles_to_ns(clock_cycles_between(wait->start_cycles, end_cycles)), 1);
-    gate_notice_fork();
-    if (wait->image != gate_image())
+    generation_notice_fork();
+    if (wait->image != generation_image())
         return; /* a signal handler forked */
     struct thread *thread = outcome == WAIT_ACQUIRED ? enter_holding(frame) : thread_enter(frame);
     if (wait->waiter)
@@ -180,7 +180,7 @@ bool lock_idle_begin(struct wait *idle, const void *mutex, hook_frame frame)
     struct thread *thread = thread_enter(frame);
     if (!thread)
         return false;
-    *idle = (struct wait){.image = gate_image()};
+    *idle = (struct wait){.image = generation_image()};
     bool recorded = thread_is_recording(thread) && thread_stack_key(thread, frame, &idle->idle_key);
     if (recorded) {
         idle->had_hold = holds_take(thread, mutex, &idle->hold);
@@ -205,7 +205,7 @@ bool lock_idle_begin(struct wait *idle, const void *mutex, hook_frame frame)
 void lock_idle_end(struct wait *idle, hook_frame frame)
 {
     uint64_t cycles = clock_cycles_between(idle->start_cycles, clock_cycles());
-    struct thread *thread = idle->image == gate_image() ? enter_holding(frame) : NULL;
+    struct thread *thread = idle->image == generation_image() ? enter_holding(frame) : NULL;
     if (!thread)
         return;
     uint64_t *values =
@@ -217,7 +217,7 @@ void lock_idle_end(struct wait *idle, hook_frame frame)
     if (idle->had_hold)
         start_hold(thread, idle->hold);
     if (thread->attention & ATTEND_UPKEEP && thread->hold_count)
-        chores_keep_up(thread);
+        upkeep_run(thread);
     thread_leave(thread);
 }
 

@@ -1,7 +1,7 @@
 #include "record/peak.h"
 
 #include "stream/live_file.h"
-#include "sys/gate.h"
+#include "sys/generation.h"
 
 #include <sys/single_threaded.h>
 
@@ -71,7 +71,7 @@ void peak_publish(struct heap_balance *balance)
 void peak_count_thread(struct heap_balance *balance, bool active)
 {
     if (balance->active != active && ADD(heap.threads, active ? 1 : -1) <= 2)
-        gate_announce_change();
+        generation_announce_change();
     balance->active = active;
 }
 

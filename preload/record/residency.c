@@ -11,7 +11,7 @@
 
 /* The address space is looked at a leaf of the shadow map at a time, and in cells within that. */
 enum {
-    LEAF_BYTES = 1 << PLANE_LEAF_BITS,
+    LEAF_BYTES = 1 << SPARSE_LEAF_BITS,
     CELLS = LEAF_BYTES / RESIDENCY_CELL_BYTES,
     CELL_PAGES = RESIDENCY_CELL_BYTES / PAGE_BYTES,
     UNRECORDED_FRACTION = 10, /* of the heap, past which nothing is said of it */
@@ -75,9 +75,9 @@ static uint64_t resident_bytes(const uint8_t *states, size_t count)
 }
 
 /* A page of the shadow map is resident once a block has begun in what it covers. */
-static void find_cells(const struct plane *plane, unsigned granule_bits, uintptr_t leaf)
+static void find_cells(const struct sparse_array *array, unsigned granule_bits, uintptr_t leaf)
 {
-    const uint64_t *words = plane->root ? plane_find(plane, leaf, granule_bits) : NULL;
+    const uint64_t *words = array->root ? sparse_find(array, leaf, granule_bits) : NULL;
     if (!words)
         return;
     size_t per_cell = (RESIDENCY_CELL_BYTES >> granule_bits) * sizeof *words / PAGE_BYTES;
@@ -113,7 +113,7 @@ static void measure_cells(uintptr_t start, size_t count)
 
 static void measure_leaf(uintptr_t leaf)
 {
-    const uint64_t *marks = plane_find(&shadow.large, leaf, SHADOW_LARGE_BITS);
+    const uint64_t *marks = sparse_find(&shadow.large, leaf, SHADOW_LARGE_BITS);
     for (size_t cell = 0; cell < CELLS; cell++)
         is_heap[cell] = marks && marks[cell];
     find_cells(&shadow.blocks, SHADOW_GRANULE_BITS, leaf);
@@ -130,8 +130,8 @@ static void measure_leaf(uintptr_t leaf)
 static uintptr_t next_leaf(uintptr_t address)
 {
     return min_u64(
-        plane_next_leaf(&shadow.blocks, address),
-        min_u64(plane_next_leaf(&shadow.fine, address), plane_next_leaf(&shadow.large, address)));
+        sparse_next_leaf(&shadow.blocks, address),
+        min_u64(sparse_next_leaf(&shadow.fine, address), sparse_next_leaf(&shadow.large, address)));
 }
 
 void residency_restart(void)

@@ -1,6 +1,6 @@
 #include "record/segments.h"
 
-#include "record/names.h"
+#include "record/api_names.h"
 #include "record/timeline.h"
 #include "sys/clock.h"
 
@@ -19,8 +19,8 @@ void segment_begin(struct thread *thread, const char *name)
         recording_count_loss(HL_LOSS_NAMES);
         return;
     }
-    uint32_t enclosing = depth ? thread->segments[depth - 1].path : 0, id = names_intern(name);
-    uint32_t path = id ? names_intern_segment(enclosing, id) : 0;
+    uint32_t enclosing = depth ? thread->segments[depth - 1].path : 0, id = api_names_intern(name);
+    uint32_t path = id ? api_names_intern_segment(enclosing, id) : 0;
     thread->segments[depth] = (struct open_segment){path ? path : enclosing, 0};
     thread_update_context(thread);
     if (path && thread_is_recording(thread)) {

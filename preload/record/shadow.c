@@ -9,13 +9,13 @@ PER_IMAGE struct shadow shadow;
 bool shadow_start(bool allocator_packs_blocks)
 {
     shadow.fine_below_bytes = allocator_packs_blocks ? SHADOW_GRANULE_BYTES : 0;
-    return plane_start(&shadow.blocks) && plane_start(&shadow.large) &&
-           (!allocator_packs_blocks || plane_start(&shadow.fine));
+    return sparse_start(&shadow.blocks) && sparse_start(&shadow.large) &&
+           (!allocator_packs_blocks || sparse_start(&shadow.fine));
 }
 
 static uint64_t *size_word(uintptr_t address)
 {
-    return plane_find(&shadow.blocks, address + SHADOW_GRANULE_BYTES, SHADOW_GRANULE_BITS);
+    return sparse_find(&shadow.blocks, address + SHADOW_GRANULE_BYTES, SHADOW_GRANULE_BITS);
 }
 
 static struct block read_block(const uint64_t *word, uintptr_t address)
@@ -40,7 +40,7 @@ static void mark_large_block(uintptr_t address, uint64_t bytes, uintptr_t value)
 {
     for (uintptr_t mark = round_up(address, LARGE_BYTES); mark < address + bytes;
          mark += LARGE_BYTES) {
-        uint64_t *word = plane_place(&shadow.large, mark, SHADOW_LARGE_BITS);
+        uint64_t *word = sparse_place(&shadow.large, mark, SHADOW_LARGE_BITS);
         if (!word)
             return;
         *word = value;
@@ -50,14 +50,14 @@ static void mark_large_block(uintptr_t address, uint64_t bytes, uintptr_t value)
 struct block shadow_put_unusual(uintptr_t address, uint64_t entry, uint64_t bytes)
 {
     uint64_t *word = bytes < shadow.fine_below_bytes
-                         ? plane_place(&shadow.fine, address, SHADOW_FINE_BITS)
-                         : plane_place(&shadow.blocks, address, SHADOW_GRANULE_BITS);
+                         ? sparse_place(&shadow.fine, address, SHADOW_FINE_BITS)
+                         : sparse_place(&shadow.blocks, address, SHADOW_GRANULE_BITS);
     if (!word)
         return (struct block){0};
-    uint64_t before = shadow_read_to_write(word);
+    uint64_t before = arch_read_to_write(word);
     struct block missed = before ? take_block(word, address) : (struct block){0};
     if (bytes + 1 >= SHADOW_SIZE_MASK) {
-        if (!plane_place(&shadow.blocks, address + SHADOW_GRANULE_BYTES, SHADOW_GRANULE_BITS))
+        if (!sparse_place(&shadow.blocks, address + SHADOW_GRANULE_BYTES, SHADOW_GRANULE_BITS))
             return missed;
         *size_word(address) = bytes << SHADOW_SIZE_BITS;
         if (bytes >= LARGE_BYTES)
@@ -69,11 +69,11 @@ struct block shadow_put_unusual(uintptr_t address, uint64_t entry, uint64_t byte
 
 static uint64_t *word_of_block(uintptr_t address)
 {
-    uint64_t *word = plane_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
+    uint64_t *word = sparse_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
     uint64_t entry = word ? *word : 0;
     if (entry & SHADOW_SIZE_MASK && (entry & SHADOW_PLACE_MASK) == shadow_place_bits(address))
         return word;
-    return shadow.fine_below_bytes ? plane_find(&shadow.fine, address, SHADOW_FINE_BITS) : NULL;
+    return shadow.fine_below_bytes ? sparse_find(&shadow.fine, address, SHADOW_FINE_BITS) : NULL;
 }
 
 /* By glibc's chunk header. A layer over glibc may map blocks itself, with nothing before them. */
@@ -106,20 +106,20 @@ static bool block_covers(uintptr_t start, uintptr_t address)
 
 bool shadow_large_block_covers(uintptr_t mark, uint64_t bytes)
 {
-    const uint64_t *word = plane_find(&shadow.large, mark, SHADOW_LARGE_BITS);
+    const uint64_t *word = sparse_find(&shadow.large, mark, SHADOW_LARGE_BITS);
     uintptr_t start = word ? *word : 0;
     return start && block_covers(start, mark + bytes - 1);
 }
 
 uintptr_t shadow_find_around(uintptr_t address)
 {
-    const uint64_t *mark = plane_find(&shadow.large, address, SHADOW_LARGE_BITS);
+    const uint64_t *mark = sparse_find(&shadow.large, address, SHADOW_LARGE_BITS);
     if (mark && *mark && block_covers(*mark, address))
         return *mark;
     uintptr_t granule = address & ~(uintptr_t)(SHADOW_GRANULE_BYTES - 1);
     for (; address - granule < LARGE_BYTES + SHADOW_GRANULE_BYTES;
          granule -= SHADOW_GRANULE_BYTES) {
-        const uint64_t *word = plane_find(&shadow.blocks, granule, SHADOW_GRANULE_BITS);
+        const uint64_t *word = sparse_find(&shadow.blocks, granule, SHADOW_GRANULE_BITS);
         uint64_t entry = word ? *word : 0;
         if (entry & SHADOW_SIZE_MASK) {
             uintptr_t start =
@@ -132,7 +132,7 @@ uintptr_t shadow_find_around(uintptr_t address)
 
 void shadow_release(void)
 {
-    plane_release(&shadow.blocks, SHADOW_GRANULE_BITS);
-    plane_release(&shadow.fine, SHADOW_FINE_BITS);
-    plane_release(&shadow.large, SHADOW_LARGE_BITS);
+    sparse_release(&shadow.blocks, SHADOW_GRANULE_BITS);
+    sparse_release(&shadow.fine, SHADOW_FINE_BITS);
+    sparse_release(&shadow.large, SHADOW_LARGE_BITS);
 }

@@ -3,7 +3,7 @@
 #ifndef RECORD_SHADOW_H
 #define RECORD_SHADOW_H
 
-#include "record/plane.h"
+#include "record/sparse_array.h"
 
 #include "heaplock/format/counter.h"
 
@@ -28,9 +28,9 @@ struct block {
 };
 
 extern INTERNAL struct shadow {
-    struct plane blocks;
-    struct plane fine;  /* blocks smaller than a granule, if the allocator packs them */
-    struct plane large; /* at each 64 KiB mark, the start of a block that has covered it */
+    struct sparse_array blocks;
+    struct sparse_array fine;  /* blocks smaller than a granule, if the allocator packs them */
+    struct sparse_array large; /* at each 64 KiB mark, the start of a block that has covered it */
     uint64_t fine_below_bytes;
 } shadow;
 
@@ -51,17 +51,10 @@ HOT_INLINE uint64_t shadow_place_bits(uintptr_t address)
     return address << (SHADOW_PLACE_SHIFT - SHADOW_FINE_BITS) & SHADOW_PLACE_MASK;
 }
 
-/* Writes first, so that a fresh page faults once, and not for the read and again for a write. */
-HOT_INLINE uint64_t shadow_read_to_write(uint64_t *word)
-{
-    __asm__("orq $0, %0" : "+m"(*word));
-    return *word;
-}
-
 /* Starts fetching a block's word, so that the wait passes while the stack is found. May be null. */
 HOT_INLINE uint64_t *shadow_approach(uintptr_t address)
 {
-    uint64_t *word = plane_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
+    uint64_t *word = sparse_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
     __builtin_prefetch(word, 1);
     return word;
 }
@@ -73,7 +66,7 @@ HOT_INLINE struct block shadow_put(uint64_t *word, uintptr_t address, uint64_t o
 {
     uint64_t entry = owner | shadow_place_bits(address);
     if (LIKELY(word && bytes >= shadow.fine_below_bytes && bytes + 1 < SHADOW_SIZE_MASK &&
-               !shadow_read_to_write(word))) {
+               !arch_read_to_write(word))) {
         *word = entry | (bytes + 1);
         return (struct block){0};
     }
@@ -82,7 +75,7 @@ HOT_INLINE struct block shadow_put(uint64_t *word, uintptr_t address, uint64_t o
 
 HOT_INLINE struct block shadow_take(uintptr_t address)
 {
-    uint64_t *word = plane_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
+    uint64_t *word = sparse_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
     if (LIKELY(word)) {
         uint64_t entry = *word, bytes = (entry & SHADOW_SIZE_MASK) - 1;
         if (LIKELY(bytes + 1 < SHADOW_SIZE_MASK && bytes != UINT64_MAX &&

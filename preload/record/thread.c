@@ -3,7 +3,7 @@
 #include "record/contention.h"
 #include "record/holds.h"
 #include "record/image.h"
-#include "record/roster.h"
+#include "record/thread_list.h"
 #include "record/ticks.h"
 #include "stream/presence.h"
 #include "stream/stream.h"
@@ -89,7 +89,8 @@ static void catch_up(struct thread *thread, uint32_t tick_index)
 /* Null in a forked child, until it has made its own. */
 static struct thread *own_thread(void)
 {
-    return ~local.generation_seen >> GATE_IMAGE_SHIFT == gate_image() ? local.thread : NULL;
+    return ~local.generation_seen >> GENERATION_IMAGE_SHIFT == generation_image() ? local.thread
+                                                                                  : NULL;
 }
 
 /* A handler runs below the frame it interrupted, or on the signal stack. Anywhere else means that
@@ -104,7 +105,7 @@ static bool is_in_handler(hook_frame interrupted, hook_frame frame)
 static struct thread *enter_from_handler(hook_frame frame)
 {
     struct thread *outer = own_thread();
-    if (!LOAD(gate.generation) || recording_has_failed() || (outer && outer->trimming))
+    if (!LOAD(generation_page.word) || recording_has_failed() || (outer && outer->trimming))
         return NULL;
     recorder_lock_defer_signals();
     if (!outer || recorder_lock_is_mine()) {
@@ -112,7 +113,8 @@ static struct thread *enter_from_handler(hook_frame frame)
         return NULL;
     }
     uint64_t mask = signals_block();
-    struct thread *thread = outer->for_handlers ? outer->for_handlers : roster_add_handler(outer);
+    struct thread *thread =
+        outer->for_handlers ? outer->for_handlers : thread_list_add_handler(outer);
     if (thread && thread->handler_frame && is_in_handler(thread->handler_frame, frame))
         thread = NULL;
     if (thread) {
@@ -141,12 +143,12 @@ static void recover_from_longjmp(void)
 /* Leaves the thread behind, so that its next event comes back here. */
 static void look_again(void)
 {
-    local.generation_seen ^= UINT64_C(1) << (GATE_IMAGE_SHIFT - 1);
+    local.generation_seen ^= UINT64_C(1) << (GENERATION_IMAGE_SHIFT - 1);
 }
 
 static void follow_process(struct thread *thread)
 {
-    uint64_t generation = LOAD(gate.generation), word = control_word();
+    uint64_t generation = LOAD(generation_page.word), word = control_word();
     uint32_t index = LOAD(tick.index);
     bool is_ahead = false;
     if (!ticks_are_current(word)) {
@@ -155,7 +157,7 @@ static void follow_process(struct thread *thread)
         if (locked || (!is_ahead && recorder_lock())) {
             peak_publish(&thread->balance);
             ticks_catch_up();
-            generation = LOAD(gate.generation);
+            generation = LOAD(generation_page.word);
             index = tick.index;
             recorder_unlock();
         }
@@ -163,7 +165,7 @@ static void follow_process(struct thread *thread)
     local.generation_seen = ~generation;
     /* Every event must come here if it has to look at the clock, or for a fork. */
     local.control_seen =
-        control_is_supervised(word) && gate_fork_sign == FORK_WIPES_GATE ? word : ~word;
+        control_is_supervised(word) && generation_fork_sign == FORK_WIPES_PAGE ? word : ~word;
     if (is_ahead)
         look_again();
     catch_up(thread, index + is_ahead);
@@ -171,12 +173,12 @@ static void follow_process(struct thread *thread)
 
 static struct thread *bring_up_to_date(bool is_event)
 {
-    if (!gate_image() && !image_start())
+    if (!generation_image() && !image_start())
         return NULL;
     if (recording_has_failed())
         return NULL;
     struct thread *thread = own_thread();
-    if (!thread && !(thread = roster_add())) {
+    if (!thread && !(thread = thread_list_add())) {
         thread_drop_event();
         return NULL;
     }
@@ -193,7 +195,7 @@ static OUT_OF_LINE struct thread *enter_after_change(hook_frame frame, bool is_e
 {
     if (local.busy && is_in_handler(local.busy, frame))
         return enter_from_handler(frame);
-    if (gate_image() && recording_has_failed())
+    if (generation_image() && recording_has_failed())
         return NULL;
     /* A handler that came now would find the thread's state half made. */
     uint64_t mask = signals_block();
@@ -209,8 +211,8 @@ static OUT_OF_LINE struct thread *enter_after_change(hook_frame frame, bool is_e
 
 struct thread *thread_enter_slowly(hook_frame frame)
 {
-    gate_notice_fork();
-    if (!local.busy && local.generation_seen == ~LOAD(gate.generation) &&
+    generation_notice_fork();
+    if (!local.busy && local.generation_seen == ~LOAD(generation_page.word) &&
         local.control_seen == ~control_word() && clock_coarse_ns() < tick.end_ns) {
         local.busy = frame;
         SIGNAL_FENCE();
@@ -221,13 +223,13 @@ struct thread *thread_enter_slowly(hook_frame frame)
 
 void thread_begin(hook_frame frame, struct thread *reserved)
 {
-    roster_offer(reserved);
+    thread_list_offer(reserved);
     struct thread *thread = enter_after_change(frame, false);
-    reserved = roster_offer(NULL);
+    reserved = thread_list_offer(NULL);
     if (!thread)
         return;
-    roster_give_back(reserved);
-    thread->sees_own_end = roster_sees_endings();
+    thread_list_give_back(reserved);
+    thread->sees_own_end = thread_list_sees_endings();
     unwinder_prepare(&thread->unwinder);
     look_again();
     thread_leave(thread);

@@ -6,7 +6,7 @@
 #include "record/residency.h"
 #include "record/timeline.h"
 #include "stream/capture.h"
-#include "sys/gate.h"
+#include "sys/generation.h"
 #include "sys/map.h"
 #include "unwind/stack.h"
 
@@ -87,7 +87,7 @@ extern INTERNAL THREAD_LOCAL struct local {
 
 /* Values of `serving` besides a size plus one. */
 #define SERVING_UNKNOWN_SIZE (UINT64_C(1) << 61)
-#define SERVING_HAD_NESTED (UINT64_C(1) << 62) /* a flag: see hooks/serve.c */
+#define SERVING_HAD_NESTED (UINT64_C(1) << 62) /* a flag: see hooks/allocation.c */
 #define SERVING_FOR_NEW (UINT64_C(1) << 63)    /* a flag: see hooks/new.c */
 #define SERVING_FLAGS (SERVING_HAD_NESTED | SERVING_FOR_NEW)
 
@@ -101,7 +101,7 @@ struct thread *thread_enter_slowly(hook_frame frame);
 
 HOT_INLINE struct thread *thread_enter_quickly(hook_frame frame)
 {
-    if (UNLIKELY((uintptr_t)local.busy | (local.generation_seen ^ ~LOAD(gate.generation)) |
+    if (UNLIKELY((uintptr_t)local.busy | (local.generation_seen ^ ~LOAD(generation_page.word)) |
                  (local.control_seen ^ control_word())))
         return NULL;
     local.busy = frame;
@@ -130,7 +130,7 @@ HOT_INLINE bool thread_is_recording(const struct thread *thread)
 }
 
 /* From a new thread, before the program's code: makes its state then, and not at its first event,
- * when others may be waiting for it. `reserved` is from roster_reserve. */
+ * when others may be waiting for it. `reserved` is from thread_list_reserve. */
 void thread_begin(hook_frame frame, struct thread *reserved);
 
 /* Counts the loss, and returns false. */
@@ -140,7 +140,7 @@ bool thread_drop_event(void);
  * counters_find_hinted, or null if the event has to be dropped. */
 HOT_INLINE uint16_t *thread_stack_key(struct thread *thread, hook_frame frame, uint64_t *key)
 {
-    struct memo_entry *entry = stack_capture(&thread->unwinder, frame);
+    struct cached_stack *entry = stack_capture(&thread->unwinder, frame);
     *key = thread->context_key | (uint64_t)entry->node << HL_KEY_NODE_SHIFT;
     if (LIKELY(entry->node != NO_STACK))
         return entry->hints;

@@ -1,6 +1,6 @@
 #include "record/timeline.h"
 
-#include "record/names.h"
+#include "record/api_names.h"
 #include "sys/clock.h"
 #include "sys/recorder_lock.h"
 
@@ -59,7 +59,7 @@ static void write_metric(const struct metric *metric)
 
 void timeline_set_metric(const char *name, double value)
 {
-    uint32_t id = names_intern(name);
+    uint32_t id = api_names_intern(name);
     if (!id || !recorder_lock())
         return;
     struct metric *metric = timeline.metrics, *end = metric + MAX_METRICS;

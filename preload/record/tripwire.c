@@ -30,7 +30,7 @@ static void print_crossing(void *argument)
         text_add_number(&text, crossing->bytes, 10);
         text_add(&text, " bytes\n");
     }
-    backtrace_describe(&text, &crossing->thread->unwinder.trail);
+    backtrace_describe(&text, &crossing->thread->unwinder.last_walk);
     if (logged_nodes.count == MAX_LOGGED_STACKS)
         text_add(&text, "heaplock: tripwire: further stacks are only in the report\n");
     text_print(&text);
@@ -50,7 +50,7 @@ static void cross(struct crossing crossing, uint64_t key)
     bool logs = thread->tripwire == HEAPLOCK_TRIPWIRE_LOG &&
                 logged_nodes.count < MAX_LOGGED_STACKS && !map_find(&logged_nodes, node + 1);
     if (aborts || logs) {
-        walk_stack(&thread->unwinder.trail, crossing.frame);
+        walk_stack(&thread->unwinder.last_walk, crossing.frame);
         if (recorder_lock()) {
             map_set(&logged_nodes, node + 1, true);
             side_stack_run(print_crossing, &crossing);

@@ -217,9 +217,10 @@ bool capture_join(void)
     bool inherited = options.out && ends_with(options.out, HL_JOIN_SUFFIX);
     long result = choose_path() ? 0 : -ENAMETOOLONG;
     if (result == 0 && !inherited)
-        result = SYSCALL(mkdir, folder_path, 0700);
+        result = SYSCALL(mkdirat, AT_FDCWD, folder_path, 0700);
     if (result == 0 || result == -EEXIST) {
-        long folder = SYSCALL(open, folder_path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        long folder =
+            SYSCALL(openat, AT_FDCWD, folder_path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
         result = folder < 0 ? folder : join_folder(folder, inherited);
         if (folder >= 0)
             SYSCALL(close, folder);

@@ -18,9 +18,7 @@ static struct hl_control *const control = &control_page.fields;
 /* Changes with every command, with every interval while `record` runs, and when it dies. */
 HOT_INLINE uint64_t control_word(void)
 {
-    /* Not aligned, but x86 reads a word within one cache line whole. */
-    typedef uint64_t __attribute__((aligned(4), may_alias)) word;
-    return *(const volatile word *)&control_page.bytes[offsetof(struct hl_control, generation)];
+    return arch_load_pair(&control_page.bytes[offsetof(struct hl_control, generation)]);
 }
 
 /* Whether `record` is there to raise the generation and to seal ended images. */

@@ -2,7 +2,7 @@
 
 #include "stream/capture.h"
 #include "stream/presence.h"
-#include "sys/gate.h"
+#include "sys/generation.h"
 #include "sys/memory.h"
 
 #include <errno.h>
@@ -53,7 +53,7 @@ void recording_fail(enum hl_failure failure, int error)
         live_header->recording = false;
     }
     capture_note_failure(failure, error);
-    gate_announce_change();
+    generation_announce_change();
 }
 
 void recording_fail_with(int error)

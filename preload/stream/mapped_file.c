@@ -55,7 +55,7 @@ int mapped_file_create(struct mapped_file *file, const char *path, size_t window
     if (!file->path)
         return ENOMEM;
     memcpy(file->path, path, strlen(path) + 1);
-    long descriptor = SYSCALL(open, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    long descriptor = SYSCALL(openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (descriptor < 0)
         return (int)-descriptor;
     if (locked)
@@ -71,7 +71,7 @@ int mapped_file_resize(struct mapped_file *file, uint64_t size_bytes)
         size_bytes = max_u64(allowed_size(size_bytes), file->size_bytes);
     /* Opening it could take a descriptor number from under another thread. */
     struct stat status = {0};
-    long result = SYSCALL(lstat, file->path, &status);
+    long result = SYSCALL(newfstatat, AT_FDCWD, file->path, &status, AT_SYMLINK_NOFOLLOW);
     if (result == 0 && (status.st_ino != file->inode || !S_ISREG(status.st_mode)))
         result = -ESTALE;
     if (result == 0 && size_bytes != file->size_bytes)
@@ -84,7 +84,7 @@ int mapped_file_resize(struct mapped_file *file, uint64_t size_bytes)
 /* For emulators, such as Valgrind, whose mremap cannot do it. */
 static long map_by_path(const struct mapped_file *file, uint64_t start, size_t bytes)
 {
-    long descriptor = SYSCALL(open, file->path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    long descriptor = SYSCALL(openat, AT_FDCWD, file->path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
     if (descriptor < 0)
         return descriptor;
     long window = map_descriptor(descriptor, start, bytes);

@@ -56,7 +56,7 @@ void presence_look_around(void)
     if (!here.boot && text_read_file(HL_BOOT_ID_PATH, boot_id, sizeof boot_id))
         here.boot = hl_boot_number(boot_id);
     struct stat status = {0};
-    SYSCALL(stat, HL_PID_NAMESPACE_PATH, &status);
+    SYSCALL(newfstatat, AT_FDCWD, HL_PID_NAMESPACE_PATH, &status);
     here.pid_namespace = status.st_ino;
 }
 
@@ -86,7 +86,7 @@ void presence_start(struct hl_presence *presence, const char *path)
 {
     struct stat status = {0};
     struct statfs file_system = {0};
-    SYSCALL(stat, path, &status);
+    SYSCALL(newfstatat, AT_FDCWD, path, &status);
     SYSCALL(statfs, path, &file_system);
     presence->vantage = vantage_of(&status, &file_system);
     presence->started_boot_ns = clock_since_boot_ns();

@@ -4,7 +4,7 @@
 #include "stream/presence.h"
 #include "stream/trace_file.h"
 #include "sys/clock.h"
-#include "sys/gate.h"
+#include "sys/generation.h"
 #include "sys/kernel.h"
 #include "sys/memory.h"
 #include "sys/text.h"
@@ -69,8 +69,8 @@ bool stream_open(void)
 
     presence_resign();
     live_header = NULL;
-    SYSCALL(unlink, image_path(pid, serial, HL_TRACE_SUFFIX));
-    SYSCALL(unlink, image_path(pid, serial, HL_LIVE_SUFFIX));
+    SYSCALL(unlinkat, AT_FDCWD, image_path(pid, serial, HL_TRACE_SUFFIX));
+    SYSCALL(unlinkat, AT_FDCWD, image_path(pid, serial, HL_LIVE_SUFFIX));
     ADD(control->lost_images, 1);
     if (error == EFBIG || error == ENOMEM || error == ENOSPC || error == EDQUOT || error == ENODEV)
         recording_fail_with(error);
@@ -131,7 +131,7 @@ static void close_stage(void)
     STORE(stream.closed, stream.closed + 1);
     stream.current = NULL;
     if (stream_backlog() % ANNOUNCED_BACKLOG == 0)
-        gate_announce_change();
+        generation_announce_change();
 }
 
 static struct stage *find_free_stage(void)

@@ -2,6 +2,8 @@
 #ifndef SYS_BASE_H
 #define SYS_BASE_H
 
+#include "arch/arch.h"
+
 #include "heaplock/quantity.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -14,7 +16,7 @@
 
 /* State of one process image: zeroed when a forked child starts. Other globals are inherited. */
 #define PER_IMAGE __attribute__((section("heaplock_image")))
-#define OWN_CACHE_LINE __attribute__((aligned(64)))
+#define OWN_CACHE_LINE __attribute__((aligned(ARCH_CACHE_LINE_BYTES)))
 
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
@@ -27,7 +29,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { PAGE_BYTES = 4096, KIB = 1 << 10, MIB = 1 << 20 };
+enum { PAGE_BYTES = ARCH_PAGE_BYTES, KIB = 1 << 10, MIB = 1 << 20 };
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {

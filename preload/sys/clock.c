@@ -19,7 +19,7 @@ static int (*vdso_clock_gettime)(clockid_t, struct timespec *);
 void clock_init(void)
 {
     const struct link_map *vdso = module_containing((void *)getauxval(AT_SYSINFO_EHDR));
-    vdso_clock_gettime = lookup_in(vdso, "__vdso_clock_gettime");
+    vdso_clock_gettime = lookup_in(vdso, ARCH_VDSO_CLOCK_GETTIME);
 }
 
 void clock_read_offsets(void)
@@ -52,7 +52,7 @@ static bool kernel_trusts_counter(void)
     char names[128];
     text_read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource", names,
                    sizeof names);
-    return strstr(names, "tsc ");
+    return strstr(names, ARCH_CYCLE_CLOCKSOURCE " ");
 }
 
 /* Takes the tightest of several readings, since any one may be interrupted. */
@@ -60,9 +60,9 @@ static void read_both(uint64_t *cycles, uint64_t *ns)
 {
     uint64_t best_spread = UINT64_MAX;
     for (int i = 0; i < READING_ATTEMPTS; i++) {
-        uint64_t before = __builtin_ia32_rdtsc();
+        uint64_t before = arch_cycles();
         uint64_t now_ns = clock_now_ns();
-        uint64_t spread = __builtin_ia32_rdtsc() - before;
+        uint64_t spread = arch_cycles() - before;
         if (spread < best_spread) {
             best_spread = spread;
             *cycles = before + spread / 2;
@@ -78,7 +78,7 @@ uint64_t clock_measure_ratio(void)
     uint64_t start_cycles = 0, start_ns = 0, end_cycles = 0, end_ns = 0;
     read_both(&start_cycles, &start_ns);
     while (clock_now_ns() - start_ns < CALIBRATION_NS)
-        __builtin_ia32_pause();
+        arch_relax();
     read_both(&end_cycles, &end_ns);
     if (end_cycles <= start_cycles || (end_ns - start_ns) >> 32)
         return 0;

@@ -34,7 +34,7 @@ static inline uint64_t clock_coarse_ns(void)
 /* For timing holds and waits, at less than half the cost of the system clock. */
 HOT_INLINE uint64_t clock_cycles(void)
 {
-    return LIKELY(clock_cycles_ratio) ? __builtin_ia32_rdtsc() : clock_now_ns();
+    return LIKELY(clock_cycles_ratio) ? arch_cycles() : clock_now_ns();
 }
 
 HOT_INLINE uint64_t clock_cycles_between(uint64_t start, uint64_t end)

@@ -46,7 +46,7 @@ static uint64_t least_quota(const char *mount, const char *group, bool is_versio
         folder = TEXT_IN(buffer);
         text_add(&folder, mount);
         text_add(&folder, group[0] && group[1] ? group : "");
-        if (folder.length == strlen(mount) || SYSCALL(access, buffer, F_OK) == 0)
+        if (folder.length == strlen(mount) || SYSCALL(faccessat, AT_FDCWD, buffer, F_OK) == 0)
             break;
     }
     uint64_t least = quota_of(folder, is_version_1);

@@ -51,16 +51,16 @@ void loaded_init(void *find_object)
     extent_word = find_object ? 0 : find_extent_word();
 }
 
-struct segments module_segments(const struct link_map *link_map, uintptr_t start)
+struct program_headers module_program_headers(const struct link_map *link_map, uintptr_t start)
 {
     if (link_map == module_of_program())
-        return (struct segments){(void *)getauxval(AT_PHDR), getauxval(AT_PHNUM)};
+        return (struct program_headers){(void *)getauxval(AT_PHDR), getauxval(AT_PHNUM)};
     const Elf64_Ehdr *header = (const void *)start;
     if (!address_is_readable(start) || header->e_ident[EI_MAG0] != ELFMAG0 ||
         header->e_ident[EI_MAG1] != ELFMAG1 ||
         header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > PAGE_BYTES)
-        return (struct segments){0};
-    return (struct segments){(const void *)(start + header->e_phoff), header->e_phnum};
+        return (struct program_headers){0};
+    return (struct program_headers){(const void *)(start + header->e_phoff), header->e_phnum};
 }
 
 static bool search_list(uintptr_t address, struct loaded_module *found)
@@ -92,8 +92,9 @@ bool loaded_find(const void *address, struct loaded_module *found)
 {
     if (!find_extent(address, found))
         return false;
-    struct segments segments =
-        glibc_find_object ? (struct segments){0} : module_segments(found->link_map, found->start);
+    struct program_headers segments = glibc_find_object
+                                          ? (struct program_headers){0}
+                                          : module_program_headers(found->link_map, found->start);
     for (size_t i = 0; i < segments.count; i++)
         if (segments.headers[i].p_type == PT_GNU_EH_FRAME)
             found->frame_index = (void *)(found->link_map->l_addr + segments.headers[i].p_vaddr);

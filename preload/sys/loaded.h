@@ -13,7 +13,7 @@ struct loaded_module {
     const void *frame_index; /* its .eh_frame_hdr, or null */
 };
 
-struct segments {
+struct program_headers {
     const Elf64_Phdr *headers;
     size_t count;
 };
@@ -28,7 +28,7 @@ struct link_map *module_containing(const void *address);
 struct link_map *module_of_preload(void);
 struct link_map *module_of_program(void);
 /* None if its headers are not mapped. */
-struct segments module_segments(const struct link_map *link_map, uintptr_t start);
+struct program_headers module_program_headers(const struct link_map *link_map, uintptr_t start);
 
 /* Before the loader frees a block, which may be a link map that another thread is reading. */
 void loaded_await_readers(void);

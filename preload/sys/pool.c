@@ -2,7 +2,8 @@
 
 #include "sys/memory.h"
 
-enum { NUMBER_BITS = 42 }; /* an address, less the bits that alignment makes zero */
+/* An address, less the bits that alignment makes zero. */
+enum { NUMBER_BITS = ARCH_ADDRESS_BITS - __builtin_ctz(POOL_CELL_BYTES) };
 
 static void **cell_of(uint64_t head)
 {

@@ -55,7 +55,7 @@ static bool spin_until_free(uint64_t until_ns)
 {
     do {
         for (int i = 0; i < SPINS; i++) {
-            __builtin_ia32_pause();
+            arch_relax();
             if (LOAD(lock.state) == FREE && COMPARE_AND_SET(lock.state, FREE, HELD))
                 return true;
         }

@@ -9,27 +9,6 @@ enum { STACK_BYTES = 128 * KIB };
 /* Stacks that no thread is on, each by a cell at its top. */
 static PER_IMAGE struct pool tops;
 
-INTERNAL void call_on_stack(void *argument, void (*work)(void *), void *top);
-__asm__(".pushsection .text\n"
-        ".globl call_on_stack\n"
-        ".hidden call_on_stack\n"
-        ".type call_on_stack, @function\n"
-        "call_on_stack:\n"
-        "    .cfi_startproc\n"
-        "    push %rbp\n"
-        "    .cfi_def_cfa_offset 16\n"
-        "    .cfi_offset %rbp, -16\n"
-        "    mov %rsp, %rbp\n"
-        "    .cfi_def_cfa_register %rbp\n"
-        "    mov %rdx, %rsp\n"
-        "    call *%rsi\n"
-        "    leave\n"
-        "    .cfi_def_cfa %rsp, 8\n"
-        "    ret\n"
-        "    .cfi_endproc\n"
-        ".size call_on_stack, . - call_on_stack\n"
-        ".popsection");
-
 bool side_stack_run(void (*work)(void *), void *argument)
 {
     uint8_t *top = pool_take_given(&tops);
@@ -41,7 +20,7 @@ bool side_stack_run(void (*work)(void *), void *argument)
     }
     uint64_t mask = signals_block();
     int saved_errno = errno;
-    call_on_stack(argument, work, top);
+    arch_call_on_stack(argument, work, top);
     pool_give(&tops, top);
     errno = saved_errno;
     signals_restore(mask);

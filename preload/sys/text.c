@@ -77,7 +77,7 @@ const char *path_base_name(const char *path)
 
 size_t text_read_file(const char *path, char *buffer, size_t capacity)
 {
-    long file = SYSCALL(open, path, O_RDONLY | O_CLOEXEC), length = 0;
+    long file = SYSCALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), length = 0;
     if (file >= 0) {
         length = SYSCALL(read, file, buffer, capacity - 1);
         SYSCALL(close, file);

@@ -52,7 +52,7 @@ static const char *find_name(struct file_view file, uint64_t address)
 
 static void add_function_name(struct text *text, const char *path, uint64_t address)
 {
-    long descriptor = SYSCALL(open, path, O_RDONLY | O_CLOEXEC);
+    long descriptor = SYSCALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return;
     long size = SYSCALL(lseek, descriptor, 0, SEEK_END);
@@ -68,10 +68,10 @@ static void add_function_name(struct text *text, const char *path, uint64_t addr
     SYSCALL(munmap, bytes, size);
 }
 
-void backtrace_describe(struct text *text, const struct trail *trail)
+void backtrace_describe(struct text *text, const struct last_walk *last_walk)
 {
-    for (size_t i = trail->count, lines = 0; i-- && lines < MAX_LINES;) {
-        const struct step *step = &trail->steps[i];
+    for (size_t i = last_walk->count, lines = 0; i-- && lines < MAX_LINES;) {
+        const struct step *step = &last_walk->steps[i];
         const struct link_map *module =
             step->is_return_address && step->frame ? module_containing((void *)step->value) : NULL;
         if (!module)

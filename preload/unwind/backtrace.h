@@ -6,6 +6,6 @@
 #include "unwind/walk.h"
 
 /* One line for each frame of the last walk, named from ELF symbols. Needs the recorder lock. */
-void backtrace_describe(struct text *text, const struct trail *trail);
+void backtrace_describe(struct text *text, const struct last_walk *last_walk);
 
 #endif

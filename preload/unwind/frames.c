@@ -1,7 +1,7 @@
 #include "unwind/frames.h"
 
 #include "stream/stream.h"
-#include "sys/gate.h"
+#include "sys/generation.h"
 #include "sys/loaded.h"
 #include "sys/recorder_lock.h"
 #include "sys/side_stack.h"
@@ -9,7 +9,7 @@
 
 #include <errno.h>
 
-struct lesson {
+struct rule_request {
     uintptr_t address;
     struct loaded_module found;
     uint64_t rule;
@@ -32,20 +32,20 @@ static uint64_t place_key(const struct module *module, uintptr_t address)
 }
 
 /* `rule` is without its frame. */
-static uint64_t define_frame(const struct lesson *lesson, uint64_t rule)
+static uint64_t define_frame(const struct rule_request *request, uint64_t rule)
 {
-    if (lesson->found.link_map == module_of_preload())
+    if (request->found.link_map == module_of_preload())
         return rule;
-    const struct module *module = module_define(lesson->found.link_map);
+    const struct module *module = module_define(request->found.link_map);
     if (!module)
         return 0;
-    uint64_t earlier = map_find(&unloaded_rules, place_key(module, lesson->address));
+    uint64_t earlier = map_find(&unloaded_rules, place_key(module, request->address));
     if (earlier)
         return earlier;
     if (stream_next_id(HL_ID_FRAME) >> RULE_FRAME_BITS)
         recording_fail(HL_FAILURE_ID_LIMIT, 0);
     uint32_t frame = stream_define(HL_ID_FRAME, HL_RECORD_FRAME,
-                                   FIELDS(module->id, lesson->address - module->bias), NULL);
+                                   FIELDS(module->id, request->address - module->bias), NULL);
     return frame ? rule | frame : 0;
 }
 
@@ -53,26 +53,26 @@ static uint64_t define_frame(const struct lesson *lesson, uint64_t rule)
  * preempted, every thread that runs the same code would queue behind it. */
 static void learn(void *argument)
 {
-    struct lesson *lesson = argument;
-    uint64_t rule = learn_rule(lesson->address, lesson->found.frame_index);
-    lesson->rule = map_find(&frame_rules, lesson->address);
-    if (lesson->rule || !recorder_lock())
+    struct rule_request *request = argument;
+    uint64_t rule = learn_rule(request->address, request->found.frame_index);
+    request->rule = map_find(&frame_rules, request->address);
+    if (request->rule || !recorder_lock())
         return;
-    lesson->rule = map_find(&frame_rules, lesson->address) ?: define_frame(lesson, rule);
-    if (lesson->rule && !map_set(&frame_rules, lesson->address, lesson->rule))
+    request->rule = map_find(&frame_rules, request->address) ?: define_frame(request, rule);
+    if (request->rule && !map_set(&frame_rules, request->address, request->rule))
         recording_fail_with(ENOMEM);
     recorder_unlock();
 }
 
 uint64_t frames_learn(uintptr_t address)
 {
-    struct lesson lesson = {.address = address};
+    struct rule_request request = {.address = address};
     /* Not remembered: a JIT compiler never runs out of new addresses. */
-    if (!loaded_find((void *)address, &lesson.found))
+    if (!loaded_find((void *)address, &request.found))
         return rule_make(RULE_NO_TABLE, 0, 0) | HL_FRAME_GENERATED;
-    if (!side_stack_run(learn, &lesson))
+    if (!side_stack_run(learn, &request))
         recording_fail_with(ENOMEM);
-    return lesson.rule;
+    return request.rule;
 }
 
 static void keep_for_reload(const void *module, struct map_entry entry)
@@ -84,5 +84,5 @@ void frames_unload(const struct module *module)
 {
     map_forget_range(&frame_rules, module->start, module->end, keep_for_reload, module);
     ADD(frames_unloads, 1);
-    gate_announce_change();
+    generation_announce_change();
 }

@@ -52,10 +52,10 @@ static int read_register(unw_addr_space_t unused, unw_regnum_t number, unw_word_
                          void *question)
 {
     (void)unused;
-    *value = number == UNW_X86_64_RIP   ? ((struct question *)question)->address
-             : number == UNW_X86_64_RSP ? tagged(TAG_SP)
-             : number == UNW_X86_64_RBP ? tagged(TAG_BP)
-                                        : tagged(TAG_OTHER);
+    *value = number == ARCH_UNW_IP   ? ((struct question *)question)->address
+             : number == ARCH_UNW_SP ? tagged(TAG_SP)
+             : number == ARCH_UNW_BP ? tagged(TAG_BP)
+                                     : tagged(TAG_OTHER);
     return write ? -UNW_EREADONLYREG : 0;
 }
 
@@ -114,11 +114,10 @@ static bool is_words(unw_word_t bytes, unsigned bits)
 static uint64_t rule_from_registers(unw_word_t ip, unw_word_t sp, unw_word_t bp)
 {
     const size_t word = sizeof(unw_word_t);
-    const unw_word_t saved_registers = tagged(TAG_SP) + offsetof(ucontext_t, uc_mcontext.gregs);
-    if (sp == loaded_from(saved_registers + REG_RSP * word) &&
-        ip == loaded_from(saved_registers + REG_RIP * word))
+    if (sp == loaded_from(tagged(TAG_SP) + ARCH_SIGNAL_SP) &&
+        ip == loaded_from(tagged(TAG_SP) + ARCH_SIGNAL_IP))
         return rule_make(RULE_SIGNAL, 0, 0);
-    if (ip != loaded_from(sp - word))
+    if (ip != loaded_from((unw_word_t)arch_return_slot((const uintptr_t *)sp)))
         return rule_make(RULE_UNSUPPORTED, 0, 0);
 
     unw_word_t below_bp = loaded_from(tagged(TAG_BP)) - sp;
@@ -144,9 +143,9 @@ static uint64_t step_once(struct question *question)
         return rule_make(RULE_NO_TABLE, 0, 0);
     if (result == 0)
         return rule_make(RULE_OUTERMOST, 0, 0);
-    if (result < 0 || libunwind.get_register(&cursor, UNW_X86_64_RIP, &ip) ||
-        libunwind.get_register(&cursor, UNW_X86_64_RSP, &sp) ||
-        libunwind.get_register(&cursor, UNW_X86_64_RBP, &bp))
+    if (result < 0 || libunwind.get_register(&cursor, ARCH_UNW_IP, &ip) ||
+        libunwind.get_register(&cursor, ARCH_UNW_SP, &sp) ||
+        libunwind.get_register(&cursor, ARCH_UNW_BP, &bp))
         return rule_make(RULE_UNSUPPORTED, 0, 0);
     return rule_from_registers(ip, sp, bp);
 }

@@ -15,18 +15,19 @@
 #include <sys/mman.h>
 
 #define QUOTED(name) #name
-#define SYMBOL_OF(macro) QUOTED(macro)
+#define TEXT_OF(macro) QUOTED(macro)
 
 /* It starts out executable, so only its data has to change protection, which no policy forbids.
  * The room after it is for its zeroed data. */
 extern INTERNAL uint8_t libunwind_file[], libunwind_file_end[], libunwind_room_end[];
-__asm__(".pushsection .text.libunwind, \"ax\"\n"
-        ".balign 4096\n"
-        "libunwind_file: .incbin \"" LIBUNWIND_PATH "\"\n"
-        "libunwind_file_end: .skip 128 * 1024, 0\n"
-        ".balign 4096, 0\n"
-        "libunwind_room_end:\n"
-        ".popsection");
+__asm__(
+    ".pushsection .text.libunwind, \"ax\"\n"
+    ".balign " TEXT_OF(ARCH_PAGE_BYTES) "\n"
+                                        "libunwind_file: .incbin \"" LIBUNWIND_PATH "\"\n"
+                                        "libunwind_file_end: .skip 128 * 1024, 0\n"
+                                        ".balign " TEXT_OF(ARCH_PAGE_BYTES) ", 0\n"
+                                                                            "libunwind_room_end:\n"
+                                                                            ".popsection");
 
 /* It allocates once, and never frees that. */
 static void *allocate(size_t bytes)
@@ -117,9 +118,9 @@ static void relocate(const struct link_map *library, Elf64_Sxword table_tag, Elf
     for (size_t left = dynamic_value(library, size_tag) / sizeof *entry; left--; entry++) {
         uintptr_t *place = (uintptr_t *)(library->l_addr + entry->r_offset);
         uint32_t type = ELF64_R_TYPE(entry->r_info);
-        if (type == R_X86_64_RELATIVE)
+        if (type == ARCH_RELOCATION_RELATIVE)
             *place = library->l_addr + entry->r_addend;
-        else if (type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT || type == R_X86_64_64)
+        else if (ARCH_RELOCATES_SYMBOL(type))
             *place = resolve(library, ELF64_R_SYM(entry->r_info)) + entry->r_addend;
     }
 }
@@ -172,12 +173,12 @@ bool libunwind_load(struct libunwind *functions)
     relocate(&library, DT_RELA, DT_RELASZ);
     relocate(&library, DT_JMPREL, DT_PLTRELSZ);
     *functions = (struct libunwind){
-        .create_space = lookup_in(&library, SYMBOL_OF(unw_create_addr_space)),
-        .set_caching_policy = lookup_in(&library, SYMBOL_OF(unw_set_caching_policy)),
-        .init_remote = lookup_in(&library, SYMBOL_OF(unw_init_remote)),
-        .step = lookup_in(&library, SYMBOL_OF(unw_step)),
-        .get_register = lookup_in(&library, SYMBOL_OF(unw_get_reg)),
-        .search_table = lookup_in(&library, SYMBOL_OF(UNW_OBJ(dwarf_search_unwind_table)))};
+        .create_space = lookup_in(&library, TEXT_OF(unw_create_addr_space)),
+        .set_caching_policy = lookup_in(&library, TEXT_OF(unw_set_caching_policy)),
+        .init_remote = lookup_in(&library, TEXT_OF(unw_init_remote)),
+        .step = lookup_in(&library, TEXT_OF(unw_step)),
+        .get_register = lookup_in(&library, TEXT_OF(unw_get_reg)),
+        .search_table = lookup_in(&library, TEXT_OF(UNW_OBJ(dwarf_search_unwind_table)))};
     return functions->create_space && functions->set_caching_policy && functions->init_remote &&
            functions->step && functions->get_register && functions->search_table;
 }

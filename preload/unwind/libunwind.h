@@ -5,7 +5,7 @@
 #include "sys/base.h"
 
 /* Not <libunwind.h>, which LLVM's library of that name also has. */
-#include <libunwind-x86_64.h>
+#include ARCH_LIBUNWIND_HEADER
 
 struct libunwind {
     __typeof__(unw_create_addr_space) *create_space;

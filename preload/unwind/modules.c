@@ -27,9 +27,9 @@ const char *module_path(const struct link_map *link_map)
     const char *name = link_map->l_name;
     if (link_map == module_of_program()) {
         /* With no loader base, the loader itself was run and given the program's path. */
-        long length = getauxval(AT_BASE)
-                          ? SYSCALL(readlink, "/proc/self/exe", buffer, sizeof buffer - 1)
-                          : -1;
+        long length = getauxval(AT_BASE) ? SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", buffer,
+                                                   sizeof buffer - 1)
+                                         : -1;
         buffer[length > 0 ? length : 0] = '\0';
         if (length > 0)
             return buffer;
@@ -69,7 +69,7 @@ static struct identity identify(const struct link_map *link_map, struct module *
     struct identity identity = {.path = module_path(link_map), .build_id = (const uint8_t *)""};
     struct loaded_module loaded = {0};
     loaded_find(link_map->l_ld, &loaded);
-    struct segments segments = module_segments(link_map, loaded.start);
+    struct program_headers segments = module_program_headers(link_map, loaded.start);
     *module = (struct module){.bias = link_map->l_addr, .start = UINTPTR_MAX};
     for (size_t i = 0; i < segments.count; i++) {
         const Elf64_Phdr *segment = &segments.headers[i];
@@ -85,7 +85,7 @@ static struct identity identify(const struct link_map *link_map, struct module *
         module->end = loaded.end;
     }
     struct stat status = {0};
-    if (!identity.build_id_bytes && SYSCALL(stat, identity.path, &status) == 0) {
+    if (!identity.build_id_bytes && SYSCALL(newfstatat, AT_FDCWD, identity.path, &status) == 0) {
         identity.file_bytes = (uint64_t)status.st_size;
         identity.mtime_ns =
             (uint64_t)status.st_mtim.tv_sec * SECOND_NS + (uint64_t)status.st_mtim.tv_nsec;

@@ -1,15 +1,15 @@
-/* How to step from one x86-64 frame to its caller, packed in a word. 0 is no rule. */
+/* How to step from one frame to its caller, packed in a word. 0 is no rule. */
 #ifndef UNWIND_RULE_H
 #define UNWIND_RULE_H
 
 #include "sys/base.h"
 
-/* The frame base is the caller's stack pointer, and the return address lies just below it. */
+/* The frame base is the caller's stack pointer. */
 enum rule_kind {
-    RULE_FROM_SP = 1, /* base is rsp + offset */
-    RULE_FROM_BP,     /* base is rbp + offset */
-    RULE_REALIGNED,   /* base is stored at rbp - offset, and the caller's rbp at rbp */
-    RULE_SIGNAL,      /* rsp points at the interrupted context */
+    RULE_FROM_SP = 1, /* base is sp + offset */
+    RULE_FROM_BP,     /* base is bp + offset */
+    RULE_REALIGNED,   /* base is stored at bp - offset, and the caller's bp at bp */
+    RULE_SIGNAL,      /* sp points at the interrupted context */
     RULE_OUTERMOST,
     RULE_NO_TABLE,    /* no unwind information: try the frame pointer */
     RULE_UNSUPPORTED, /* the base is in some other register */
@@ -17,7 +17,7 @@ enum rule_kind {
 
 enum { RULE_FRAME_BITS = 24, RULE_SAVED_BP_BITS = 13, RULE_OFFSET_BITS = 24 };
 
-/* Offsets are in words. `saved_bp` counts down from the base; 0 means rbp is unchanged. */
+/* Offsets are in words. `saved_bp` counts down from the base; 0 means bp is unchanged. */
 static inline uint64_t rule_make(enum rule_kind kind, uint64_t offset, uint64_t saved_bp)
 {
     return offset << 40 | saved_bp << 27 | (uint64_t)kind << RULE_FRAME_BITS;

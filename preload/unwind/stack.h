@@ -2,24 +2,24 @@
 #ifndef UNWIND_STACK_H
 #define UNWIND_STACK_H
 
-#include "unwind/memo.h"
+#include "unwind/stack_cache.h"
 
 struct unwinder {
-    struct memo memo;
-    struct trail trail;
+    struct stack_cache cache;
+    struct last_walk last_walk;
 };
 
 static inline void unwinder_forget(struct unwinder *unwinder)
 {
-    memo_clear(&unwinder->memo);
-    unwinder->trail.count = 0;
+    stack_cache_clear(&unwinder->cache);
+    unwinder->last_walk.count = 0;
 }
 
 /* Maps and touches the memory that its first stacks will need. */
 static inline void unwinder_prepare(struct unwinder *unwinder)
 {
-    memo_prepare(&unwinder->memo);
-    trail_prepare(&unwinder->trail);
+    stack_cache_prepare(&unwinder->cache);
+    last_walk_prepare(&unwinder->last_walk);
 }
 
 #ifdef HEAPLOCK_CROSS_CHECK
@@ -30,13 +30,13 @@ void stack_cross_check(hook_frame frame, uint32_t node);
 #endif
 
 /* The entry lasts until the next call. Its node is NO_STACK if the event has to be dropped. */
-HOT_INLINE struct memo_entry *stack_capture(struct unwinder *unwinder, hook_frame frame)
+HOT_INLINE struct cached_stack *stack_capture(struct unwinder *unwinder, hook_frame frame)
 {
-    struct memo *memo = &unwinder->memo;
-    struct memo_entry *entry = (void *)(memo->memory + *memo_family_slot(memo, frame));
-    uint32_t agreed = LIKELY(entry->frame == frame) ? memo_agreement(entry, frame) : 0;
-    if (UNLIKELY(agreed != MEMO_AGREES))
-        entry = memo_search(memo, &unwinder->trail, frame, agreed);
+    struct stack_cache *cache = &unwinder->cache;
+    struct cached_stack *entry = (void *)(cache->memory + *stack_cache_family_slot(cache, frame));
+    uint32_t agreed = LIKELY(entry->frame == frame) ? stack_cache_agreement(entry, frame) : 0;
+    if (UNLIKELY(agreed != STACK_CACHE_AGREES))
+        entry = stack_cache_search(cache, &unwinder->last_walk, frame, agreed);
     stack_cross_check(frame, entry->node);
     return entry;
 }

@@ -10,7 +10,7 @@
 
 enum {
     FIRST_CAPACITY = 512,
-    STEPS_PER_FRAME = 4, /* its return address, rbp, a stored base, and the mark of a lost end */
+    STEPS_PER_FRAME = 4, /* its return address, bp, a stored base, and the mark of a lost end */
     MAX_SIGNAL_FRAMES = 32,
     KEPT_INNER_FRAMES = 256,
     KEPT_OUTER_FRAMES = HL_MAX_STACK_DEPTH - KEPT_INNER_FRAMES - 1,
@@ -18,9 +18,9 @@ enum {
 
 enum progress { GOES_ON, ENDS, IS_LOST };
 
-/* New steps fill the trail's array from its end downwards, which leaves them outermost first. */
+/* New steps fill the array of steps from its end downwards, which leaves them outermost first. */
 struct walk {
-    struct trail *trail;
+    struct last_walk *last_walk;
     struct step *newest;
     size_t shared;            /* old steps that may yet be shared */
     const uintptr_t *ip, *bp; /* where this frame's registers are saved */
@@ -29,38 +29,39 @@ struct walk {
     unsigned signal_frames;
 };
 
-static OUT_OF_LINE struct step *grow(struct trail *trail, struct step *newest, size_t wanted)
+static OUT_OF_LINE struct step *grow(struct last_walk *last_walk, struct step *newest,
+                                     size_t wanted)
 {
-    size_t fresh = trail->steps ? (size_t)(trail->steps + trail->capacity - newest) : 0;
-    size_t capacity = max_u64(max_u64(trail->capacity * 2, wanted), FIRST_CAPACITY);
+    size_t fresh = last_walk->steps ? (size_t)(last_walk->steps + last_walk->capacity - newest) : 0;
+    size_t capacity = max_u64(max_u64(last_walk->capacity * 2, wanted), FIRST_CAPACITY);
     struct step *steps = memory_map(capacity * sizeof *steps);
     if (!steps) {
         recording_fail_with(ENOMEM);
         return NULL;
     }
-    if (trail->steps) {
-        memcpy(steps, trail->steps, trail->count * sizeof *steps);
+    if (last_walk->steps) {
+        memcpy(steps, last_walk->steps, last_walk->count * sizeof *steps);
         memcpy(steps + capacity - fresh, newest, fresh * sizeof *steps);
-        memory_unmap(trail->steps, trail->capacity * sizeof *steps);
+        memory_unmap(last_walk->steps, last_walk->capacity * sizeof *steps);
     }
-    trail->steps = steps;
-    trail->capacity = capacity;
+    last_walk->steps = steps;
+    last_walk->capacity = capacity;
     return steps + capacity - fresh;
 }
 
-void trail_prepare(struct trail *trail)
+void last_walk_prepare(struct last_walk *last_walk)
 {
-    if (!trail->steps && grow(trail, NULL, 0))
-        trail->steps[0] = trail->steps[trail->capacity - 1] = (struct step){0};
+    if (!last_walk->steps && grow(last_walk, NULL, 0))
+        last_walk->steps[0] = last_walk->steps[last_walk->capacity - 1] = (struct step){0};
 }
 
-void trail_shrink(struct trail *trail)
+void last_walk_shrink(struct last_walk *last_walk)
 {
-    trail->count = 0;
-    if (trail->capacity > FIRST_CAPACITY) {
-        memory_unmap(trail->steps, trail->capacity * sizeof *trail->steps);
-        trail->steps = NULL;
-        trail->capacity = 0;
+    last_walk->count = 0;
+    if (last_walk->capacity > FIRST_CAPACITY) {
+        memory_unmap(last_walk->steps, last_walk->capacity * sizeof *last_walk->steps);
+        last_walk->steps = NULL;
+        last_walk->capacity = 0;
     }
 }
 
@@ -70,10 +71,10 @@ HOT_INLINE const uintptr_t *read_pointer(struct walk *walk, const uintptr_t *slo
     return (const uintptr_t *)*slot;
 }
 
-/* True if the old trail has this frame, and all it read further out is unchanged. */
+/* True if the last walk has this frame, and all it read further out is unchanged. */
 HOT_INLINE bool join(struct walk *walk)
 {
-    struct step *steps = walk->trail->steps;
+    struct step *steps = walk->last_walk->steps;
     size_t i = walk->shared;
     while (i && (steps[i - 1].slot < walk->ip || !steps[i - 1].is_return_address))
         i--;
@@ -82,7 +83,7 @@ HOT_INLINE bool join(struct walk *walk)
         return false;
     for (; i; i--) {
         struct step *step = &steps[i - 1];
-        /* An outer frame's rbp may be saved by an inner one, and so lie elsewhere this time. */
+        /* An outer frame's bp may be saved by an inner one, and so lie elsewhere this time. */
         if (UNLIKELY(step->slot < walk->ip))
             step->slot = walk->bp;
         if (*step->slot != step->value) {
@@ -95,14 +96,15 @@ HOT_INLINE bool join(struct walk *walk)
 
 static enum progress leave_signal_frame(struct walk *walk)
 {
-    const uintptr_t *saved = (const uintptr_t *)((const ucontext_t *)walk->sp)->uc_mcontext.gregs;
-    if (++walk->signal_frames > MAX_SIGNAL_FRAMES ||
-        !bounds_allow(&walk->trail->bounds, saved + REG_RBP) ||
-        !bounds_allow(&walk->trail->bounds, saved + REG_RIP))
+    const uintptr_t *context = walk->sp;
+    const uintptr_t *ip = context + ARCH_SIGNAL_IP / sizeof *context;
+    const uintptr_t *bp = context + ARCH_SIGNAL_BP / sizeof *context;
+    if (++walk->signal_frames > MAX_SIGNAL_FRAMES || !bounds_allow(&walk->last_walk->bounds, bp) ||
+        !bounds_allow(&walk->last_walk->bounds, ip))
         return IS_LOST;
-    walk->ip = saved + REG_RIP;
-    walk->bp = saved + REG_RBP;
-    walk->sp = (const uintptr_t *)saved[REG_RSP];
+    walk->ip = ip;
+    walk->bp = bp;
+    walk->sp = (const uintptr_t *)context[ARCH_SIGNAL_SP / sizeof *context];
     walk->interrupted = true;
     walk->shared = 0;
     return GOES_ON;
@@ -110,7 +112,7 @@ static enum progress leave_signal_frame(struct walk *walk)
 
 HOT_INLINE enum progress step_out(struct walk *walk, uint64_t rule)
 {
-    struct stack_bounds *bounds = &walk->trail->bounds;
+    struct stack_bounds *bounds = &walk->last_walk->bounds;
     enum rule_kind kind = rule_kind(rule);
     const uintptr_t *base = NULL, *saved_bp = NULL;
     walk->interrupted = false;
@@ -126,7 +128,7 @@ HOT_INLINE enum progress step_out(struct walk *walk, uint64_t rule)
         base = read_pointer(walk, stored_base);
     } else if (kind == RULE_NO_TABLE) {
         saved_bp = read_pointer(walk, walk->bp);
-        base = saved_bp + 2;
+        base = arch_caller_sp(saved_bp);
         if (saved_bp < walk->sp || !bounds_are_own(bounds, walk->ip) ||
             !bounds_are_own(bounds, base))
             return IS_LOST;
@@ -135,11 +137,11 @@ HOT_INLINE enum progress step_out(struct walk *walk, uint64_t rule)
                : kind == RULE_OUTERMOST ? ENDS
                                         : IS_LOST;
     }
-    if (base <= walk->sp || (uintptr_t)base % sizeof *base || !bounds_allow(bounds, base - 1) ||
-        !bounds_allow(bounds, saved_bp))
+    if (base <= walk->sp || (uintptr_t)base % sizeof *base ||
+        !bounds_allow(bounds, arch_return_slot(base)) || !bounds_allow(bounds, saved_bp))
         return IS_LOST;
     walk->sp = base;
-    walk->ip = base - 1;
+    walk->ip = arch_return_slot(base);
     walk->bp = saved_bp;
     return GOES_ON;
 }
@@ -147,13 +149,13 @@ HOT_INLINE enum progress step_out(struct walk *walk, uint64_t rule)
 /* Leaves `shared` at the number of old steps that lie outside the new ones. */
 HOT_INLINE bool read_new_steps(struct walk *walk)
 {
-    struct trail *trail = walk->trail;
+    struct last_walk *last_walk = walk->last_walk;
     enum progress progress = GOES_ON;
     while (progress == GOES_ON) {
         if (join(walk))
             return true;
-        if (UNLIKELY((size_t)(walk->newest - trail->steps) < walk->shared + STEPS_PER_FRAME) &&
-            !(walk->newest = grow(trail, walk->newest, 0)))
+        if (UNLIKELY((size_t)(walk->newest - last_walk->steps) < walk->shared + STEPS_PER_FRAME) &&
+            !(walk->newest = grow(last_walk, walk->newest, 0)))
             return false;
         uintptr_t ip = *walk->ip;
         if (UNLIKELY(ip < PAGE_BYTES)) {
@@ -173,7 +175,7 @@ HOT_INLINE bool read_new_steps(struct walk *walk)
         progress = step_out(walk, rule);
     }
     /* The loader's entry point has no unwind table, but nothing can lie above it. */
-    if (progress == IS_LOST && (uintptr_t)walk->sp / 16 != trail->bounds.top / 16) {
+    if (progress == IS_LOST && (uintptr_t)walk->sp / 16 != last_walk->bounds.top / 16) {
         read_pointer(walk, walk->ip);
         walk->newest->frame = HL_FRAME_UNKNOWN;
     }
@@ -182,13 +184,14 @@ HOT_INLINE bool read_new_steps(struct walk *walk)
 }
 
 /* Moves the new steps in after the shared ones. Returns how many are within the depth limit. */
-static size_t append_steps(struct trail *trail, size_t shared, const struct step *step)
+static size_t append_steps(struct last_walk *last_walk, size_t shared, const struct step *step)
 {
-    uint32_t depth = shared ? trail->steps[shared - 1].depth : 0;
-    bool after_generated = shared && trail->steps[shared - 1].in_generated_code;
-    struct step *out = trail->steps + shared;
+    uint32_t depth = shared ? last_walk->steps[shared - 1].depth : 0;
+    bool after_generated = shared && last_walk->steps[shared - 1].in_generated_code;
+    struct step *out = last_walk->steps + shared;
     size_t within_limit = 0;
-    for (const struct step *end = trail->steps + trail->capacity; step < end; step++, out++) {
+    for (const struct step *end = last_walk->steps + last_walk->capacity; step < end;
+         step++, out++) {
         *out = *step;
         if (out->frame) {
             bool generated = out->frame == HL_FRAME_GENERATED;
@@ -201,52 +204,54 @@ static size_t append_steps(struct trail *trail, size_t shared, const struct step
         out->in_generated_code = after_generated;
         within_limit += depth <= HL_MAX_STACK_DEPTH;
     }
-    trail->count = (size_t)(out - trail->steps);
+    last_walk->count = (size_t)(out - last_walk->steps);
     return within_limit;
 }
 
 /* Keeps both ends of a stack that is too deep. */
-static OUT_OF_LINE uint32_t shorten(struct trail *trail)
+static OUT_OF_LINE uint32_t shorten(struct last_walk *last_walk)
 {
-    size_t wanted = trail->count + KEPT_INNER_FRAMES + 1;
-    if (trail->capacity < wanted && !grow(trail, trail->steps + trail->capacity, wanted))
+    size_t wanted = last_walk->count + KEPT_INNER_FRAMES + 1;
+    if (last_walk->capacity < wanted &&
+        !grow(last_walk, last_walk->steps + last_walk->capacity, wanted))
         return NO_STACK;
-    struct step *kept = trail->steps + trail->count, *source = kept;
+    struct step *kept = last_walk->steps + last_walk->count, *source = kept;
     kept[0] = (struct step){.frame = HL_FRAME_OMITTED};
     for (size_t i = KEPT_INNER_FRAMES; i;)
         if ((--source)->frame)
             kept[i--] = *source;
-    const struct step *outer = trail->steps + KEPT_OUTER_FRAMES - 1;
+    const struct step *outer = last_walk->steps + KEPT_OUTER_FRAMES - 1;
     while (outer->depth < KEPT_OUTER_FRAMES)
         outer++;
     return tree_extend(outer->node, kept, KEPT_INNER_FRAMES + 1) ? kept[KEPT_INNER_FRAMES].node
                                                                  : NO_STACK;
 }
 
-uint32_t walk_stack(struct trail *trail, hook_frame frame)
+uint32_t walk_stack(struct last_walk *last_walk, hook_frame frame)
 {
-    if (UNLIKELY(!trail->steps) && !grow(trail, NULL, 0))
+    if (UNLIKELY(!last_walk->steps) && !grow(last_walk, NULL, 0))
         return NO_STACK;
-    bounds_begin_walk(&trail->bounds, (uintptr_t)frame);
-    struct walk walk = {.trail = trail,
-                        .newest = trail->steps + trail->capacity,
-                        .shared = trail->count,
+    bounds_begin_walk(&last_walk->bounds, (uintptr_t)frame);
+    struct walk walk = {.last_walk = last_walk,
+                        .newest = last_walk->steps + last_walk->capacity,
+                        .shared = last_walk->count,
                         .ip = frame + 1,
                         .bp = frame,
-                        .sp = frame + 2};
+                        .sp = arch_caller_sp(frame)};
     enum tree_result result = TREE_FAILED;
     if (read_new_steps(&walk)) {
-        size_t count = append_steps(trail, walk.shared, walk.newest);
-        result = tree_extend(walk.shared ? trail->steps[walk.shared - 1].node : 0,
-                             trail->steps + walk.shared, count);
+        size_t count = append_steps(last_walk, walk.shared, walk.newest);
+        result = tree_extend(walk.shared ? last_walk->steps[walk.shared - 1].node : 0,
+                             last_walk->steps + walk.shared, count);
     }
     uint32_t node = NO_STACK;
     if (result) {
-        const struct step *innermost = &trail->steps[trail->count - 1];
-        node = LIKELY(innermost->depth <= HL_MAX_STACK_DEPTH) ? innermost->node : shorten(trail);
+        const struct step *innermost = &last_walk->steps[last_walk->count - 1];
+        node =
+            LIKELY(innermost->depth <= HL_MAX_STACK_DEPTH) ? innermost->node : shorten(last_walk);
     }
-    trail->made_nodes = result == TREE_GREW;
+    last_walk->made_nodes = result == TREE_GREW;
     if (UNLIKELY(!result || walk.signal_frames))
-        trail->count = 0;
+        last_walk->count = 0;
     return node;
 }

@@ -5,8 +5,8 @@
 #include "unwind/bounds.h"
 #include "unwind/tree.h"
 
-/* The frame of the hook that the target called: frame[0] is its caller's rbp, frame[1] the return
- * address, and the caller's stack starts at frame[2]. */
+/* The frame of the hook that the target called: frame[0] is its caller's bp, and frame[1] the
+ * return address. */
 typedef const uintptr_t *hook_frame;
 #define HOOK_FRAME() ((hook_frame)__builtin_frame_address(0))
 /* After a last call that is given the frame: as a jump, that call would overwrite it. */
@@ -16,7 +16,7 @@ typedef const uintptr_t *hook_frame;
 
 /* Every word that the last walk depended on, outermost first. If they still hold the same values,
  * the stack is the same. `count` is 0 after a walk that cannot be confirmed that way. */
-struct trail {
+struct last_walk {
     struct step *steps;
     size_t count, capacity;
     bool made_nodes;
@@ -24,9 +24,9 @@ struct trail {
 };
 
 /* Returns the stack's node, or NO_STACK. */
-uint32_t walk_stack(struct trail *trail, hook_frame frame);
-void trail_prepare(struct trail *trail);
+uint32_t walk_stack(struct last_walk *last_walk, hook_frame frame);
+void last_walk_prepare(struct last_walk *last_walk);
 /* Gives back what a deep stack made it take. */
-void trail_shrink(struct trail *trail);
+void last_walk_shrink(struct last_walk *last_walk);
 
 #endif

@@ -23,7 +23,7 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
     struct plain_walk *walk = argument;
     int interrupted = 0;
     uintptr_t ip = _Unwind_GetIPInfo(context, &interrupted);
-    if (!ip || (!walk->count && _Unwind_GetCFA(context) != (uintptr_t)(walk->frame + 2)))
+    if (!ip || (!walk->count && _Unwind_GetCFA(context) != (uintptr_t)arch_caller_sp(walk->frame)))
         return _URC_NO_REASON;
     uint64_t rule = frames_rule(ip - !interrupted);
     /* libgcc stops where there is no table, and the recorder may go on by frame pointers. */

@@ -1,10 +1,10 @@
-#include "record/chores.h"
+#include "record/upkeep.h"
 
 #include "record/allocator.h"
 #include "record/contention.h"
 #include "record/delays.h"
 #include "record/residency.h"
-#include "record/roster.h"
+#include "record/thread_list.h"
 #include "stream/stream.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
@@ -103,7 +103,7 @@ static void trim(struct thread *thread, uint32_t asked)
     STORE(live_header->trims_done, asked);
 }
 
-void chores_trim(struct thread *thread)
+void upkeep_trim(struct thread *thread)
 {
     if (local.serving || thread != local.thread)
         return;
@@ -119,7 +119,7 @@ void chores_trim(struct thread *thread)
     errno = saved_errno;
 }
 
-void chores_compress(void)
+void upkeep_compress(void)
 {
     if (!stream_backlog())
         return;
@@ -128,18 +128,18 @@ void chores_compress(void)
     delays_note_work(start_ns);
 }
 
-void chores_keep_up(struct thread *thread)
+void upkeep_run(struct thread *thread)
 {
     if (local.serving || thread != local.thread)
         return;
     bool is_overdue =
         (thread->tick - thread->upkeep_tick) * options.interval_ns >= OVERDUE_MS * MILLISECOND_NS;
     if (!thread->hold_count || stream_backlog() >= URGENT_BACKLOG)
-        chores_compress();
+        upkeep_compress();
     if (thread->hold_count && !is_overdue)
         return;
     thread->attention &= ~(uint32_t)ATTEND_UPKEEP;
-    roster_check_name(thread);
+    thread_list_check_name(thread);
     timeline_flush(&thread->timeline);
     counters_flush_if_handy(&thread->counters);
     measure_if_due(thread);

@@ -1,7 +1,7 @@
-#include "record/roster.h"
+#include "record/thread_list.h"
 
-#include "record/chores.h"
 #include "record/ticks.h"
+#include "record/upkeep.h"
 #include "stream/presence.h"
 #include "stream/stream.h"
 #include "sys/clock.h"
@@ -20,7 +20,7 @@ static PER_IMAGE struct {
     struct thread *all, *rover;
     struct thread *first_ending, *last_ending;
     long pid;
-} roster;
+} thread_list;
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -29,8 +29,9 @@ static THREAD_LOCAL struct thread *offered;
 static void queue_as_ending(struct thread *thread)
 {
     thread->next_ending = NULL;
-    *(roster.first_ending ? &roster.last_ending->next_ending : &roster.first_ending) = thread;
-    roster.last_ending = thread;
+    *(thread_list.first_ending ? &thread_list.last_ending->next_ending
+                               : &thread_list.first_ending) = thread;
+    thread_list.last_ending = thread;
 }
 
 static void count_threads(int change)
@@ -48,8 +49,8 @@ static void retire(struct thread *thread)
     peak_publish(&thread->balance);
     counters_shrink(&thread->counters);
     timeline_flush(&thread->timeline);
-    memo_release(&thread->unwinder.memo);
-    trail_shrink(&thread->unwinder.trail);
+    stack_cache_release(&thread->unwinder.cache);
+    last_walk_shrink(&thread->unwinder.last_walk);
     if (thread->id)
         stream_put(HL_RECORD_THREAD_END, FIELDS(thread->id, clock_now_ns()), NULL);
     peak_count_thread(&thread->balance, false);
@@ -81,36 +82,37 @@ static void on_thread_exit(void *unused)
         recorder_unlock();
     }
     if (presence_resign())
-        gate_announce_change();
-    chores_compress();
+        generation_announce_change();
+    upkeep_compress();
     thread_leave(thread);
 }
 
-void roster_init(void)
+void thread_list_init(void)
 {
     /* Setting a later key would allocate. */
     has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0 && exit_key < 32;
 }
 
-bool roster_sees_endings(void)
+bool thread_list_sees_endings(void)
 {
     return has_exit_key;
 }
 
 static bool is_gone(const struct thread *thread)
 {
-    return !thread->tid || SYSCALL(tgkill, roster.pid, thread->tid, 0) == -ESRCH;
+    return !thread->tid || SYSCALL(tgkill, thread_list.pid, thread->tid, 0) == -ESRCH;
 }
 
 static struct thread *find_vacated(void)
 {
     /* A thread whose first event came after its destructors has never said that it was ending. */
-    roster.rover = roster.rover && roster.rover->next ? roster.rover->next : roster.all;
-    if (roster.rover && !roster.rover->ending && is_gone(roster.rover))
-        retire(roster.rover);
-    for (int i = 0; i < ENDING_CHECKS && roster.first_ending; i++) {
-        struct thread *thread = roster.first_ending;
-        roster.first_ending = thread->next_ending;
+    thread_list.rover =
+        thread_list.rover && thread_list.rover->next ? thread_list.rover->next : thread_list.all;
+    if (thread_list.rover && !thread_list.rover->ending && is_gone(thread_list.rover))
+        retire(thread_list.rover);
+    for (int i = 0; i < ENDING_CHECKS && thread_list.first_ending; i++) {
+        struct thread *thread = thread_list.first_ending;
+        thread_list.first_ending = thread->next_ending;
         if (is_gone(thread) && counters_flush(&thread->counters))
             return thread;
         queue_as_ending(thread);
@@ -145,25 +147,25 @@ static bool prepare(struct thread *thread)
     thread->has_sample_gap = thread->has_lock_gap = false;
     thread->attention = options.sample_bytes ? ATTEND_SAMPLING : 0;
     thread->tid = (uint32_t)SYSCALL(gettid);
-    thread->sees_own_end = has_exit_key && thread->tid == roster.pid;
+    thread->sees_own_end = has_exit_key && thread->tid == thread_list.pid;
     thread->handle = pthread_self();
     thread->random = hash_word(clock_cycles()) ^ thread->tid;
     unwinder_forget(&thread->unwinder);
-    bounds_start(&thread->unwinder.trail.bounds, thread->tid == roster.pid);
+    bounds_start(&thread->unwinder.last_walk.bounds, thread->tid == thread_list.pid);
     return true;
 }
 
 /* It counts as ending until it is enlisted, so nothing else looks at it. */
 static struct thread *find_or_create(long pid)
 {
-    if (roster.pid && roster.pid != pid)
+    if (thread_list.pid && thread_list.pid != pid)
         return NULL; /* a vfork child, whose id would pass for its parent thread's */
-    roster.pid = pid;
+    thread_list.pid = pid;
     struct thread *thread = find_vacated();
     if (!thread && (thread = create())) {
         thread->ending = true;
-        thread->next = roster.all;
-        roster.all = thread;
+        thread->next = thread_list.all;
+        thread_list.all = thread;
     }
     return thread;
 }
@@ -185,17 +187,17 @@ static void enlist(struct thread *thread)
     thread_update_context(thread);
 }
 
-struct thread *roster_reserve(void)
+struct thread *thread_list_reserve(void)
 {
     /* A preempted holder gets no CPU while new threads keep coming, so their creator waits. */
     if (!recorder_lock())
         return NULL;
-    struct thread *thread = find_or_create(roster.pid);
+    struct thread *thread = find_or_create(thread_list.pid);
     recorder_unlock();
     return thread;
 }
 
-void roster_give_back(struct thread *reserved)
+void thread_list_give_back(struct thread *reserved)
 {
     if (reserved && recorder_lock()) {
         reserved->tid = 0;
@@ -204,14 +206,14 @@ void roster_give_back(struct thread *reserved)
     }
 }
 
-struct thread *roster_offer(struct thread *reserved)
+struct thread *thread_list_offer(struct thread *reserved)
 {
     return EXCHANGE(offered, reserved);
 }
 
-struct thread *roster_add(void)
+struct thread *thread_list_add(void)
 {
-    struct thread *thread = roster_offer(NULL);
+    struct thread *thread = thread_list_offer(NULL);
     if (!thread && recorder_lock()) {
         thread = find_or_create(SYSCALL(getpid));
         recorder_unlock();
@@ -230,7 +232,7 @@ struct thread *roster_add(void)
     return thread;
 }
 
-struct thread *roster_add_handler(struct thread *outer)
+struct thread *thread_list_add_handler(struct thread *outer)
 {
     if (!recorder_lock())
         return NULL;
@@ -247,7 +249,7 @@ struct thread *roster_add_handler(struct thread *outer)
     return outer->for_handlers;
 }
 
-void roster_check_name(struct thread *thread)
+void thread_list_check_name(struct thread *thread)
 {
     char name[sizeof thread->name] = "";
     SYSCALL(prctl, PR_GET_NAME, name);
@@ -257,11 +259,11 @@ void roster_check_name(struct thread *thread)
     }
 }
 
-void roster_rename(struct thread *caller, pthread_t handle, const char *name)
+void thread_list_rename(struct thread *caller, pthread_t handle, const char *name)
 {
     if (!recorder_lock())
         return;
-    struct thread *thread = pthread_equal(caller->handle, handle) ? caller : roster.all;
+    struct thread *thread = pthread_equal(caller->handle, handle) ? caller : thread_list.all;
     while (thread && (thread->ending || !pthread_equal(thread->handle, handle)))
         thread = thread->next;
     if (thread)

@@ -1,4 +1,4 @@
-#include "sys/gate.h"
+#include "sys/generation.h"
 
 #include "sys/kernel.h"
 
@@ -7,16 +7,16 @@
 
 extern INTERNAL char __start_heaplock_image[], __stop_heaplock_image[];
 
-union gate gate __attribute__((aligned(PAGE_BYTES)));
-enum fork_sign gate_fork_sign;
+union generation_page generation_page __attribute__((aligned(PAGE_BYTES)));
+enum fork_sign generation_fork_sign;
 static uint16_t images;
 /* Holds its own hash, since a child may map something else there. */
 static uintptr_t *uninherited;
 
 static enum fork_sign arrange_fork_sign(void)
 {
-    if (SYSCALL(madvise, &gate, sizeof gate, MADV_WIPEONFORK) == 0)
-        return FORK_WIPES_GATE;
+    if (SYSCALL(madvise, &generation_page, sizeof generation_page, MADV_WIPEONFORK) == 0)
+        return FORK_WIPES_PAGE;
     long page =
         SYSCALL(mmap, 0, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     if (page < 0 || SYSCALL(madvise, page, PAGE_BYTES, MADV_DONTFORK) != 0)
@@ -26,29 +26,29 @@ static enum fork_sign arrange_fork_sign(void)
     return FORK_DROPS_PAGE;
 }
 
-void gate_look_for_fork(void)
+void generation_look_for_fork(void)
 {
     uintptr_t address = (uintptr_t)uninherited;
     if (!address || (address_is_readable(address) && *uninherited == hash_word(address)))
         return;
     uninherited = NULL;
-    STORE(gate.generation, 0);
-    STORE(gate.starting, 0);
+    STORE(generation_page.word, 0);
+    STORE(generation_page.starting, 0);
 }
 
-bool gate_claim_start(void)
+bool generation_claim_start(void)
 {
-    if (!COMPARE_AND_SET(gate.starting, 0, 1))
+    if (!COMPARE_AND_SET(generation_page.starting, 0, 1))
         return false;
     if (images)
         memset(__start_heaplock_image, 0, (size_t)(__stop_heaplock_image - __start_heaplock_image));
-    if (!images || gate_fork_sign != FORK_WIPES_GATE)
-        gate_fork_sign = arrange_fork_sign();
+    if (!images || generation_fork_sign != FORK_WIPES_PAGE)
+        generation_fork_sign = arrange_fork_sign();
     images = images % 0x7fff + 1;
     return true;
 }
 
-void gate_open(void)
+void generation_open(void)
 {
-    ADD(gate.generation, (uint64_t)images << GATE_IMAGE_SHIFT);
+    ADD(generation_page.word, (uint64_t)images << GENERATION_IMAGE_SHIFT);
 }

@@ -1,11 +1,12 @@
 /* The functions that the hooks stand in front of. */
-#ifndef HOOKS_REAL_H
-#define HOOKS_REAL_H
+#ifndef RECORD_REAL_H
+#define RECORD_REAL_H
 
-#include "record/image.h"
+#include "sys/base.h"
 
 #include <dlfcn.h>
 #include <grp.h>
+#include <link.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
@@ -37,16 +38,34 @@ __typeof__(posix_spawn) pidfd_spawn, pidfd_spawnp;
     X(mtx_trylock) X(mtx_timedlock) X(mtx_unlock) X(cnd_wait) X(cnd_timedwait) X(pthread_create) \
     X(pthread_setname_np) X(execve) X(execvpe) X(fexecve) X(execveat) X(system) X(popen) X(_exit) \
     X(daemon) X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(setns) X(dlopen) X(dlmopen)
-/* Functions with two versions that differ: the older, then the current. exports.map lists them. */
+/* Functions that glibc has in two versions that differ. */
 #define REAL_VERSIONED_FUNCTIONS(X) \
-    X(pthread_cond_wait, "GLIBC_2.2.5", "GLIBC_2.3.2") \
-    X(pthread_cond_timedwait, "GLIBC_2.2.5", "GLIBC_2.3.2") \
-    X(posix_spawn, "GLIBC_2.2.5", "GLIBC_2.15") X(posix_spawnp, "GLIBC_2.2.5", "GLIBC_2.15") \
-    X(quick_exit, "GLIBC_2.10", "GLIBC_2.24")
+    X(pthread_cond_wait) X(pthread_cond_timedwait) X(posix_spawn) X(posix_spawnp) X(quick_exit)
 // clang-format on
 
+/* Expands ARCH_VERSIONS_name into two arguments for `macro`. */
+#define WITH_VERSIONS(macro, name, ...) macro(name, __VA_ARGS__)
+
+/* C++ operator new and delete. */
+// clang-format off
+#define PLAIN_NEW_FORMS(X) \
+    X(_Znwm) X(_Znam) X(_ZnwmRKSt9nothrow_t) X(_ZnamRKSt9nothrow_t)
+#define ALIGNED_NEW_FORMS(X) \
+    X(_ZnwmSt11align_val_t) X(_ZnamSt11align_val_t) X(_ZnwmSt11align_val_tRKSt9nothrow_t) \
+    X(_ZnamSt11align_val_tRKSt9nothrow_t)
+#define DELETE_FORMS(X) \
+    X(_ZdlPv) X(_ZdaPv) X(_ZdlPvm) X(_ZdaPvm) X(_ZdlPvRKSt9nothrow_t) X(_ZdaPvRKSt9nothrow_t) \
+    X(_ZdlPvSt11align_val_t) X(_ZdaPvSt11align_val_t) X(_ZdlPvmSt11align_val_t) \
+    X(_ZdaPvmSt11align_val_t) X(_ZdlPvSt11align_val_tRKSt9nothrow_t) \
+    X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
+// clang-format on
+#define OPERATOR_FORMS(X) PLAIN_NEW_FORMS(X) ALIGNED_NEW_FORMS(X) DELETE_FORMS(X)
+
+#define FORM_NUMBER(name) FORM##name,
+enum operator_form { OPERATOR_FORMS(FORM_NUMBER) FORMS };
+
 #define DECLARE_POINTER(name) __typeof__(name) *name;
-#define DECLARE_POINTERS(name, older, current) __typeof__(name) *name, *old_##name;
+#define DECLARE_POINTERS(name) __typeof__(name) *name, *old_##name;
 
 extern INTERNAL struct real {
     bool resolved;
@@ -55,16 +74,12 @@ extern INTERNAL struct real {
     REAL_FUNCTIONS(DECLARE_POINTER)
     REAL_OPTIONAL_FUNCTIONS(DECLARE_POINTER) /* may be null */
     REAL_VERSIONED_FUNCTIONS(DECLARE_POINTERS)
+    void *operators[FORMS];             /* what the program would have called; may be null */
+    void *forwarded[FORMS];             /* the same, unless it is the allocator's */
+    const struct link_map *new_runtime; /* the module whose operator new is built on malloc */
 } real;
 
-/* Exports old_NAME and current_NAME, which the same file must define, as the versions of NAME. */
-#define EXPORT_VERSIONS(name, older, current)                                                      \
-    __asm__(".symver old_" #name ", " #name "@" older "\n"                                         \
-            ".symver current_" #name ", " #name "@@" current)
-
-/* The definition that our own hides. If there is none, the hook is withdrawn: the loader then
- * passes over it, and a library that is loaded later may bring its own. */
-void *real_find_or_withdraw(const char *name);
+void real_resolve(void);
 
 /* real.malloc and real.free need none of this: until resolved, they point at stubs that do it. */
 #define REAL(name) (LIKELY(real.resolved) ? (void)0 : real_resolve(), real.name)

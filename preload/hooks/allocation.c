@@ -1,10 +1,10 @@
-#include "hooks/serve.h"
+#include "hooks/allocation.h"
 
-#include "hooks/new.h"
 #include "record/allocator.h"
+#include "record/real.h"
 #include "sys/loaded.h"
 
-void serve_record(void *block, uint64_t bytes, uint64_t key_flags, hook_frame frame)
+void allocation_record(void *block, uint64_t bytes, uint64_t key_flags, hook_frame frame)
 {
     heap_allocated(block, bytes, key_flags, frame);
 }
@@ -12,22 +12,23 @@ void serve_record(void *block, uint64_t bytes, uint64_t key_flags, hook_frame fr
 /* An allocator may build one entry point on another, as operator new on malloc; the outer hook
  * counts that block. Any other caller may be a new_handler or a signal handler, so its block is
  * counted here, and the outer hook looks whether it has been handed the same one. */
-void serve_nested(void *block, uint64_t bytes, uint64_t key_flags, uint64_t outer, hook_frame frame)
+void allocation_nested(void *block, uint64_t bytes, uint64_t key_flags, uint64_t outer,
+                       hook_frame frame)
 {
     const struct link_map *caller = module_containing((void *)frame[1]);
     bool is_own = caller == module_of_preload();
     if (outer & SERVING_FOR_NEW) {
         uint64_t asked_bytes = (outer & ~SERVING_FLAGS) - 1;
-        if ((is_own || caller == new_runtime) && bytes >= asked_bytes)
+        if ((is_own || caller == real.new_runtime) && bytes >= asked_bytes)
             bytes = asked_bytes;
     } else if (is_own || allocator_has_layer(caller)) {
         return;
     }
-    serve_record(block, bytes, key_flags, frame);
+    allocation_record(block, bytes, key_flags, frame);
     local.serving |= SERVING_HAD_NESTED;
 }
 
-bool serve_was_recorded_below(const void *block)
+bool allocation_was_recorded_below(const void *block)
 {
     struct thread *thread = block ? thread_enter(HOOK_FRAME()) : NULL;
     if (!thread)

@@ -1,8 +1,7 @@
-#include "hooks/real.h"
+#include "record/real.h"
 
-#include "hooks/new.h"
-#include "hooks/serve.h"
 #include "record/allocator.h"
+#include "record/sampler.h"
 #include "sys/kernel.h"
 #include "sys/lookup.h"
 
@@ -21,7 +20,9 @@ static void resolve_then_free(void *block)
 struct real real = {.malloc = resolve_then_malloc, .free = resolve_then_free};
 static bool may_withdraw;
 
-void *real_find_or_withdraw(const char *name)
+/* The definition that our own hides. If there is none, the hook is withdrawn: the loader then
+ * passes over it, and a library that is loaded later may bring its own. */
+static void *find_or_withdraw(const char *name)
 {
     void *next = lookup_from(module_of_preload()->l_next, name);
     Elf64_Sym *own = next ? NULL : lookup_entry(module_of_preload(), name);
@@ -50,6 +51,19 @@ static void resolve_allocator(void)
     real.unsampled_malloc = allocator.is_glibc ? real.malloc : shielded_malloc;
 }
 
+static void resolve_operators(void)
+{
+#define FORM_NAME(name) #name,
+    static const char *const names[] = {OPERATOR_FORMS(FORM_NAME)};
+    for (enum operator_form form = 0; form < FORMS; form++) {
+        void *next = real.operators[form] = find_or_withdraw(names[form]);
+        if (next && module_containing(next) != allocator.module) {
+            real.forwarded[form] = next;
+            real.new_runtime = module_containing(next);
+        }
+    }
+}
+
 void real_resolve(void)
 {
     if (real.resolved)
@@ -59,8 +73,9 @@ void real_resolve(void)
 #define RESOLVE_VERSIONS(name, older, current)                                                     \
     real.old_##name = lookup_version_from(next, #name, older);                                     \
     real.name = lookup_version_from(next, #name, current);
+#define RESOLVE_BOTH(name) WITH_VERSIONS(RESOLVE_VERSIONS, name, ARCH_VERSIONS_##name)
     REAL_FUNCTIONS(RESOLVE)
-    REAL_VERSIONED_FUNCTIONS(RESOLVE_VERSIONS)
+    REAL_VERSIONED_FUNCTIONS(RESOLVE_BOTH)
 
     struct loaded_module loader;
     loaded_init(lookup_from(next, "_dl_find_object"));
@@ -71,9 +86,9 @@ void real_resolve(void)
     resolve_allocator();
 
     may_withdraw = protect_own_symbols(PROT_READ | PROT_WRITE) == 0;
-#define RESOLVE_OPTIONAL(name) real.name = real_find_or_withdraw(#name);
+#define RESOLVE_OPTIONAL(name) real.name = find_or_withdraw(#name);
     REAL_OPTIONAL_FUNCTIONS(RESOLVE_OPTIONAL)
-    new_resolve();
+    resolve_operators();
     protect_own_symbols(PROT_READ);
     STORE(real.resolved, true);
 }

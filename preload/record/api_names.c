@@ -1,4 +1,4 @@
-#include "record/names.h"
+#include "record/api_names.h"
 
 #include "stream/stream.h"
 #include "sys/map.h"
@@ -26,7 +26,7 @@ static uint32_t define(struct map *map, uint64_t key, enum hl_id_space space,
     return id;
 }
 
-uint32_t names_intern(const char *name)
+uint32_t api_names_intern(const char *name)
 {
     char buffer[NAME_BYTES];
     struct text copy = TEXT_IN(buffer);
@@ -36,7 +36,7 @@ uint32_t names_intern(const char *name)
     return id ? id : define(&names_by_hash, key, HL_ID_NAME, NO_FIELDS, buffer);
 }
 
-uint32_t names_intern_segment(uint32_t enclosing, uint32_t name)
+uint32_t api_names_intern_segment(uint32_t enclosing, uint32_t name)
 {
     uint64_t key = (uint64_t)enclosing << 32 | name;
     uint32_t id = (uint32_t)map_find(&segments, key);

@@ -1,0 +1,75 @@
+/* Include arch/arch.h instead. */
+#ifndef ARCH_X86_64_H
+#define ARCH_X86_64_H
+
+#define ARCH_PAGE_BYTES 4096
+#define ARCH_CACHE_LINE_BYTES 64
+#define ARCH_ADDRESS_BITS 47
+#define ARCH_CYCLE_CLOCKSOURCE "tsc"
+#define ARCH_VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
+
+#define ARCH_SIGNAL_IP offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP])
+#define ARCH_SIGNAL_SP offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP])
+#define ARCH_SIGNAL_BP offsetof(ucontext_t, uc_mcontext.gregs[REG_RBP])
+
+#define ARCH_LIBUNWIND_HEADER <libunwind-x86_64.h>
+#define ARCH_UNW_IP UNW_X86_64_RIP
+#define ARCH_UNW_SP UNW_X86_64_RSP
+#define ARCH_UNW_BP UNW_X86_64_RBP
+
+#define ARCH_RELOCATION_RELATIVE R_X86_64_RELATIVE
+#define ARCH_RELOCATES_SYMBOL(type)                                                                \
+    ((type) == R_X86_64_GLOB_DAT || (type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_64)
+
+#define ARCH_VERSIONS_pthread_cond_wait "GLIBC_2.2.5", "GLIBC_2.3.2"
+#define ARCH_VERSIONS_pthread_cond_timedwait "GLIBC_2.2.5", "GLIBC_2.3.2"
+#define ARCH_VERSIONS_posix_spawn "GLIBC_2.2.5", "GLIBC_2.15"
+#define ARCH_VERSIONS_posix_spawnp "GLIBC_2.2.5", "GLIBC_2.15"
+#define ARCH_VERSIONS_quick_exit "GLIBC_2.10", "GLIBC_2.24"
+
+static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+static inline uint64_t arch_cycles(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+static inline void arch_relax(void)
+{
+    __builtin_ia32_pause();
+}
+
+static inline uint64_t arch_read_to_write(uint64_t *word)
+{
+    __asm__("orq $0, %0" : "+m"(*word));
+    return *word;
+}
+
+/* This CPU reads a word within one cache line whole, however it is aligned. */
+static inline uint64_t arch_load_pair(const void *first)
+{
+    typedef uint64_t __attribute__((aligned(4), may_alias)) word;
+    return *(const volatile word *)first;
+}
+
+static inline const uintptr_t *arch_caller_sp(const uintptr_t *hook_frame)
+{
+    return hook_frame + 2;
+}
+
+static inline const uintptr_t *arch_return_slot(const uintptr_t *caller_sp)
+{
+    return caller_sp - 1;
+}
+
+#endif

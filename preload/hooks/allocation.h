@@ -1,0 +1,60 @@
+/* The shape that all allocation hooks share. */
+#ifndef HOOKS_ALLOCATION_H
+#define HOOKS_ALLOCATION_H
+
+#include "record/heap.h"
+#include "record/sampler.h"
+
+/* Marks the thread as inside the allocator. Returns what to put back afterwards. */
+HOT_INLINE uint64_t allocator_call_begin(uint64_t serving)
+{
+    uint64_t outer = local.serving;
+    local.serving = serving;
+    return outer;
+}
+
+/* For an allocation made while another is being served: records it unless it is the same one. */
+void allocation_nested(void *block, uint64_t bytes, uint64_t key_flags, uint64_t outer,
+                       hook_frame frame);
+
+/* Whether an allocation that was recorded while this one was served is the same one. */
+bool allocation_was_recorded_below(const void *block);
+
+/* heap_allocated, out of line. */
+void allocation_record(void *block, uint64_t bytes, uint64_t key_flags, hook_frame frame);
+
+HOT_INLINE void *allocator_call_end(void *block, uint64_t bytes, uint64_t key_flags, uint64_t outer,
+                                    hook_frame frame)
+{
+    bool had_nested = local.serving & SERVING_HAD_NESTED;
+    local.serving = outer;
+    if (UNLIKELY(had_nested) && allocation_was_recorded_below(block))
+        local.serving |= outer ? SERVING_HAD_NESTED : 0;
+    else if (LIKELY(block && !outer))
+        allocation_record(block, bytes, key_flags, frame);
+    else if (block)
+        allocation_nested(block, bytes, key_flags, outer, frame);
+    return block;
+}
+
+/* Counts the free, then has `release` do it. */
+HOT_INLINE void allocation_free(void *block, void (*release)(void *, size_t, size_t), size_t second,
+                                size_t third, hook_frame frame)
+{
+    struct block taken = heap_freeing(block, frame);
+    uint64_t outer = allocator_call_begin(taken.entry ? taken.bytes + 1 : SERVING_UNKNOWN_SIZE);
+    release(block, second, third);
+    local.serving = outer;
+}
+
+/* The same, unless there is nothing to count. */
+HOT_INLINE void allocation_release(void *block, void (*release)(void *, size_t, size_t),
+                                   size_t second, size_t third, hook_frame frame)
+{
+    if (!block || sampler_skips_free(block))
+        release(block, second, third);
+    else
+        allocation_free(block, release, second, third, frame);
+}
+
+#endif

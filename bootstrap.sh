@@ -16,7 +16,7 @@ test_packages=(
     git g++ clang make binutils libcmocka-dev python3-pytest python3-pytest-xdist
     clang-format clang-tidy shellcheck flake8
     sqlite3 redis-server libjemalloc2 libtcmalloc-minimal4 libmimalloc-dev
-    golang-go python3-jsonschema bindfs
+    golang-go python3-jsonschema bindfs strace
 )
 # Not in every release under these names.
 test_extras=(libclang-rt-dev chromium)

@@ -70,6 +70,11 @@ async function views() {
   return seen;
 }
 
+async function sites() {
+  await page.locator('.chip').waitFor();
+  return { sites: await cells('Top sites by bytes') };
+}
+
 async function live() {
   const command = async (name) => {
     await click(name);
@@ -94,7 +99,7 @@ async function live() {
 
 try {
   await page.goto(address);
-  console.log(JSON.stringify({ ...(await { views, live }[scenario]()), errors }));
+  console.log(JSON.stringify({ ...(await { views, sites, live }[scenario]()), errors }));
 } finally {
   await browser.close();
 }

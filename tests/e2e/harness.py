@@ -94,6 +94,11 @@ def figures(row: dict[str, Any], *keys: str) -> tuple[Any, ...]:
     return tuple(row[key] for key in keys)
 
 
+def is_between(value: float, least: float, most: float, slack: float = 0.002) -> bool:
+    """For bounds that a program measured. The slack allows for the two clocks' rates."""
+    return least * (1 - slack) <= value <= most * (1 + slack)
+
+
 def limitations(capture: Path) -> str:
     return " ".join(report(capture)["limitations"])
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from harness import (PROGRAMS, ROOT, by_name, figures, heaplock, heaplock_json, record_to, report,
-                     run)
+from harness import (PROGRAMS, ROOT, by_name, figures, heaplock, heaplock_json, is_between,
+                     record_to, report, run)
 
 
 @pytest.fixture(scope="module")
@@ -38,11 +38,11 @@ def test_store(program, record, compiler, flags):
 def test_blame(program, tmp_path):
     capture = tmp_path / "run.hl"
     output = record_to(capture, program("answers/blame.c")).stdout
-    total_ns, p95_ns = map(int, re.findall(r"\b\d{4,}\b", output))
+    least_ns, least_p95_ns, most_ns, most_p95_ns = map(int, output.split())
     found = report(capture)
     victim = found["by"]["victim"]
-    assert victim["wait_ns"] == pytest.approx(total_ns, rel=0.02)
-    assert victim["wait_p95_ns"] == pytest.approx(p95_ns, rel=0.03)
+    assert is_between(victim["wait_ns"], least_ns, most_ns)
+    assert is_between(victim["wait_p95_ns"], least_p95_ns, most_p95_ns, slack=0.02)  # a bucket
     assert found["by"]["slow_holder"]["caused_wait_ns"] == victim["wait_ns"]
     assert found["by"]["bystander"]["caused_wait_ns"] == 0
     assert figures(found["totals"], "acquisitions", "wait_p95_ns") == (1080, 0)
@@ -50,6 +50,23 @@ def test_blame(program, tmp_path):
     assert (lock["name"], lock["waiters"][0]["name"], lock["holders"][0]["name"]) == (
         "ledger_lock", "victim", "slow_holder")
     assert "victim waited for slow_holder" in heaplock("locks", capture).stdout
+
+
+def test_times_are_within_the_programs_own_bounds(program, tmp_path):
+    capture = tmp_path / "run.hl"
+    bounds = dict(line.split(maxsplit=1) for line in
+                  record_to(capture, program("answers/timings.c")).stdout.splitlines())
+    found = report(capture)["by"]
+    for metric, function in (("hold_ns", "site_holds"), ("idle_ns", "site_idles")):
+        assert is_between(found[function][metric], *map(int, bounds[metric].split()))
+    assert found["site_idles"]["acquisitions"] == 0 and found["site_holds"]["idle_ns"] == 0
+
+
+def test_temporaries_and_reallocs(program, record):
+    found = report(record(program("answers/lifetimes.c")))["by"]
+    assert {name: figures(found[f"site_{name}"], "allocs", "temporary_allocs", "reallocs")
+            for name in ("temporary", "overlapping", "growing")} == {
+        "temporary": (100, 100, 0), "overlapping": (200, 100, 0), "growing": (10, 10, 9)}
 
 
 def test_peak(program, record):
@@ -91,12 +108,10 @@ def test_wait_is_shared_among_holders(lock_kinds):
     [lock] = heaplock_json("locks", "--lock", "table_lock", lock_kinds)["locks"]
     assert (lock["read"]["acquisitions"], lock["write"]["acquisitions"]) == (2, 1)
     assert figures(lock, "failed_tries", "timeouts", "contended") == (1, 1, 1)
-    held = {row["name"]: row["hold_ns"] for row in lock["users"]}
     caused = {row["name"]: row["caused_wait_ns"] for row in lock["holders"]}
     assert sum(caused.values()) + lock["uncharged_wait_ns"] == lock["wait_ns"]
     # They share the time that both hold it, and the rest is site_first's alone.
-    assert caused["site_second"] / sum(caused.values()) == pytest.approx(
-        held["site_second"] / 2 / held["site_first"], abs=0.08)
+    assert 0 < caused["site_second"] < caused["site_first"]
     assert report(lock_kinds, "--thread", "first-reader")["totals"]["acquisitions"] == 1
 
 

@@ -40,6 +40,15 @@ def test_every_view(program, record, tmp_path):
 
 
 @needs_browser
+def test_sites_under_a_filter_are_the_analyzers(program, record, tmp_path):
+    """Below an --alloc-fn, even the user's own code is no site."""
+    capture, page = record(program("answers/store.c")), tmp_path / "page.html"
+    heaplock("export", "-o", page, "--alloc-fn", "store_update", capture)
+    seen = browse("sites", f"{page.as_uri()}#from=0&to=1e15")
+    assert seen["sites"][:4] == ["render", "tag_stream", "frame_pipeline", "workflow"]
+
+
+@needs_browser
 def test_live_controls(program, tmp_path):
     capture = tmp_path / "run.hl"
     with (started(HEAPLOCK, "record", "--paused", "-o", capture,

@@ -48,6 +48,38 @@ def test_regression_names_its_cause(runs):
     assert heaplock_json("diff", runs["extra"], runs["base"])["verdict"] == "improved"
 
 
+@pytest.mark.parametrize("options, verdict", [
+    (["--threshold", "49%"], "regressed"), (["--threshold", "51"], "unchanged"),
+    (["--floor", "allocs=500"], "regressed"), (["--floor", "allocs=501"], "unchanged")])
+def test_threshold_and_floor(runs, options, verdict):
+    """parse goes from 1,000 allocations to 1,500."""
+    diff = heaplock_json("diff", "--by", "allocs", *options, runs["base"], runs["extra"])
+    assert diff["verdict"] == verdict
+
+
+def test_rates(runs, check):
+    def rate(capture):
+        found = report(capture)
+        return found["totals"]["allocs"] * 1e9 / found["duration_ns"]
+
+    diff = heaplock_json("diff", "--per-second", "--by", "allocs", runs["base"], runs["extra"])
+    [total] = diff["totals"]
+    assert figures(total, "base", "new") == pytest.approx((rate(runs["base"]), rate(runs["extra"])))
+    for factor, status in ((1.001, 0), (0.999, 1)):
+        check(f"[a]\nmax_allocs_per_second = {rate(runs['base']) * factor:.0f}", runs["base"],
+              status=status)
+
+
+def test_process_by_pid_or_name(builds, program, record, check):
+    capture = record("sh", "-c", f"{builds['base']}; {program('answers/store.c')}; :")
+    [pid] = [row["pid"] for row in report(capture)["processes"] if row["command"].endswith("store")]
+    for process in (pid, "store"):
+        found = report(capture, "--pid", process)["by"]
+        assert found["reduce"]["allocs"] == 1000 and "parse" not in found
+    check("[a]\nprocess = regress\nmax_allocs = 6001", capture, status=0)
+    check("[a]\nprocess = regress\nmax_allocs = 6000", capture, status=1)
+
+
 def test_markdown(runs):
     for command in (["diff", runs["base"]], ["report", "--baseline", runs["base"]],
                     ["site", "parse", "--baseline", runs["base"]]):
@@ -58,7 +90,9 @@ def test_markdown(runs):
 def test_longer_hold_needs_several_runs(program, record):
     target = program(ROOT / "examples/slow_commit.c")
     base, new = zip(*[(record(target, "4"), record(target, "8")) for _ in range(5)])
-    assert heaplock_json("diff", "--base", *base, "--new", *new)["verdict"] == "regressed"
+    # How sure it can be depends on the machine. tests/unit/test_diff.c has exact verdicts.
+    diff = heaplock_json("diff", "--by", "hold_ns", "--base", *base, "--new", *new)
+    assert diff["verdict"] in ("regressed", "inconclusive")
     assert heaplock_json("diff", base[0], new[0])["verdict"] != "regressed"
 
 
@@ -129,6 +163,25 @@ def test_tripwire(program, tmp_path, mode):
 def test_tripwire_for_a_phase(program, record):
     capture = record(program("answers/phases.c"), options=["--tripwire", "steady"])
     assert sum(hit["allocs"] for hit in report(capture)["tripwires"]) == 7
+
+
+def test_sampling_never_hides_a_tripwire(program, tmp_path):
+    target, capture = program("answers/phases.c"), tmp_path / "run.hl"
+    sampled = {"HEAPLOCK_SAMPLE": "512KiB"}
+    assert "HEAPLOCK_SAMPLE" in record_to(capture, target, options=["--tripwire", "steady"],
+                                          env=sampled, status=2).stderr
+    result = record_to(capture, target, bare=True, env=sampled | {"HEAPLOCK_TRIPWIRE": "steady"})
+    assert "HEAPLOCK_SAMPLE is ignored" in result.stderr
+    assert sum(hit["allocs"] for hit in report(capture)["tripwires"]) == 7
+
+
+@pytest.mark.parametrize("variable, text", [
+    ("HEAPLOCK_INTERVAL", "10us"), ("HEAPLOCK_DELAY", "5"), ("HEAPLOCK_MAX_SIZE", "1,5GB"),
+    ("HEAPLOCK_TRIPWIRE_ACTION", "warn")])
+def test_both_halves_refuse_the_same_settings(tmp_path, variable, text):
+    for bare in (False, True):
+        assert variable in record_to(tmp_path / "run.hl", "true", bare=bare, env={variable: text},
+                                     status=0 if bare else 2).stderr
 
 
 def test_budgets_are_exact(check, phases, tmp_path):

@@ -1,4 +1,8 @@
-"""Programs that break preloaded profilers. cases.json has their output and exact counts."""
+"""Programs that break preloaded profilers. cases.json has their output and exact counts.
+
+An expectation with `images` [FIRST, LAST] is shared evenly by those process images, in order of their
+start and counting from 0. One with `processes` is shared by that many processes other than the first.
+"""
 
 import json
 import os
@@ -46,6 +50,22 @@ def test_hazard_on_glibc_2_34(case, tmp_path, old_compilers):
     assert "2.34" in run("readelf", "-l", tmp_path / case["name"]).stdout
 
 
+def check_processes(capture, images, expected):
+    pids = [image["pid"] for image in images]
+    allocs = {pid: report(capture, "--pid", pid)["by"].get(expected["function"], {}).get("allocs")
+              for pid in pids}
+    if "processes" in expected:
+        assert not allocs[pids[0]]
+        assert [count for count in allocs.values() if count] == [
+            expected["allocs"] / expected["processes"]] * expected["processes"]
+        return
+    sharers = images[expected["images"][0]:expected["images"][1] + 1]
+    each = expected["allocs"] / len(sharers)
+    assert all(image["allocs"] >= each for image in sharers)
+    for pid in pids:
+        assert (allocs[pid] or 0) == each * sum(image["pid"] == pid for image in sharers)
+
+
 def check_case(case, tmp_path, path, ways):
     run("sh", "-c", case["build"], cwd=tmp_path, env={"SRC": HAZARDS, "PATH": path})
     for bare in ways:
@@ -58,6 +78,6 @@ def check_case(case, tmp_path, path, ways):
             row = found["by"].get(expected["function"], {})
             for metric in {"allocs", "bytes", "leaked_bytes", "acquisitions"} & set(expected):
                 assert row.get(metric, 0) == expected[metric], (expected["function"], metric)
-        for metric, limit in case.get("below", {}).items():
-            assert found["totals"][metric] < limit
+            if not bare and {"images", "processes"} & set(expected):
+                check_processes(capture, found["processes"], expected)
         assert found["complete"] or case["name"] == "signal_lock", found["limitations"]

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import (HEAPLOCK, PRELOAD, ask, by_name, heaplock, heaplock_json, record_to, report,
-                     run, started, wait_until)
+from harness import (HEAPLOCK, PRELOAD, ask, by_name, heaplock, heaplock_json, preloaded,
+                     record_to, report, run, started, wait_until)
 
 
 def test_growth(program, record):
@@ -60,20 +60,60 @@ def test_control(program, tmp_path, bare):
     assert "ended" in heaplock("ctl", "start", capture, status=2).stderr
 
 
-def test_delay_and_duration(program, tmp_path):
+def is_recording(capture):
+    return heaplock_json("ctl", "status", capture)["processes"][0]["recording"]
+
+
+@pytest.mark.parametrize("variables, recorded", [
+    (["HEAPLOCK_DELAY=200ms", "HEAPLOCK_DURATION=1h30m"], True),
+    (["HEAPLOCK_DELAY=1h 30min"], False),
+    (["HEAPLOCK_DURATION=200_000 µs"], False)])
+@pytest.mark.parametrize("bare", [False, True], ids=["record", "preload"])
+def test_delay_and_duration(program, tmp_path, variables, recorded, bare):
+    capture = tmp_path / "run.hl"
+    start = preloaded(capture) if bare else [HEAPLOCK, "record", "-o", capture]
+    with started("env", *variables, *start, program("features/server.c")) as server:
+        wait_until(lambda: ask(server, "churn 1") or is_recording(capture) == recorded)
+        ask(server, "keep 20")
+        assert report(capture)["by"].get("site_keep", {"allocs": 0})["allocs"] == 20 * recorded
+
+
+def test_commands_hold_for_an_idle_process(program, tmp_path):
+    capture = tmp_path / "run.hl"
+    with started(HEAPLOCK, "record", "-o", capture, program("features/server.c")) as server:
+        ask(server, "keep 50")
+        for command in (["stop"], ["start"], ["mark", "--name", "idle"], ["mark", "--name", "last"]):
+            heaplock("ctl", command[0], capture, *command[1:])
+        server.stdin.close()
+        assert server.wait() == 0
+    found, [process] = report(capture), heaplock_json("timeline", capture)["processes"]
+    assert {row["name"]: row["duration_ns"] for row in found["phases"]} == {
+        span["name"]: span["end_ns"] - span["start_ns"] for span in process["phases"]}
+    assert len(process["pauses"]) == 1 and "paused" in " ".join(found["limitations"])
+    idle = report(capture, "--phase", "idle")
+    assert idle["totals"]["allocs"] == 0 and idle["by"]["site_keep"]["peak_bytes"] == 50_000
+
+
+def test_rss_and_cpu_are_the_programs_own(program, tmp_path):
     capture = tmp_path / "run.hl"
 
-    def recording():
-        return heaplock_json("ctl", "status", capture)["processes"][0]["recording"]
+    def last_rss():
+        return heaplock_json("timeline", capture)["processes"][0]["intervals"][-1]["rss_bytes"] or 0
 
-    with started(HEAPLOCK, "record", "--delay", "2s", "--duration", "2s", "-o", capture,
-                 program("features/server.c")) as server:
-        ask(server, "keep 1")
-        wait_until(recording)
-        ask(server, "keep 20")
-        wait_until(lambda: not recording())
-        ask(server, "keep 300")
-        assert report(capture)["by"]["site_keep"]["allocs"] == 20
+    with started(HEAPLOCK, "record", "-o", capture, program("answers/resources.c")) as target:
+        resident_bytes, cpu_ns = map(int, target.stdout.readline().split())
+        heaplock("ctl", "snapshot", capture)
+        # The program's figure includes the recorder's own memory, and pages yet to come are few.
+        assert 64 * 2**20 < wait_until(last_rss) < resident_bytes + 2**20
+        target.stdin.close()
+        _, _, usage = os.wait4(target.pid, 0)
+    [process] = report(capture)["processes"]
+    assert cpu_ns <= process["cpu_ns"] <= (usage.ru_utime + usage.ru_stime) * 1e9
+    intervals = heaplock_json("timeline", capture)["processes"][0]["intervals"]
+    used_ns = sum((row["cpu_pct"] or 0) / 100 * (row["end_ns"] - row["start_ns"])
+                  for row in intervals)
+    # It starts from the recorder's first reading, a few milliseconds of CPU in.
+    assert used_ns == pytest.approx(process["cpu_ns"], rel=0.1)
 
 
 def test_redis_phase_holds_only_its_load(tmp_path):

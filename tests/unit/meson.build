@@ -9,11 +9,13 @@ test_support = static_library(
 
 unit_tests = [
   'demangle',
+  'diff',
   'figures',
   'round_trip',
   'signals',
   'statistics',
   'units',
+  'wrappers',
 ]
 foreach name : unit_tests
   program = executable(
@@ -25,3 +27,12 @@ foreach name : unit_tests
   )
   test(name, program)
 endforeach
+
+test('blame', executable(
+  'test_blame',
+  'test_blame.c',
+  '../../preload/record/blame.c',
+  include_directories: preload_options['include_directories'],
+  dependencies: cmocka,
+  build_by_default: false,
+))

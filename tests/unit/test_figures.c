@@ -356,6 +356,46 @@ static void test_evaluation_in_containers(void **state)
     evidence_free(&evidence);
 }
 
+static void test_later_kinds_of_counter_and_lock(void **state)
+{
+    (void)state;
+    image(0, "app", (struct process_record){.pid = 1});
+    tick(0, (struct tick_record){0});
+    uint32_t node = builder_stack(builder, "main;work");
+    uint32_t lock = ADD(LOCK, .lock = {.kind = 77, .origin = HL_LOCK_FIRST_USED, .place = node});
+    const struct hl_counter counters[] = {
+        {.key = hl_key(0, node, HL_COUNTER_HEAP), .values = {3, 30}},
+        {.key = hl_key(999, 999, 14), .detail = UINT32_MAX, .values = {5, 6, 7, 8, 9, 10}},
+        {.key = hl_key(0, node, HL_COUNTER_LOCK), .detail = lock, .values = {4}}};
+    ADD(COUNTS, .counts = {.count = COUNT_OF(counters), .counters = counters});
+    const struct tally *totals = LOAD(0);
+    assert_true(profile->complete && !profile->limitations.count);
+    assert_true(figure(totals, METRIC_ALLOCS) == 3 && figure(totals, METRIC_ACQUISITIONS) == 4);
+    assert_string_equal(lock_kind_name(profile->locks.items[1].kind), "other");
+}
+
+static void count_record(void *context, const struct record *record)
+{
+    (void)record;
+    ++*(int *)context;
+}
+
+static void test_reading_for_the_command_line_stops_there(void **state)
+{
+    (void)state;
+    image(0, "app", (struct process_record){.pid = 1});
+    ADD(MARK, .mark.name = 99); /* invalid, for a reader that gets this far */
+    struct error error;
+    struct capture *capture = capture_open(finish(), &error);
+    int records = 0;
+    assert_true(image_read(capture, capture->images.items, RECORD_BIT(HL_RECORD_PROCESS),
+                           count_record, &records, &error));
+    assert_true(records == 1 && !capture->losses.count);
+    assert_true(image_read(capture, capture->images.items, 0, count_record, &records, &error));
+    assert_int_equal(capture->losses.count, 1);
+    capture_close(capture);
+}
+
 #define TEST(name) cmocka_unit_test_teardown(test_##name, tear_down)
 
 int main(void)
@@ -371,6 +411,8 @@ int main(void)
         TEST(notes),
         TEST(recorder_delay),
         TEST(evaluation_in_containers),
+        TEST(later_kinds_of_counter_and_lock),
+        TEST(reading_for_the_command_line_stops_there),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

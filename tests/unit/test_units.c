@@ -17,7 +17,8 @@ static void test_quantities_as_people_type_them(void **state)
     } cases[] = {{UNIT_COUNT, "1_000", 1000}, {UNIT_BYTES, "1.5 MiB", 1572864},
                  {UNIT_BYTES, "64kB", 64000}, {UNIT_NS, "100 US", 1e5},
                  {UNIT_NS, "100µs", 1e5},     {UNIT_NS, "1h30m", 5.4e12},
-                 {UNIT_NS, "0", 0},           {UNIT_PERCENT, "10 %", 10}};
+                 {UNIT_NS, "0", 0},           {UNIT_PERCENT, "10 %", 10},
+                 {UNIT_COUNT, "1.1k", 1100},  {UNIT_NS, ".5 s 1ms", 5.01e8}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         double value = -1;
         assert_true(parse_value(cases[i].unit, cases[i].text, &value, &(struct error){""}));

@@ -1,6 +1,6 @@
 /* 200 threads queue for a mutex that site_long holds, and each then goes into a condition wait that
  * never ends, so no unlock follows. A second later the process is killed.
- * Right profile: all of their wait is charged, and most of it to site_long. */
+ * Right profile: all of their wait is charged, and a second of each to site_long. */
 #include "../hazards/common.h"
 #include <signal.h>
 

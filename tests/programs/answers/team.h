@@ -1,4 +1,4 @@
-/* Runs many threads at once. */
+/* Runs many threads at once, and times them. */
 #ifndef ANSWERS_TEAM_H
 #define ANSWERS_TEAM_H
 
@@ -9,6 +9,20 @@ static inline long now_ns(clockid_t clock)
     struct timespec now;
     clock_gettime(clock, &now);
     return now.tv_sec * 1000000000L + now.tv_nsec;
+}
+
+static inline long timed_sleep_ns(long us)
+{
+    long start_ns = now_ns(CLOCK_MONOTONIC);
+    usleep((useconds_t)us);
+    return now_ns(CLOCK_MONOTONIC) - start_ns;
+}
+
+/* Until another thread is inside glibc's call for a mutex that this one holds. */
+static inline void await_mutex_waiter(pthread_mutex_t *mutex)
+{
+    while (__atomic_load_n(&mutex->__data.__lock, __ATOMIC_SEQ_CST) != 2)
+        usleep(100);
 }
 
 /* Each is given its index, and a small stack. */

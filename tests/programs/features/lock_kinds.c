@@ -1,5 +1,5 @@
-/* Locks of every origin, and one wait that passes through two holders: site_first holds for 300 ms
- * and site_second for 100 ms while site_waiter waits for both. */
+/* Locks of every origin, and one wait that passes through two holders: site_waiter waits for
+ * site_first and site_second together, and then for site_first alone. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <stdlib.h>
@@ -17,6 +17,7 @@ static struct account global_account = {0, PTHREAD_MUTEX_INITIALIZER};
 static pthread_mutex_t stripes[64];
 static pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_barrier_t start;
+static _Atomic int stage;
 static pthread_mutex_t outer_lock = PTHREAD_MUTEX_INITIALIZER;
 
 SITE static void use(pthread_mutex_t *mutex)
@@ -40,24 +41,29 @@ SITE static struct account *site_allocates(void)
 }
 
 /* Readers, since a mutex would not promise to let the second holder in before the waiter. */
-static void hold(useconds_t us)
+static void hold(int turn)
 {
+    enum { WRITER_WAITS = 2 }; /* in glibc's word */
     pthread_barrier_wait(&start);
-    usleep(us);
+    while (stage < turn ||
+           !(__atomic_load_n(&table_lock.__data.__readers, __ATOMIC_SEQ_CST) & WRITER_WAITS))
+        usleep(100);
+    usleep(50000);
     pthread_rwlock_unlock(&table_lock);
+    stage++;
 }
 
 SITE static void *site_first(void *unused)
 {
     pthread_rwlock_rdlock(&table_lock);
-    hold(300000);
+    hold(2);
     return unused;
 }
 
 SITE static void *site_second(void *unused)
 {
     pthread_rwlock_rdlock(&table_lock);
-    hold(100000);
+    hold(1);
     return unused;
 }
 
@@ -68,6 +74,7 @@ SITE static void site_waiter(void)
     if (pthread_rwlock_trywrlock(&table_lock) == 0 ||
         pthread_rwlock_timedwrlock(&table_lock, &past) == 0)
         exit(1);
+    stage = 1;
     pthread_rwlock_wrlock(&table_lock);
     pthread_rwlock_unlock(&table_lock);
 }

@@ -3,9 +3,8 @@
 #define ANALYSIS_DIFF_DATA_H
 
 #include "analysis/diff.h"
-#include "base/id_map.h"
-
 #include "base/hash.h"
+#include "base/id_map.h"
 
 enum { DIFF_SLOTS = 9, TOTAL_SUBJECT = 0 };
 

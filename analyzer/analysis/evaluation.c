@@ -46,12 +46,14 @@ static struct breakdown sum_by_site(const struct signal *signal, const struct ev
                                                        !evidence->filter->sizes.count};
     int64_t *by_node = stack_history_sum(&evidence->history, query);
     struct breakdown sites = {0};
-    vec_each (stack, &profile->stacks) {
+    for (uint32_t node = 0; node < profile->nodes.count; node++) {
+        if (!by_node[node])
+            continue;
         struct tally tally = {0};
-        tally.sums[query.sum] = by_node[stack->node];
-        if (by_node[stack->node])
-            breakdown_add(&sites, node_function_id(profile, stack->site), stack->site,
-                          fabs((double)by_node[stack->node]), &tally);
+        tally.sums[query.sum] = by_node[node];
+        uint32_t site = node_site(profile, node);
+        breakdown_add(&sites, node_function_id(profile, site), site, fabs((double)by_node[node]),
+                      &tally);
     }
     free(by_node);
     return sites;

@@ -85,10 +85,11 @@ struct feed stack_history_feed(struct stack_history *history, const struct timel
 {
     struct collector *collector = xcalloc(1, sizeof *collector);
     *collector = (struct collector){.history = history, .timeline = timeline};
-    return (struct feed){.filter = filter,
-                         .sink = {collector, .counter = add_counter, .end = end_load},
-                         .profile = &history->profile,
-                         .may_cut_stalls = true};
+    return (struct feed){
+        .filter = filter,
+        .sink = {collector, .counter = add_counter, .end = end_load, .replaces_tallies = true},
+        .profile = &history->profile,
+        .may_cut_stalls = true};
 }
 
 void stack_history_free(struct stack_history *history)

@@ -3,10 +3,9 @@
 #define ANALYSIS_TIMELINE_CELLS_H
 
 #include "analysis/timeline.h"
+#include "base/hash.h"
 #include "model/profile.h"
 #include "trace/record.h"
-
-#include "base/hash.h"
 
 /* All times here are on the capture's clock. A reading with time 0 is absent. */
 struct cpu_reading {

@@ -262,9 +262,9 @@ struct feed timeline_feed(struct timeline *timeline, const struct filter *filter
     *timeline = (struct timeline){0};
     struct collector *collector = xcalloc(1, sizeof *collector);
     *collector = (struct collector){.timeline = timeline, .options = options};
-    return (struct feed){
-        .filter = filter,
-        .sink = {collector, begin_capture, add_counter, add_record, add_event, end_load},
-        .totals_only = !needs_stacks(filter),
-        .may_cut_stalls = true};
+    return (struct feed){.filter = filter,
+                         .sink = {collector, begin_capture, add_counter, add_record, add_event,
+                                  end_load, .replaces_tallies = !needs_stacks(filter)},
+                         .totals_only = !needs_stacks(filter),
+                         .may_cut_stalls = true};
 }

@@ -1,8 +1,8 @@
 #include "export/folded.h"
 
+#include "base/hash.h"
 #include "export/function_stacks.h"
 
-#include "base/hash.h"
 #include <math.h>
 
 /* The format has no escapes, so a name loses its separators. */

@@ -1,8 +1,8 @@
 #include "export/pprof.h"
 
+#include "base/hash.h"
 #include "export/protobuf.h"
 
-#include "base/hash.h"
 #include <math.h>
 
 /* Field numbers of profile.proto. */

@@ -318,7 +318,7 @@ static void take_counter(struct counter_sums *sums, const struct counted_tick *t
     if (kind == HL_COUNTER_LOCK)
         sum_add(&sums->profile->locks.items[lock.id].blocked_threads,
                 (int64_t)counter->values[HL_LOCK_OPEN_WAITS]);
-    if (in_time)
+    if (in_time && !sums->sink->replaces_tallies)
         add_counter(sums, counter);
     struct amount shrinkage =
         frees_in_time ? add_frees(sums, counter, tick->phase.id) : (struct amount){0};

@@ -2,11 +2,10 @@
 #ifndef MODEL_NAMES_H
 #define MODEL_NAMES_H
 
+#include "base/hash.h"
 #include "base/suggestions.h"
 #include "model/profile.h"
 #include "model/wrappers.h"
-
-#include "base/hash.h"
 
 struct name {
     UT_hash_handle hh;

@@ -40,6 +40,8 @@ struct sink {
     void (*event)(void *context, const struct scope *scope, const struct record *record);
     /* With the finished profile, or null if the load failed. */
     void (*end)(void *context, const struct profile *profile);
+    /* It takes the counters in place of the profile, whose tallies then mean nothing. */
+    bool replaces_tallies;
 };
 
 /* Whether any of it is in the profile. */

@@ -38,7 +38,7 @@ void evidence_free(struct evidence *evidence)
 static struct breakdown sum_by_site(const struct signal *signal, const struct evidence *evidence)
 {
     const struct profile *profile = evidence->history.profile;
-    struct history_query query = {.serial = signal->serial,
+    struct history_query query = {.image = signal->image,
                                   .from_ns = signal->from_ns,
                                   .to_ns = signal->to_ns,
                                   .sum = metric_table[signal->site_metric].sum,
@@ -63,10 +63,12 @@ static void find_sites(struct signal *signal, const struct evidence *evidence)
 {
     const struct profile *profile = evidence->history.profile;
     struct breakdown sites = sum_by_site(signal, evidence);
-    if (!sites.parts.count && fallback_for(signal->site_metric) != signal->site_metric) {
+    if (!sites.parts.count) {
         signal->site_metric = fallback_for(signal->site_metric);
         sites = sum_by_site(signal, evidence);
     }
+    if (!sites.parts.count)
+        return;
     ranking ranked = breakdown_rank(&sites, profile, signal->site_metric, SIZE_MAX);
     double whole = 0;
     vec_each (site, &ranked)

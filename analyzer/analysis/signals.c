@@ -120,7 +120,7 @@ static struct signal *raise_signal(const struct judge *judge, enum signal_rule r
                                            : sure           ? CONFIDENCE_HIGH
                                                             : CONFIDENCE_MEDIUM,
                              .pid = process->pid,
-                             .serial = process->serial,
+                             .image = process->image,
                              .command = xstrdup(process->command),
                              .from_ns = view.from_ns,
                              .to_ns = view.to_ns,

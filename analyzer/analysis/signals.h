@@ -40,8 +40,8 @@ struct signal {
     const char *id, *action;
     enum signal_label label;
     enum signal_confidence confidence;
-    uint32_t pid;    /* 0 for all processes together */
-    uint32_t serial; /* of its image: a pid may be in use in several namespaces */
+    uint32_t pid;   /* 0 for all processes together */
+    uint32_t image; /* as in the timeline: a pid may be in use in several namespaces */
     char *command;
     uint64_t from_ns, to_ns; /* the time its numbers and sites come from */
     char *summary;           /* the numbers, as a sentence */

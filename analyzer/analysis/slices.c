@@ -70,8 +70,9 @@ static void merge_neighbours(struct slices *slices)
         key.slice = slice_at(&merged.edges, slices->edges.items[key.slice].time_ns);
         tally_add(tally_at(&merged, key), &cell->tally);
     }
-    slices_free(slices);
+    struct slices unmerged = *slices;
     *slices = merged;
+    slices_free(&unmerged);
 }
 
 static size_t entry_count(const struct slices *slices)

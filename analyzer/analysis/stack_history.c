@@ -50,15 +50,15 @@ static void add_counter(void *context, const struct image_view *view,
 {
     struct collector *collector = context;
     const struct timeline_process *process =
-        timeline_find_process(collector->timeline, view->image->process.serial);
+        timeline_find_process(collector->timeline, view->process);
     uint64_t time_ns = timeline_relative_ns(collector->timeline, seen->time_ns);
     if (!seen_counts(seen) || !process || time_ns < process->start_ns || time_ns >= process->end_ns)
         return;
     size_t interval = timeline_interval_at(collector->timeline, process, time_ns);
-    struct history_block place = {.serial = process->serial,
+    struct history_block place = {.image = process->image,
                                   .start_ns = process->intervals.items[interval].start_ns};
     struct open_block *open = &collector->open[interval % OPEN_BLOCKS];
-    if (open->place.serial != place.serial || open->place.start_ns != place.start_ns) {
+    if (open->place.image != place.image || open->place.start_ns != place.start_ns) {
         write_out(collector->history, open);
         open->place = place;
     }
@@ -104,7 +104,7 @@ int64_t *stack_history_sum(const struct stack_history *history, struct history_q
 {
     int64_t *by_node = xcalloc(history->profile->nodes.count, sizeof *by_node);
     vec_each (block, &history->blocks) {
-        if (block->serial != query.serial || block->start_ns < query.from_ns ||
+        if (block->image != query.image || block->start_ns < query.from_ns ||
             block->start_ns >= query.to_ns)
             continue;
         struct cursor rows = {.at = history->rows.items + block->first,

@@ -7,7 +7,7 @@
 
 /* A stretch of `rows`, all of one process and interval. */
 struct history_block {
-    uint32_t serial;
+    uint32_t image;
     uint64_t start_ns; /* of the interval */
     size_t first, end;
 };
@@ -26,7 +26,7 @@ struct feed stack_history_feed(struct stack_history *history, const struct timel
 void stack_history_free(struct stack_history *history);
 
 struct history_query {
-    uint32_t serial;
+    uint32_t image;
     uint64_t from_ns, to_ns; /* the intervals that start in this time */
     enum tally_sum sum;
     bool only_large_blocks;

@@ -7,18 +7,18 @@ uint64_t timeline_end_ns(const struct timeline *timeline)
     return MAX(timeline->total.end_ns, timeline->from_ns + 1);
 }
 
-static int compare_serial(const void *serial, const void *process)
+static int compare_image(const void *image, const void *process)
 {
-    uint32_t a = *(const uint32_t *)serial, b = ((const struct timeline_process *)process)->serial;
+    uint32_t a = *(const uint32_t *)image, b = ((const struct timeline_process *)process)->image;
     return (a > b) - (a < b);
 }
 
 const struct timeline_process *timeline_find_process(const struct timeline *timeline,
-                                                     uint32_t serial)
+                                                     uint32_t image)
 {
     return timeline->processes.count
-               ? bsearch(&serial, timeline->processes.items, timeline->processes.count,
-                         sizeof *timeline->processes.items, compare_serial)
+               ? bsearch(&image, timeline->processes.items, timeline->processes.count,
+                         sizeof *timeline->processes.items, compare_image)
                : NULL;
 }
 

@@ -70,7 +70,8 @@ struct timeline_trim {
 };
 
 struct timeline_process {
-    uint32_t pid, distinct_pid, serial;
+    uint32_t pid, distinct_pid;
+    uint32_t image;        /* its index in the profile's processes */
     size_t first_interval; /* its place among the total's */
     char *command;
     double cpus; /* available to it */
@@ -123,7 +124,7 @@ static inline uint64_t timeline_relative_ns(const struct timeline *timeline, uin
 uint64_t timeline_end_ns(const struct timeline *timeline);
 /* Null if it has no interval. */
 const struct timeline_process *timeline_find_process(const struct timeline *timeline,
-                                                     uint32_t serial);
+                                                     uint32_t image);
 /* The process with the most phases and pauses, for a view that has one lane for all. */
 const struct timeline_process *timeline_leading_process(const struct timeline *timeline);
 /* The index among a process's intervals for a time within them. */

@@ -17,10 +17,8 @@ static void begin_capture(void *context, const struct scope *scope)
     timeline_lay_out(timeline, scope, collector->options);
     vec_extend_to(&collector->processes, scope->profile->processes.count);
     vec_each (process, &timeline->processes) {
-        const struct surveyed_image *image = survey_image_by_serial(scope->survey, process->serial);
-        struct process_cells *cells =
-            &collector->processes.items[scope_process_index(scope, image)];
-        uint64_t end_ns = image->process.end_ns;
+        struct process_cells *cells = &collector->processes.items[process->image];
+        uint64_t end_ns = scope->profile->processes.items[process->image].end_ns;
         *cells =
             (struct process_cells){.process = process,
                                    .from_ns = timeline->origin_ns + process->start_ns,

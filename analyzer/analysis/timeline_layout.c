@@ -144,7 +144,7 @@ static void add_process(struct timeline *timeline, const struct scope *scope,
     struct timeline_process added = {
         .pid = process->pid,
         .distinct_pid = process->distinct_pid,
-        .serial = process->serial,
+        .image = scope_process_index(scope, image),
         .command = xstrdup(process->command),
         .cpus = process->cpus,
         .start_ns = timeline_relative_ns(timeline, life.from_ns),

@@ -11,7 +11,10 @@ static int run_tree(const struct arguments *arguments, struct error *error)
                                         .top = arguments->top};
     if (!option_value(arguments, "cutoff", UNIT_PERCENT, &options.cutoff_pct, error))
         return STATUS_UNUSABLE;
-    struct profile *profile = command_load_operands(arguments, error);
+    text_list sought = {.items = &options.root, .count = options.root != NULL};
+    struct profile *profile =
+        command_load(arguments, arguments->operands.items, arguments->operands.count,
+                     &(struct feed){.sought_functions = &sought}, 1, error);
     bool usable = profile && (!options.root || profile_has_function(profile, options.root, error));
     if (usable) {
         call_tree tree = call_tree_build(profile, &options);

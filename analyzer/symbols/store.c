@@ -83,7 +83,8 @@ static void resolve_module(struct symbols *symbols, struct symbol_module *module
     /* In address order a function is demangled once, and the file comes out smaller. */
     HASH_SORT(module->entries[SYMBOL_CODE], compare_addresses);
     for (enum symbol_kind kind = 0; kind < SYMBOL_KINDS; kind++)
-        hash_each(entry, module->entries[kind]) entry_resolve(symbols, module, kind, entry);
+        hash_each (entry, module->entries[kind])
+            entry_resolve(symbols, module, kind, entry);
     list_functions(symbols, module);
     if (module->binary && module->binary->detail > module->stored_detail)
         module->stored_detail = module->binary->detail;
@@ -96,7 +97,8 @@ static bool make_symbols_file(struct capture *capture, byte_buffer *file, struct
     struct symbols *symbols = symbols_open(capture, error);
     bool collected = symbols && collect_addresses(symbols, capture, error);
     if (collected) {
-        hash_each(module, symbols->modules) resolve_module(symbols, module);
+        hash_each (module, symbols->modules)
+            resolve_module(symbols, module);
         *file = symbols_file_encode(symbols);
     }
     symbols_close(symbols);

@@ -139,6 +139,10 @@ def test_tree(store):
         ("tag_stream", 700), ("frame_pipeline", 250)]
 
 
+def test_tree_of_a_function_on_no_stack_is_empty(store):
+    assert heaplock_json("tree", store, "--root", "strfry")["children"] == []
+
+
 def test_recursion_is_folded(program, record):
     capture = record(program(ROOT / "tests/bench/workloads/locks.c"), "1", "10", "private")
     [trunk] = heaplock_json("tree", capture, "--root", "trunk", "--by", "acquisitions")["children"]

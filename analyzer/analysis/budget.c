@@ -24,10 +24,10 @@ struct parser {
 static const struct {
     const char *key;
     enum selector selector;
-} selector_keys[] = {{"function", SELECT_FOCUS}, {"lock", SELECT_LOCK},
-                     {"phase", SELECT_PHASE},    {"segment", SELECT_SEGMENT},
-                     {"thread", SELECT_THREAD},  {"process", SELECT_PID},
-                     {"exclude", SELECT_EXCLUDE}};
+} selector_keys[] = {{"function", SELECT_FOCUS},  {"lock", SELECT_LOCK},
+                     {"lock_fn", SELECT_LOCK_FN}, {"phase", SELECT_PHASE},
+                     {"segment", SELECT_SEGMENT}, {"thread", SELECT_THREAD},
+                     {"process", SELECT_PID},     {"exclude", SELECT_EXCLUDE}};
 
 static const struct {
     const char *suffix;

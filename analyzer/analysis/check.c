@@ -86,7 +86,8 @@ static void judge_amount(struct limit_result *result, const struct profile *prof
         result->stacks = rank_stacks(profile, result->stack_metric);
 }
 
-static bool may_judge(const struct limit *limit, const struct profile *profile, struct error *error)
+static bool may_judge(const struct limit *limit, const struct profile *profile, bool names_lock,
+                      struct error *error)
 {
     bool forbids = limit->kind == LIMIT_FORBID;
     if (profile->unresolved)
@@ -99,6 +100,9 @@ static bool may_judge(const struct limit *limit, const struct profile *profile, 
     if (profile->complete && profile->hidden_heap &&
         (forbids || metric_table[limit->metric].domain == DOMAIN_HEAP))
         return error_set(error, "%s cannot be judged: %s", limit->key, profile->hidden_heap);
+    if (profile->complete && profile->hidden_locks && !forbids && !names_lock &&
+        metric_table[limit->metric].domain == DOMAIN_LOCKS)
+        return error_set(error, "%s cannot be judged: %s", limit->key, profile->hidden_locks);
     if (profile->complete && profile->unmeasured[limit->metric])
         return error_set(error,
                          "%s was not measured for what this rule selects; `heaplock report` lists "
@@ -118,8 +122,11 @@ static bool judge_rule(struct rule_result *result, const char *path, struct erro
     if (profile->complete && !check_selectors(rule, profile, path, error))
         return false;
     result->passed = profile->complete;
+    bool names_lock = false;
+    vec_each (selector, &rule->selectors)
+        names_lock |= selector->selector == SELECT_LOCK;
     vec_each (limit, &rule->limits) {
-        if (!may_judge(limit, profile, error))
+        if (!may_judge(limit, profile, names_lock, error))
             return error_wrap(error, "%s: line %d", path, limit->line);
         struct limit_result judged = {.limit = limit};
         if (limit->kind == LIMIT_FORBID)
@@ -143,7 +150,7 @@ static struct rule_query query_of(const struct rule *rule, const struct filter *
 {
     struct rule_query query = {.filter = filter_copy(common)};
     vec_each (selector, &rule->selectors)
-        if (selector->selector != SELECT_EXCLUDE)
+        if (selector->selector != SELECT_EXCLUDE && !selector_only_declares(selector->selector))
             query.filter.patterns[selector->selector].count = 0;
     vec_each (selector, &rule->selectors)
         vec_push(&query.filter.patterns[selector->selector], selector->pattern);

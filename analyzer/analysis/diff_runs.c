@@ -176,7 +176,7 @@ static void note_quality(const struct run *run)
         diff_add_limitation(diff, xasprintf("%s: %s", side_name(run->side), limitation->text));
     vec_each (unmatched, &profile->unmatched)
         if (unmatched->selector != SELECT_EXCLUDE && unmatched->selector != SELECT_HIDE &&
-            unmatched->selector != SELECT_ALLOC_FN)
+            !selector_only_declares(unmatched->selector))
             note_miss(diff->data, unmatched);
 
     size_t threads = 0;

@@ -95,5 +95,6 @@ struct evaluation evaluation_make(const struct evidence *evidence, bool two_poin
         signals_find(&evaluation, timeline);
     vec_each (signal, &evaluation.signals)
         find_sites(signal, evidence);
+    signals_lead_with_deadlocks(&evaluation, evidence->history.profile);
     return evaluation;
 }

@@ -52,9 +52,14 @@ struct lock_breakdown *lock_stories(const struct profile *profile)
         add_if_any(&breakdown->waiters, profile, use, SUM_WAIT_NS);
         add_if_any(&breakdown->users, profile, use, SUM_ACQUISITIONS);
         add_if_any(&breakdown->allocators, profile, use, SUM_LOCKED_ALLOCS);
+        add_if_any(&breakdown->other_waiters, profile, use, SUM_OTHER_WAIT_NS);
         breakdown->uncharged_ns += (uint64_t)use->tally.sums[SUM_WAIT_NS];
     }
     add_pairs(stories, profile);
+    vec_each (pair, &profile->waker_pairs)
+        breakdown_add(&stories[pair->lock].wakers, site_function(profile, pair->holder_node),
+                      pair->holder_node, (double)pair->wait_ns,
+                      &(struct tally){.sums[SUM_OTHER_WAIT_NS] = (int64_t)pair->wait_ns});
     for (size_t i = 0; i < profile->locks.count; i++)
         vec_sort(&stories[i].pairs, compare_blame);
     return stories;
@@ -68,6 +73,8 @@ void lock_stories_free(struct lock_breakdown *stories, const struct profile *pro
         breakdown_free(&breakdown->holders);
         breakdown_free(&breakdown->users);
         breakdown_free(&breakdown->allocators);
+        breakdown_free(&breakdown->other_waiters);
+        breakdown_free(&breakdown->wakers);
         vec_free(&breakdown->pairs);
     }
     free(stories);

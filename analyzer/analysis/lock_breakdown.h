@@ -12,8 +12,9 @@ struct blame {
 /* All by site. The holders are those of the selected waiters. */
 struct lock_breakdown {
     struct breakdown waiters, holders, users, allocators;
-    VEC(struct blame) pairs; /* largest first */
-    uint64_t uncharged_ns;   /* wait for which no holder is known */
+    struct breakdown other_waiters, wakers; /* both by other_wait_ns */
+    VEC(struct blame) pairs;                /* largest first */
+    uint64_t uncharged_ns;                  /* wait for which no holder is known */
 };
 
 /* A breakdown for each of the profile's locks, by id. */

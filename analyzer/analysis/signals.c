@@ -16,6 +16,9 @@ static const struct rule_info {
     const char *id, *action;
     enum metric site_metric;
 } rules[RULE_COUNT] = {
+    {"deadlock",
+     "Take these locks in one order everywhere, or let go of one before taking the next.",
+     METRIC_WAIT_NS},
     {"cpu_sustained", "Take a CPU profile with perf; these sites allocate most often meanwhile.",
      METRIC_ALLOCS},
     {"cpu_rising",
@@ -356,6 +359,49 @@ void signals_find(struct evaluation *evaluation, const struct timeline *timeline
 void signals_find_between_ends(struct evaluation *evaluation, const struct timeline *timeline)
 {
     find(evaluation, timeline, true);
+}
+
+static struct signal deadlock_signal(const struct profile *profile,
+                                     const struct deadlocked_thread *cycle, size_t count)
+{
+    uint32_t image = profile->threads.items[cycle->thread].process;
+    const struct process *process = &profile->processes.items[image];
+    struct signal signal = {
+        .rule = RULE_DEADLOCK,
+        .id = rules[RULE_DEADLOCK].id,
+        .action = rules[RULE_DEADLOCK].action,
+        .label = LABEL_INVESTIGATE,
+        .confidence = CONFIDENCE_HIGH,
+        .pid = process->pid,
+        .image = image,
+        .command = xstrdup(process->command),
+        .summary = count > 1 ? xasprintf("%zu threads wait for each other's locks", count)
+                             : xstrdup("a thread waits for a lock that it holds"),
+        .numbers = {{"threads", (double)count}},
+        .site_metric = rules[RULE_DEADLOCK].site_metric};
+    double whole_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        whole_ns += (double)cycle[i].wait_ns;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t site = node_site(profile, cycle[i].node);
+        double wait_ns = (double)cycle[i].wait_ns;
+        vec_push(&signal.sites,
+                 (struct culprit){xstrdup(node_function(profile, site)->name),
+                                  location_text(profile, node_location(profile, site)), wait_ns,
+                                  100 * wait_ns / whole_ns});
+    }
+    return signal;
+}
+
+void signals_lead_with_deadlocks(struct evaluation *evaluation, const struct profile *profile)
+{
+    const struct deadlocked_thread *stuck = profile->deadlocked.items;
+    for (size_t first = 0, end = 0; first < profile->deadlocked.count; first = end) {
+        while (end < profile->deadlocked.count && stuck[end].cycle == stuck[first].cycle)
+            end++;
+        vec_push(&evaluation->signals, deadlock_signal(profile, &stuck[first], end - first));
+    }
+    vec_sort(&evaluation->signals, compare_signals);
 }
 
 void evaluation_free(struct evaluation *evaluation)

@@ -5,6 +5,7 @@
 #include "analysis/timeline.h"
 
 enum signal_rule {
+    RULE_DEADLOCK,
     RULE_CPU_SUSTAINED,
     RULE_CPU_RISING,
     RULE_HEAP_GROWTH,
@@ -63,6 +64,9 @@ void signals_find(struct evaluation *evaluation, const struct timeline *timeline
 
 /* Applies the growth rules to the first and last figures alone, with low confidence. */
 void signals_find_between_ends(struct evaluation *evaluation, const struct timeline *timeline);
+
+/* Puts a signal for each of the profile's deadlocks before the others, with its sites. */
+void signals_lead_with_deadlocks(struct evaluation *evaluation, const struct profile *profile);
 
 /* The metric that a rule's sites are ranked by. */
 enum metric signal_site_metric(enum signal_rule rule);

@@ -23,6 +23,8 @@ static const struct {
     {TAKES_FILTERS,
      OPTION("alloc-fn", "PATTERN", "treat this function as a wrapper, like xmalloc")},
     {TAKES_FILTERS,
+     OPTION("lock-fn", "PATTERN", "count the waits under this function as lock waits")},
+    {TAKES_FILTERS,
      OPTION("lock", "PATTERN", "keep this lock, and allocations made while it is held")},
     {TAKES_FILTERS, OPTION("phase", "PATTERN", "keep this phase, from its mark to the next")},
     {TAKES_FILTERS, OPTION("segment", "PATTERN", "keep this segment and those nested in it")},

@@ -1,5 +1,6 @@
 #include "analysis/evaluation.h"
 #include "cli/command.h"
+#include "render/deadlocks.h"
 #include "render/signals.h"
 
 static int run_evaluate(const struct arguments *arguments, struct error *error)
@@ -12,10 +13,17 @@ static int run_evaluate(const struct arguments *arguments, struct error *error)
     if (loaded) {
         struct evaluation evaluation =
             evaluation_make(&evidence, option_given(arguments, "two-point"));
-        if (arguments->json)
-            json_print(evaluation_json(&evaluation), stdout);
-        else
+        const struct profile *profile = evidence.history.profile;
+        if (arguments->json) {
+            json_t *object = evaluation_json(&evaluation);
+            json_object_set_new(object, "deadlocks", deadlocks_json(profile));
+            json_print(object, stdout);
+        } else {
+            render_deadlocks(&arguments->out, profile);
+            if (profile->deadlocked.count)
+                output_newline(&arguments->out);
             render_evaluation(&arguments->out, &evaluation);
+        }
         evaluation_free(&evaluation);
     }
     evidence_free(&evidence);

@@ -1,5 +1,6 @@
 #include "render/locks.h"
 #include "cli/command.h"
+#include "render/deadlocks.h"
 
 static int run_locks(const struct arguments *arguments, struct error *error)
 {
@@ -9,6 +10,7 @@ static int run_locks(const struct arguments *arguments, struct error *error)
     enum metric by = arguments->by_given ? arguments->by : METRIC_WAIT_NS;
     if (arguments->json) {
         json_t *object = json_document(profile);
+        json_object_set_new(object, "deadlocks", deadlocks_json(profile));
         json_object_set_new(object, "locks", locks_json(profile, by, arguments->top));
         json_print(object, stdout);
     } else {

@@ -58,7 +58,7 @@ static void keep_slice(void *context, const struct image_view *view, const struc
         slice.duration_ns = record->span.duration_ns;
     } else if (record->tag == HL_RECORD_LONG_WAIT) {
         const struct long_wait_record *wait = &record->long_wait;
-        struct scoped_name lock = scope_lock(view->scope, view->image, wait->lock);
+        struct scoped_name lock = wait_judge_lock(view->judge, wait->lock);
         if (!stack_table_selects(view->stacks, wait->node) || !lock.selected)
             return;
         place = wait->context;

@@ -5,6 +5,7 @@
 #include "model/limitations.h"
 #include "model/lookup.h"
 #include "model/names.h"
+#include "model/open_waits.h"
 #include "model/range.h"
 #include "model/rollup.h"
 
@@ -17,6 +18,7 @@ struct profile_builder {
     struct image_view view;
     struct peak_sums *peaks;
     struct counter_sums *counters;
+    struct wait_graph waits; /* of the image */
     struct shortfalls shortfalls;
     bool has_recorded_time; /* in the range, in any capture */
 };
@@ -72,6 +74,7 @@ void profile_builder_begin_image(struct profile_builder *builder,
 {
     builder->view.image = image;
     builder->view.process = scope_process_index(&builder->scope, image);
+    builder->view.judge = wait_judge_create(&builder->scope, image, stacks);
     stack_table_begin_image(builder->view.stacks, builder->scope.has_stacks ? stacks : NULL);
     contexts_begin(&builder->contexts, &builder->scope, image);
     peak_begin_image(builder->peaks, &builder->scope, image);
@@ -88,6 +91,13 @@ static void note_lock_origin(struct profile_builder *builder, const struct recor
             builder->view.stacks, is_global ? record->lock.initialiser : record->lock.place);
 }
 
+static void take_long_wait(struct profile_builder *builder, struct record record)
+{
+    const struct sink *sink = &builder->feed->sink;
+    if (sink->record && wait_judge_long_wait(builder->view.judge, &record.long_wait))
+        sink->record(sink->context, &builder->view, &record);
+}
+
 void profile_builder_take(struct profile_builder *builder, const struct record *record,
                           uint64_t tick_ns)
 {
@@ -96,10 +106,19 @@ void profile_builder_take(struct profile_builder *builder, const struct record *
         counters_take(builder->counters, &record->counts, tick_ns);
         return;
     }
+    if (record->tag == HL_RECORD_LONG_WAIT) {
+        take_long_wait(builder, *record);
+        return;
+    }
     if (record->tag == HL_RECORD_FRAME || record->tag == HL_RECORD_NODES)
         stack_table_catch_up(builder->view.stacks);
     else if (record->tag == HL_RECORD_LOCK)
         note_lock_origin(builder, record);
+    else if (record->tag == HL_RECORD_OPEN_WAIT)
+        wait_graph_add_wait(&builder->waits, record->open_wait,
+                            builder->contexts.all.items[record->open_wait.context].thread);
+    else if (record->tag == HL_RECORD_HELD)
+        vec_push(&builder->waits.holds, record->held);
     else
         contexts_take(&builder->contexts, record);
     if (sink->record)
@@ -108,7 +127,11 @@ void profile_builder_take(struct profile_builder *builder, const struct record *
 
 void profile_builder_end_image(struct profile_builder *builder)
 {
+    wait_graph_finish(&builder->waits);
+    open_waits_count(&builder->waits, &builder->view, builder->counters);
+    wait_graph_free(&builder->waits);
     counters_end_image(builder->counters);
+    wait_judge_free(builder->view.judge);
     contexts_end(&builder->contexts, builder->peaks);
     peak_end_image(builder->peaks);
 }
@@ -133,6 +156,7 @@ static void complete_profile(struct profile_builder *builder)
     struct profile *profile = builder->profile;
     peak_sums_apply(builder->peaks, profile);
     rollup_profile(profile);
+    profile->is_of_whole_processes = selection_keeps_all_events(&builder->selection);
     if (filter_has_range(builder->selection.filter) && !builder->has_recorded_time)
         range_refuse_unrecorded(profile);
     builder->shortfalls.wait_ns = counter_sums_wait_ns(builder->counters);

@@ -1,5 +1,7 @@
 #include "model/counters.h"
 
+#include "model/thread_time.h"
+
 #include <sys/param.h>
 
 /* Finds the item with this key in a vector, or appends the one given. */
@@ -22,13 +24,14 @@ struct counter_sums {
     const struct image_view *view;
     struct peak_sums *peaks;
     const struct sink *sink;
-    struct id_map lock_uses, lock_pairs, class_locks, tripwire_hits;
+    struct id_map lock_uses, lock_pairs, waker_pairs, class_locks, tripwire_hits;
     uint64_t wait_ns;
 
     /* Of the image. */
     struct profile *profile;
     uint64_t sample_bytes;
     struct tick_range ticks;
+    struct thread_time time;
     VEC(struct nested_allocations) nested;
     struct id_map nested_ids;
 };
@@ -37,6 +40,7 @@ struct counter_sums {
 struct counted_tick {
     uint64_t time_ns;
     bool in_range;
+    bool has_open_waits;
     struct scoped_name phase;
 };
 
@@ -52,6 +56,7 @@ void counter_sums_free(struct counter_sums *sums)
 {
     id_map_free(&sums->lock_uses);
     id_map_free(&sums->lock_pairs);
+    id_map_free(&sums->waker_pairs);
     id_map_free(&sums->class_locks);
     id_map_free(&sums->tripwire_hits);
     free(sums);
@@ -68,11 +73,12 @@ void counters_begin_image(struct counter_sums *sums)
     sums->profile = view->scope->profile;
     sums->sample_bytes = view->image->process.sample_bytes;
     sums->ticks = scope_ticks(view->scope, view->image);
+    sums->time = (struct thread_time){0};
 }
 
 static struct scoped_name lock_of(const struct counter_sums *sums, const struct hl_counter *counter)
 {
-    return scope_lock(sums->view->scope, sums->view->image, hl_detail_lock(counter->detail));
+    return wait_judge_lock(sums->view->judge, hl_detail_lock(counter->detail));
 }
 
 static unsigned size_class_of(const struct hl_counter *counter)
@@ -184,6 +190,8 @@ void counters_end_image(struct counter_sums *sums)
     }
     vec_free(&sums->nested);
     id_map_free(&sums->nested_ids);
+    thread_time_settle(&sums->time, sums->view->image);
+    scope_process(sums->view->scope, sums->view->image)->time = sums->time;
 }
 
 static void add_lock_event(struct counter_sums *sums, const struct hl_counter *counter)
@@ -196,6 +204,11 @@ static void add_lock_event(struct counter_sums *sums, const struct hl_counter *c
     if (lock->kind == HL_LOCK_RWLOCK)
         tally_add_counter(counter->key & HL_KEY_READ_SIDE ? &lock->read_side : &lock->write_side,
                           counter, 0);
+    if (counter_is_other_wait(counter)) {
+        struct hl_counter as_wait = *counter;
+        as_wait.key = hl_key_with_kind(counter->key, HL_COUNTER_WAIT);
+        tally_add_counter(&lock->other_waits, &as_wait, 0);
+    }
     unsigned size_class = size_class_of(counter);
     if (counter->key & HL_KEY_IN_ALLOCATOR && size_class < HL_SIZE_CLASSES) {
         struct class_lock *inside =
@@ -211,10 +224,13 @@ static void add_pair(struct counter_sums *sums, const struct hl_counter *counter
     struct profile *profile = sums->profile;
     const struct lock_use *use = lock_use_of(sums, counter);
     uint32_t holder = stack_table_node(sums->view->stacks, counter->extra);
-    FIND_OR_ADD(&profile->lock_pairs, &sums->lock_pairs,
-                id_pair((uint32_t)(use - profile->lock_uses.items), holder),
-                (struct lock_pair){use->lock, use->node, holder, 0})
-        ->wait_ns += counter->values[0];
+    uint64_t key = id_pair((uint32_t)(use - profile->lock_uses.items), holder);
+    struct lock_pair fresh = {use->lock, use->node, holder, 0};
+    struct lock_pair *pair =
+        counter_is_other_wait(counter)
+            ? FIND_OR_ADD(&profile->waker_pairs, &sums->waker_pairs, key, fresh)
+            : FIND_OR_ADD(&profile->lock_pairs, &sums->lock_pairs, key, fresh);
+    pair->wait_ns += counter->values[0];
 }
 
 static void add_tripwire_hit(struct counter_sums *sums, const struct hl_counter *counter)
@@ -306,6 +322,7 @@ static void take_counter(struct counter_sums *sums, const struct counted_tick *t
         amount_add(&context->peak, peak_take(sums->peaks, counter, selected));
         sums->profile->all_bytes += in_time ? counter->values[HL_HEAP_BYTES] : 0;
     }
+    thread_time_add(&sums->time, counter);
     if (kind == HL_COUNTER_WAIT)
         sums->wait_ns += counter->values[HL_WAIT_NS];
     if (frees_in_time)
@@ -316,13 +333,16 @@ static void take_counter(struct counter_sums *sums, const struct counted_tick *t
         return;
     }
     if (kind == HL_COUNTER_LOCK)
-        sum_add(&sums->profile->locks.items[lock.id].blocked_threads,
+        sum_add(&sums->profile->locks.items[lock.id].untimed_waits,
                 (int64_t)counter->values[HL_LOCK_OPEN_WAITS]);
+    if (kind == HL_COUNTER_WAIT && tick->has_open_waits && in_time)
+        sums->profile->locks.items[lock.id].open_waits++;
     if (in_time && !sums->sink->replaces_tallies)
         add_counter(sums, counter);
     struct amount shrinkage =
         frees_in_time ? add_frees(sums, counter, tick->phase.id) : (struct amount){0};
-    if (sums->sink->counter && (in_time || kind == HL_COUNTER_HEAP))
+    bool names_waker = kind == HL_COUNTER_BLOCKED_BY && counter_is_other_wait(counter);
+    if (sums->sink->counter && !names_waker && (in_time || kind == HL_COUNTER_HEAP))
         sums->sink->counter(
             sums->sink->context, sums->view,
             &(struct seen_counter){
@@ -334,6 +354,31 @@ static void take_counter(struct counter_sums *sums, const struct counted_tick *t
                 .shrinkage = shrinkage});
 }
 
+static void judge_and_take(struct counter_sums *sums, const struct counted_tick *tick,
+                           const struct hl_counter *counter)
+{
+    if (!counter_needs_judging(counter)) {
+        take_counter(sums, tick, counter);
+        return;
+    }
+    struct hl_counter judged[WAITS_MOST_COUNTERS];
+    for (size_t i = 0, count = wait_judge_counter(sums->view->judge, counter, judged); i < count;
+         i++)
+        take_counter(sums, tick, &judged[i]);
+}
+
+void counters_take_open(struct counter_sums *sums, const struct hl_counter *counter,
+                        uint64_t end_ns)
+{
+    const struct profile_capture *capture = scope_capture(sums->view->scope);
+    judge_and_take(
+        sums,
+        &(struct counted_tick){.time_ns = end_ns - 1,
+                               .in_range = end_ns > capture->from_ns && end_ns <= capture->to_ns,
+                               .has_open_waits = true},
+        counter);
+}
+
 void counters_take(struct counter_sums *sums, const struct counts_record *counts, uint64_t tick_ns)
 {
     struct counted_tick tick = {
@@ -342,5 +387,5 @@ void counters_take(struct counter_sums *sums, const struct counts_record *counts
         .phase = scope_phase_of_tick(sums->view->scope, sums->view->image, counts->tick)};
     peak_begin_counts(sums->peaks, counts);
     for (uint32_t i = 0; i < counts->count; i++)
-        take_counter(sums, &tick, &counts->counters[i]);
+        judge_and_take(sums, &tick, &counts->counters[i]);
 }

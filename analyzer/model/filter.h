@@ -10,6 +10,7 @@ enum selector {
     SELECT_EXCLUDE,  /* drop stacks through these */
     SELECT_HIDE,     /* remove these frames; focus and exclude still see them */
     SELECT_ALLOC_FN, /* treat these as allocation wrappers */
+    SELECT_LOCK_FN,  /* count the waits under these as lock waits */
     SELECT_LOCK,     /* keep these locks' events, and allocations made while they are held */
     SELECT_PHASE,
     SELECT_SEGMENT, /* a segment's name or its path, outer/inner; nested segments are included */
@@ -34,7 +35,13 @@ static inline bool filter_has_range(const struct filter *filter)
 
 static inline bool selector_names_function(enum selector selector)
 {
-    return selector <= SELECT_ALLOC_FN;
+    return selector <= SELECT_LOCK_FN;
+}
+
+/* Whether it only changes how events count, and leaves none out. */
+static inline bool selector_only_declares(enum selector selector)
+{
+    return selector == SELECT_ALLOC_FN || selector == SELECT_LOCK_FN;
 }
 
 /* The option's name without dashes: "focus". */

@@ -29,3 +29,39 @@ void image_stacks_free(struct image_stacks *stacks)
     vec_free(&stacks->frames);
     vec_free(&stacks->nodes);
 }
+
+static struct stack_cursor cursor_within(const struct image_stacks *stacks, uint32_t node,
+                                         uint32_t depth)
+{
+    if (!node)
+        return (struct stack_cursor){0};
+    struct image_frame frame = stacks->frames.items[stacks->nodes.items[node].frame];
+    const struct code_symbol *code = symbols_code(stacks->symbols, frame.module, frame.address);
+    if (depth == code->count)
+        return stack_cursor_at(stacks, stacks->nodes.items[node].parent);
+    uint32_t index = code->count - 1 - depth;
+    return (struct stack_cursor){&code->frames[index],
+                                 frame.module,
+                                 frame.address,
+                                 code->named || index,
+                                 stacks,
+                                 node,
+                                 depth};
+}
+
+struct stack_cursor stack_cursor_at(const struct image_stacks *stacks, uint32_t node)
+{
+    return cursor_within(stacks, node, 0);
+}
+
+void stack_cursor_step(struct stack_cursor *cursor)
+{
+    *cursor = cursor_within(cursor->stacks, cursor->node, cursor->depth + 1);
+}
+
+enum role stack_cursor_role(const struct stack_cursor *cursor)
+{
+    return function_role(cursor->source->function,
+                         cursor->module ? symbol_module_path(cursor->module) : "",
+                         cursor->source->file);
+}

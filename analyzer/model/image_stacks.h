@@ -2,13 +2,9 @@
 #ifndef MODEL_IMAGE_STACKS_H
 #define MODEL_IMAGE_STACKS_H
 
+#include "model/wrappers.h"
 #include "symbols/symbols.h"
 #include "trace/reader.h"
-
-/* What a reading without symbols has no use for. */
-#define STACK_RECORDS                                                                              \
-    (RECORD_BIT(HL_RECORD_MODULE) | RECORD_BIT(HL_RECORD_FRAME) | RECORD_BIT(HL_RECORD_NODES) |    \
-     RECORD_BIT(HL_RECORD_LOCK))
 
 struct image_frame {
     struct symbol_module *module; /* null for a pseudo frame */
@@ -31,5 +27,20 @@ struct image_stacks image_stacks_begin(struct symbols *symbols);
 /* Takes any record. */
 void image_stacks_take(struct image_stacks *stacks, const struct record *record);
 void image_stacks_free(struct image_stacks *stacks);
+
+/* Goes through a stack's functions from the innermost outwards, inlined ones too. */
+struct stack_cursor {
+    const struct source_frame *source; /* null past the last */
+    struct symbol_module *module;      /* null for a pseudo frame */
+    uint64_t address;
+    bool named;
+
+    const struct image_stacks *stacks;
+    uint32_t node, depth;
+};
+
+struct stack_cursor stack_cursor_at(const struct image_stacks *stacks, uint32_t node);
+void stack_cursor_step(struct stack_cursor *cursor);
+enum role stack_cursor_role(const struct stack_cursor *cursor);
 
 #endif

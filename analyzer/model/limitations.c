@@ -46,17 +46,25 @@ static void roll_add(struct roll *roll, const char *name)
         roll->names[roll->listed++] = name;
 }
 
+/* Allocated. */
+static char *roll_names(const struct roll *roll)
+{
+    char *names = xstrdup("");
+    for (size_t i = 0; i < roll->listed; i++)
+        text_append(&names, "%s%s", i ? ", " : "", roll->names[i]);
+    text_append(&names, "%s", roll->has_more ? " and others" : "");
+    return names;
+}
+
 /* Adds "NAMES`rest`", with a count if that says more than the names do. */
 static void roll_report(struct profile *profile, const struct roll *roll, const char *id, bool loss,
                         const char *rest)
 {
     if (!roll->count)
         return;
-    char *names = xstrdup("");
-    for (size_t i = 0; i < roll->listed; i++)
-        text_append(&names, "%s%s", i ? ", " : "", roll->names[i]);
+    char *names = roll_names(roll);
     if (roll->count > roll->listed)
-        text_append(&names, "%s (%zu processes)", roll->has_more ? " and others" : "", roll->count);
+        text_append(&names, " (%zu processes)", roll->count);
     limitation_add(profile, id, loss, "%s%s", names, rest);
     free(names);
 }
@@ -88,6 +96,9 @@ static void add_note(const struct scope *scope, struct shortfalls *shortfalls, u
         profile->hidden_heap =
             name_adopt(profile, xasprintf("%s%s", plain.names[0], process_note_text(note)));
     }
+    if (note == HL_NOTE_GO && plain.count)
+        profile->hidden_locks =
+            name_adopt(profile, xasprintf("%s%s", plain.names[0], process_note_text(note)));
     if (!plain.count && !wrappers.count && scope->survey->run_notes & note)
         roll_add(&plain, scope_capture(scope)->command);
     roll_report(profile, &plain, process_note_id(note), note & LOSS_NOTES, process_note_text(note));
@@ -140,6 +151,7 @@ static void add_endings(const struct scope *scope, struct shortfalls *shortfalls
         for (int loss = 0; loss < HL_LOSS_KINDS; loss++)
             shortfalls->losses[loss] += image->summary.losses[loss];
         shortfalls->processes++;
+        shortfalls->misses_blocking |= !(process->sight & HL_SEES_BLOCKING);
         add_delay(&shortfalls->delay, &process->delay);
         if (process->sample_bytes > profile->sample_bytes)
             profile->sample_bytes = process->sample_bytes;
@@ -229,19 +241,61 @@ static void add_stack_shortfall(struct profile *profile, const char *pseudo_fram
                        format_count(events).text, rest, pseudo_frame);
 }
 
+static void add_open_waits(struct profile *profile)
+{
+    struct roll awaited = {0};
+    long long threads = 0;
+    vec_each (lock, &profile->locks) {
+        if (lock->untimed_waits > 0)
+            limitation_add(profile, "blocked", false,
+                           "%lld thread(s) were still waiting for %s at the end; that wait is not "
+                           "counted.",
+                           (long long)lock->untimed_waits, lock->name);
+        if (lock->open_waits)
+            roll_add(&awaited, lock->name);
+        threads += lock->open_waits;
+    }
+    if (profile->deadlocked.count)
+        limitation_add(profile, "deadlock", false,
+                       "Deadlock: %zu thread(s) can never go on; `heaplock locks` shows where.",
+                       profile->deadlocked.count);
+    if (!threads)
+        return;
+    char *names = roll_names(&awaited);
+    limitation_add(
+        profile, "blocked", false,
+        "%lld thread(s) were still waiting for %s at the end; each wait counts up to then.",
+        threads, names);
+    free(names);
+}
+
+static bool selects_wait_only_lock(const struct profile *profile)
+{
+    vec_each (lock, &profile->locks)
+        if (lock_kind_is_wait_only(lock->kind) && !tally_is_empty(&lock->tally))
+            return true;
+    return false;
+}
+
 static void mark_unmeasured(struct profile *profile, const struct selection *selection,
                             const struct shortfalls *shortfalls)
 {
     bool by_lock = selection_uses(selection, SELECT_LOCK), sampled = profile->sample_bytes;
     unsigned conditions = (filter_has_range(selection->filter) ? IF_RANGE : 0) |
                           (by_lock ? IF_LOCK : 0) | (sampled ? IF_SAMPLED : 0) |
-                          (by_lock && sampled ? IF_LOCK_AND_SAMPLED : 0);
+                          (by_lock && sampled ? IF_LOCK_AND_SAMPLED : 0) |
+                          (shortfalls->misses_blocking ? IF_BLOCKING_UNSEEN : 0);
+    bool holds_unseen = by_lock && selects_wait_only_lock(profile);
+    bool locks_unseen = profile->hidden_locks && !by_lock && !shortfalls->wait_ns;
     bool heap_hidden =
         shortfalls->processes && shortfalls->heapless_processes >= shortfalls->processes;
     for (int metric = 0; metric < METRIC_COUNT; metric++)
-        profile->unmeasured[metric] = !profile->processes.count || profile->unresolved ||
-                                      (heap_hidden && metric_table[metric].domain == DOMAIN_HEAP) ||
-                                      metric_table[metric].unmeasured & conditions;
+        profile->unmeasured[metric] =
+            !profile->processes.count || profile->unresolved ||
+            (heap_hidden && metric_table[metric].domain == DOMAIN_HEAP) ||
+            (holds_unseen && metric_needs_holds(metric)) ||
+            (locks_unseen && metric_table[metric].base == METRIC_WAIT_NS) ||
+            metric_table[metric].unmeasured & conditions;
 }
 
 void limitations_add_last(struct profile *profile, const struct selection *selection,
@@ -260,12 +314,7 @@ void limitations_add_last(struct profile *profile, const struct selection *selec
                        "Sampled about every %s: heap figures, acquisitions and hold times are "
                        "estimates. Every wait was timed.",
                        format_bytes((double)profile->sample_bytes).text);
-    vec_each (lock, &profile->locks)
-        if (lock->blocked_threads > 0)
-            limitation_add(profile, "blocked", false,
-                           "%lld thread(s) were still waiting for %s at the end; that wait is not "
-                           "counted.",
-                           (long long)lock->blocked_threads, lock->name);
+    add_open_waits(profile);
     add_stack_shortfall(profile, "[frames omitted]", "had over 2,048 frames and lost the middle");
     add_stack_shortfall(profile, "[unknown]",
                         "have a stack that ends early, in code without unwind tables");

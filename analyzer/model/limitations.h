@@ -8,6 +8,7 @@
 struct shortfalls {
     uint64_t losses[HL_LOSS_KINDS];
     size_t processes, heapless_processes;
+    bool misses_blocking; /* some process's recorder saw only pthread's locks */
     struct hl_delay delay;
     uint64_t duration_ns, wait_ns; /* to compare the delay with, so whatever the filter */
 };

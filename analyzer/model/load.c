@@ -83,8 +83,8 @@ static bool read_image(struct pass *pass, const struct surveyed_image *image, st
     pass->stacks = image_stacks_begin(pass->survey->symbols);
     vec_each (builder, &pass->takers)
         profile_builder_begin_image(*builder, image, &pass->stacks);
-    uint64_t wanted = pass->survey->symbols ? ALL_RECORDS : ~STACK_RECORDS;
-    bool read = image_read(pass->survey->capture, image->file, wanted, take_record, pass, error);
+    bool read =
+        image_read(pass->survey->capture, image->file, ALL_RECORDS, take_record, pass, error);
     vec_each (builder, &pass->takers)
         profile_builder_end_image(*builder);
     image_stacks_free(&pass->stacks);

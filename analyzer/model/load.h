@@ -14,7 +14,7 @@ struct feed {
     struct profile **profile; /* takes the profile if all goes well; null if it is not wanted */
     /* Patterns that profile_has_function will be asked about; may be null. */
     const text_list *sought_functions;
-    /* Needs no stacks and no symbols: only totals, processes, threads, phases, segments, size
+    /* Builds no call tree: only totals, processes, threads, phases, segments, size
      * classes and limitations are filled, and the filter must not name functions or locks. */
     bool totals_only;
     /* Gives figures even if the range begins or ends in a stall: for a caller that looks at the

@@ -14,8 +14,21 @@ static bool is_hooked(const char *name)
     for (size_t i = 0; i < COUNT_OF(heap_calls); i++)
         if (strcmp(name, heap_calls[i]) == 0)
             return true;
-    return text_starts_with(name, "pthread_mutex_") || text_starts_with(name, "pthread_rwlock_") ||
-           text_starts_with(name, "mtx_");
+    static const char *const families[] = {"pthread_mutex_",
+                                           "pthread_rwlock_",
+                                           "pthread_spin_lock",
+                                           "pthread_cond_",
+                                           "pthread_barrier_wait",
+                                           "mtx_",
+                                           "cnd_",
+                                           "sem_wait",
+                                           "sem_timedwait",
+                                           "sem_clockwait",
+                                           "sem_post"};
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (text_starts_with(name, families[i]))
+            return true;
+    return false;
 }
 
 static bool is_on_a_stack(const struct profile *profile, const char *pattern)

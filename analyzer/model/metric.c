@@ -96,6 +96,19 @@ bool metric_is_estimate(const struct profile *profile, enum metric metric)
                                                           : profile->sample_bytes > 0);
 }
 
+bool metric_is_upper_bound(const struct tally *tally, enum metric metric)
+{
+    const struct metric_info *info = &metric_table[metric];
+    return info->formula == FORMULA_PERCENTILE && info->among == METRIC_ACQUISITIONS &&
+           tally->sums[SUM_WAIT_ONLY_ACQUISITIONS] > 0;
+}
+
+bool metric_needs_holds(enum metric metric)
+{
+    return metric_table[metric].unmeasured & IF_WAIT_ONLY ||
+           metric_table[metric].domain == DOMAIN_HEAP;
+}
+
 static double variance_of(const struct tally *tally, enum tally_sum sum)
 {
     if ((int)sum < TALLY_VARIANCES)
@@ -130,7 +143,7 @@ double metric_error(const struct profile *profile, const struct tally *tally, en
     if (isnan(value))
         return NAN;
     if (metric == METRIC_ACQUISITIONS)
-        return Z_95 * sqrt((value - (double)tally->sums[SUM_CONTENDED]) *
+        return Z_95 * sqrt(fmax(value - (double)tally->sums[SUM_CONTENDED], 0) *
                            (double)(profile->lock_sample_period - 1));
     if (info->domain == DOMAIN_LOCKS)
         return NAN;

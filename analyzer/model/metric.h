@@ -39,6 +39,8 @@ enum {
     IF_LOCK = 1 << 1,  /* --lock */
     IF_SAMPLED = 1 << 2,
     IF_LOCK_AND_SAMPLED = 1 << 3,
+    IF_WAIT_ONLY = 1 << 4,       /* of a lock whose holds are not seen */
+    IF_BLOCKING_UNSEEN = 1 << 5, /* a recorder that saw only pthread's locks */
 };
 
 struct metric_info {
@@ -73,6 +75,10 @@ double metric_rate(const struct profile *profile, const struct tally *tally, enu
 double metric_share_pct(const struct profile *profile, const struct tally *tally,
                         const struct tally *whole, enum metric metric);
 bool metric_is_estimate(const struct profile *profile, enum metric metric);
+/* A percentile is, if it ranks waits for a lock whose other acquisitions are not seen. */
+bool metric_is_upper_bound(const struct tally *tally, enum metric metric);
+/* Whether, for one lock, it takes the lock's holds to measure it. */
+bool metric_needs_holds(enum metric metric);
 /* Half the width of the 95% confidence interval: 0 if exact, NAN if it cannot be told. */
 double metric_error(const struct profile *profile, const struct tally *tally, enum metric metric);
 

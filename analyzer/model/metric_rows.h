@@ -36,8 +36,8 @@ SUMMED(CONTENDED, "contended", "contended", UNIT_COUNT, DOMAIN_LOCKS, METRIC_FLO
     .help = "Acquisitions that had to wait for another thread.")
 SUMMED(WAIT_NS, "wait_ns", "wait", UNIT_NS, DOMAIN_LOCKS, METRIC_FLOW,
     .timing = true,
-    .help = "Time blocked on locks, summed over threads. Idling on a condition variable is not "
-            "included.")
+    .help = "Time spent waiting for locks of every kind, summed over threads. A condition wait "
+            "counts only while it retakes its mutex.")
 DERIVED(WAIT_P50_NS, WAIT_NS, "wait_p50_ns", "p50 wait", UNIT_NS, DOMAIN_LOCKS, METRIC_STATISTIC,
     .short_names = {"p50"}, .formula = FORMULA_PERCENTILE, .percent = 50,
     .among = METRIC_ACQUISITIONS, .timing = true, .sampled = true,
@@ -58,7 +58,7 @@ DERIVED(CONTENDED_WAIT_P95_NS, WAIT_NS, "contended_wait_p95_ns", "contended p95"
     .formula = FORMULA_PERCENTILE, .percent = 95, .among = METRIC_CONTENDED, .timing = true,
     .help = "95% of the acquisitions that had to wait waited no longer than this.")
 SUMMED(HOLD_NS, "hold_ns", "held", UNIT_NS, DOMAIN_LOCKS, METRIC_FLOW,
-    .timing = true, .sampled = true,
+    .timing = true, .sampled = true, .unmeasured = IF_WAIT_ONLY,
     .help = "Time that locks were held, less time in condition waits.")
 SUMMED(CAUSED_WAIT_NS, "caused_wait_ns", "caused wait", UNIT_NS, DOMAIN_LOCKS, METRIC_FLOW,
     .timing = true,
@@ -80,14 +80,23 @@ SUMMED(REALLOCS, "reallocs", "reallocs", UNIT_COUNT, DOMAIN_HEAP, METRIC_FLOW,
     .sampled = true, .unmeasured = IF_LOCK_AND_SAMPLED,
     .help = "Allocations that resized an existing block.")
 SUMMED(FAILED_TRIES, "failed_tries", "failed tries", UNIT_COUNT, DOMAIN_LOCKS, METRIC_FLOW,
-    .timing = true,
+    .timing = true, .unmeasured = IF_WAIT_ONLY,
     .help = "Trylock calls that found the lock taken.")
 SUMMED(TIMEOUTS, "timeouts", "timeouts", UNIT_COUNT, DOMAIN_LOCKS, METRIC_FLOW,
     .timing = true,
     .help = "Timed lock calls that gave up. Their time counts as wait, but not in percentiles.")
 SUMMED(IDLE_NS, "idle_ns", "idle", UNIT_NS, DOMAIN_LOCKS, METRIC_FLOW,
     .timing = true,
-    .help = "Time waiting on condition variables. This is idling, not contention.")
+    .help = "Time waiting for work: on a condition until it is signalled, on a channel, or parked. "
+            "This is not contention.")
+SUMMED(OTHER_WAIT_NS, "other_wait_ns", "other wait", UNIT_NS, DOMAIN_LOCKS, METRIC_FLOW,
+    .timing = true, .unmeasured = IF_BLOCKING_UNSEEN,
+    .help = "Time blocked on a semaphore, futex or barrier that is not known to be either a lock "
+            "or idling. --lock-fn makes it a lock's.")
+SUMMED(WAIT_ONLY_ACQUISITIONS, "wait_only_acquisitions", "wait-only", UNIT_COUNT, DOMAIN_LOCKS,
+    METRIC_FLOW, .timing = true, .unmeasured = IF_BLOCKING_UNSEEN,
+    .help = "Acquisitions of locks that are seen only when they make a thread wait. With any of "
+            "these, percentiles of all acquisitions are upper bounds.")
 /* clang-format on */
 
 #undef SUMMED

@@ -37,6 +37,10 @@ const char *name_adopt(struct profile *profile, char *text);
 uint32_t phase_intern(struct profile *profile, const char *text);
 uint32_t segment_intern(struct profile *profile, const char *text);
 
+/* Returns its id, and adds it if it is new. */
+uint32_t lock_intern(struct profile *profile, const char *text, const char *origin,
+                     enum hl_lock_kind kind);
+
 /* With only the root and the unknown lock. */
 struct profile *profile_create(void);
 

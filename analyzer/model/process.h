@@ -19,6 +19,11 @@ struct stall {
     uint64_t start_ns, end_ns; /* the end is UINT64_MAX if it goes on */
 };
 
+/* Where a process's threads spent their lives. The other five add up to the first. */
+struct thread_time {
+    uint64_t thread_ns, cpu_ns, wait_ns, idle_ns, other_wait_ns, rest_ns;
+};
+
 /* One process image: a pid between execs. */
 struct process {
     uint32_t capture; /* index in `captures` */
@@ -30,9 +35,11 @@ struct process {
     bool selected; /* by --pid. The others are listed, but not read. */
     bool forked;
     const char *host, *executable;
-    const char *command;       /* arguments joined with spaces */
-    uint64_t start_ns, end_ns; /* on the capture's clock */
-    uint64_t cpu_ns;
+    const char *command;           /* arguments joined with spaces */
+    uint64_t start_ns, end_ns;     /* on the capture's clock */
+    uint64_t cpu_ns, start_cpu_ns; /* the clock goes on through an exec */
+    uint32_t sight;                /* hl_sight bits */
+    struct thread_time time;       /* whatever the filter */
     uint64_t interval_ns;
     double cpus;                               /* available to it; a quota may leave a fraction */
     uint64_t sample_bytes, lock_sample_period; /* 0 if exact */

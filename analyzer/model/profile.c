@@ -1,5 +1,7 @@
 #include "model/names.h"
 
+#include <math.h>
+
 static struct name *name_find(const struct profile *profile, const char *text)
 {
     struct name *name = NULL;
@@ -47,6 +49,19 @@ uint32_t segment_intern(struct profile *profile, const char *text)
     return name->segment;
 }
 
+uint32_t lock_intern(struct profile *profile, const char *text, const char *origin,
+                     enum hl_lock_kind kind)
+{
+    struct name *name = name_intern(profile, text);
+    if (!name->lock) {
+        name->lock = (uint32_t)profile->locks.count;
+        vec_push(&profile->locks, (struct lock){.name = name->text, .origin = origin});
+    }
+    struct lock *lock = &profile->locks.items[name->lock];
+    lock->kind = lock_kind_of_both(lock->kind, kind);
+    return name->lock;
+}
+
 struct profile *profile_create(void)
 {
     struct profile *profile = xcalloc(1, sizeof *profile);
@@ -89,6 +104,7 @@ void profile_free(struct profile *profile)
     vec_each (lock, &profile->locks) {
         tally_clear(&lock->read_side);
         tally_clear(&lock->write_side);
+        tally_clear(&lock->other_waits);
     }
     for (int size_class = 0; size_class < HL_SIZE_CLASSES; size_class++)
         tally_clear(&profile->size_classes[size_class]);
@@ -107,6 +123,10 @@ void profile_free(struct profile *profile)
     vec_free(&profile->locations);
     vec_free(&profile->nodes);
     vec_free(&profile->lock_pairs);
+    vec_free(&profile->waker_pairs);
+    vec_each (stuck, &profile->deadlocked)
+        vec_free(&stuck->holds);
+    vec_free(&profile->deadlocked);
     vec_free(&profile->tripwire_hits);
     vec_free(&profile->limitations);
     vec_free(&profile->unmatched);
@@ -156,11 +176,13 @@ const struct stall *process_stall_at(const struct profile *profile, const struct
     return NULL;
 }
 
-const char *lock_kind_name(enum hl_lock_kind kind)
+double lock_metric_value(const struct profile *profile, const struct lock *lock, enum metric metric)
 {
-    static const char *const names[HL_LOCK_KINDS] = {
-        [HL_LOCK_MUTEX] = "mutex", [HL_LOCK_RWLOCK] = "rwlock"};
-    return kind < HL_LOCK_KINDS ? names[kind] : "other";
+    const struct metric_info *info = &metric_table[metric];
+    /* Frees are not told apart by lock, and nor are reallocs. */
+    bool is_unknown = info->unmeasured & IF_LOCK || metric == METRIC_REALLOCS ||
+                      (metric_needs_holds(metric) && lock_kind_is_wait_only(lock->kind));
+    return is_unknown ? NAN : metric_value(profile, &lock->tally, metric);
 }
 
 const char *process_ending_name(enum process_ending ending)

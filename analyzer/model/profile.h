@@ -7,6 +7,7 @@
 #define MODEL_PROFILE_H
 
 #include "model/filter.h"
+#include "model/lock_kind.h"
 #include "model/metric.h"
 #include "model/process.h"
 
@@ -57,12 +58,25 @@ struct lock_pair {
 /* A group of locks, merged by name. */
 struct lock {
     const char *name;
-    const char *origin;   /* "global", "initialised", "allocated", "first used" or "unknown" */
+    const char
+        *origin; /* "global", "initialised", "allocated", "first used", "runtime", "unknown" */
     uint32_t origin_node; /* the stack that the name comes from; 0 for a global */
     enum hl_lock_kind kind;
     struct tally tally; /* its allocations are those made while it was held. May be empty. */
     struct tally read_side, write_side; /* an rwlock's acquisitions, waits and holds */
-    int64_t blocked_threads;            /* still waiting at the end */
+    struct tally other_waits;           /* its other_wait_ns again, as contended acquisitions */
+    int64_t open_waits;                 /* threads that still waited for it at the end */
+    int64_t untimed_waits;              /* the same, where the recorder did not say since when */
+};
+
+/* A thread in a cycle of waits. Each waits for the next one of its cycle, and the last for the
+ * first. */
+struct deadlocked_thread {
+    uint32_t cycle;  /* the same for the threads of one deadlock, which lie together */
+    uint32_t thread; /* index in `threads` */
+    uint32_t node, awaited_lock;
+    uint64_t wait_ns;
+    VEC(uint32_t) holds;
 };
 
 /* Lock events inside the allocator while it served one size class. */
@@ -127,6 +141,9 @@ struct profile {
     VEC(struct lock) locks;
     VEC(struct lock_use) lock_uses;
     VEC(struct lock_pair) lock_pairs;
+    VEC(struct lock_pair) waker_pairs; /* the same for other_wait_ns, with the waker as holder */
+    VEC(struct deadlocked_thread)
+    deadlocked; /* of the selected processes, whatever else is selected */
     struct tally size_classes[HL_SIZE_CLASSES]; /* allocations, and locking in the allocator */
     VEC(struct class_lock) class_locks;
     VEC(struct tripwire_hit) tripwire_hits;
@@ -139,7 +156,10 @@ struct profile {
     uint32_t peak_process;   /* the one whose peak is in the totals, if that is above 0 */
     size_t process_count;    /* selected ones; the images of one process count once */
     const char *hidden_heap; /* why a selected process's heap is in no figure; else null */
-    const char *unresolved;  /* why the selected range has no figures at all; else null */
+    const char
+        *hidden_locks; /* why some of a selected process's locks are in no figure; else null */
+    bool is_of_whole_processes; /* the filter leaves out none of their events */
+    const char *unresolved;     /* why the selected range has no figures at all; else null */
     bool unmeasured[METRIC_COUNT];
     uint64_t sample_bytes, lock_sample_period; /* the largest of any process; 0 if exact */
     /* How many different estimates a sampled peak is the highest of: one for each process, and one
@@ -193,8 +213,14 @@ const struct function *profile_find_function(const struct profile *profile, cons
 /* "file.c:12", else the module's name, else "". Allocated. */
 char *location_text(const struct profile *profile, const struct location *location);
 
-/* "mutex", "rwlock" and so on. Takes any number, since a later recorder may know more kinds. */
-const char *lock_kind_name(enum hl_lock_kind kind);
+/* NAN for what is not known of this lock, or of any one lock. */
+double lock_metric_value(const struct profile *profile, const struct lock *lock,
+                         enum metric metric);
+
+static inline bool lock_is_seen_uncontended(const struct lock *lock)
+{
+    return !lock_kind_is_wait_only(lock->kind) && !lock->tally.sums[SUM_WAIT_ONLY_ACQUISITIONS];
+}
 
 /* "exit", "exec", "killed", "running" or "unknown". */
 const char *process_ending_name(enum process_ending ending);

@@ -133,16 +133,10 @@ static void add_locks(struct scope *scope)
     struct profile *profile = scope->profile;
     struct scoped_name *scoped = scope->locks = xcalloc(scope->survey->locks.count, sizeof *scoped);
     vec_each (group, &scope->survey->locks) {
-        struct name *name = name_intern(profile, group->name);
-        if (!name->lock) {
-            name->lock = (uint32_t)profile->locks.count;
-            vec_push(&profile->locks, (struct lock){.name = name->text, .origin = group->origin});
-        }
-        struct lock *lock = &profile->locks.items[name->lock];
-        lock->kind = lock_kind_of_both(lock->kind, group->kind);
+        uint32_t id = lock_intern(profile, group->name, group->origin, group->kind);
         bool by_name = selection_admits(scope->selection, SELECT_LOCK, group->name);
         bool by_base = selection_admits(scope->selection, SELECT_LOCK, group->base);
-        *scoped++ = (struct scoped_name){name->lock, by_name || by_base};
+        *scoped++ = (struct scoped_name){id, by_name || by_base};
     }
 }
 

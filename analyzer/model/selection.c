@@ -94,6 +94,12 @@ bool selection_keeps_all_blocks(const struct selection *selection)
     return !selection->filter->sizes.count;
 }
 
+bool selection_keeps_all_events(const struct selection *selection)
+{
+    return selection_keeps_all_blocks(selection) && !selection_uses(selection, SELECT_PHASE) &&
+           !filter_has_range(selection->filter);
+}
+
 /* Offers the names that a selector could have matched, and returns what they are names of. */
 static const char *offer_names(const struct profile *profile, enum selector selector,
                                struct suggestions *suggestions)

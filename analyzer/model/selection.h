@@ -30,6 +30,9 @@ bool selection_admits_number(struct selection *selection, enum selector selector
 /* Whether the filter takes or leaves a block only by its process and time. */
 bool selection_keeps_all_blocks(const struct selection *selection);
 
+/* Whether it leaves out no event of the processes that it selects. */
+bool selection_keeps_all_events(const struct selection *selection);
+
 /* Adds the patterns that matched nothing to the profile's `unmatched` and limitations. */
 void selection_list_unmatched(const struct selection *selection, struct profile *profile);
 

@@ -6,6 +6,7 @@
 #define MODEL_SINK_H
 
 #include "model/contexts.h"
+#include "model/waits.h"
 
 /* The image being read. It turns the ids in its records into the profile's. */
 struct image_view {
@@ -14,6 +15,7 @@ struct image_view {
     uint32_t process; /* index in the profile */
     struct stack_table *stacks;
     struct contexts *contexts;
+    struct wait_judge *judge;
 };
 
 /* A counter that passed the filter's process, thread, segment, stack, lock and size selectors. */
@@ -34,7 +36,7 @@ struct sink {
     void (*begin_capture)(void *context, const struct scope *scope);
     /* Images come one after another, and only those that --pid selects. */
     void (*counter)(void *context, const struct image_view *view, const struct seen_counter *seen);
-    /* Every other record of an image, unfiltered. */
+    /* Every other record of an image, unfiltered. Long waits come only if they were for a lock. */
     void (*record)(void *context, const struct image_view *view, const struct record *record);
     /* The records of the events file. */
     void (*event)(void *context, const struct scope *scope, const struct record *record);

@@ -70,6 +70,8 @@ static uint32_t intern_function(struct stack_table *table, const struct source_f
              selection_matches(table->selection, SELECT_ALLOC_FN, name->text)
                  ? ROLE_DECLARED
                  : function_role(name->text, module, source->file));
+    /* Such a function is there even if nothing ever waited under it. */
+    selection_matches(table->selection, SELECT_LOCK_FN, name->text);
     vec_extend_to(&table->function_marks, profile->functions.count);
     table->function_marks.items[name->function] =
         (selection_matches(table->selection, SELECT_FOCUS, name->text) ? MARK_FOCUSED : 0) |

@@ -122,6 +122,8 @@ void tally_add_counter(struct tally *tally, const struct hl_counter *counter, ui
         break;
     case HL_COUNTER_LOCK:
         add(tally, SUM_ACQUISITIONS, values[HL_LOCK_ACQUISITIONS]);
+        if (counter->key & HL_KEY_WAIT_ONLY)
+            add(tally, SUM_WAIT_ONLY_ACQUISITIONS, values[HL_LOCK_ACQUISITIONS]);
         add(tally, SUM_HOLD_NS, values[HL_LOCK_HOLD_NS]);
         add(tally, SUM_FAILED_TRIES, values[HL_LOCK_FAILED_TRIES]);
         add(tally, SUM_TIMEOUTS, values[HL_LOCK_TIMEOUTS]);
@@ -138,7 +140,8 @@ void tally_add_counter(struct tally *tally, const struct hl_counter *counter, ui
         add(tally, SUM_CAUSED_WAIT_NS, values[0]);
         break;
     case HL_COUNTER_IDLE:
-        add(tally, SUM_IDLE_NS, values[HL_TIMED_NS]);
+        add(tally, counter_is_other_wait(counter) ? SUM_OTHER_WAIT_NS : SUM_IDLE_NS,
+            values[HL_TIMED_NS]);
         break;
     default:
         break;

@@ -67,6 +67,14 @@ static inline void tally_add_amount(struct tally *tally, enum tally_sum sum, str
     tally->variances[sum] += amount.variance;
 }
 
+/* Past waits.h, this nature marks the IDLE and BLOCKED_BY counters of what is neither idling nor a
+ * wait for a lock. Such an IDLE counter has the bucket and values of a WAIT counter. */
+static inline bool counter_is_other_wait(const struct hl_counter *counter)
+{
+    return hl_key_kind(counter->key) > HL_COUNTER_OUTER_LOCK &&
+           hl_key_nature(counter->key) == HL_NATURE_UNKNOWN;
+}
+
 /* Some of a heap counter's bytes. The variance is in proportion, so a free cancels its block's. */
 struct amount amount_of(const struct hl_counter *counter, int64_t bytes, uint64_t sample_bytes);
 

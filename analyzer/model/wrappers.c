@@ -2,6 +2,7 @@
 
 #include "base/patterns.h"
 #include "model/names.h"
+#include "model/runtime_frames.h"
 
 #include <ctype.h>
 
@@ -109,6 +110,9 @@ enum role function_role(const char *name, const char *module_path, const char *f
         return ROLE_RUNTIME;
     if (strstr(name, "+0x"))
         return ROLE_CODE;
+    const struct runtime_frame *known = runtime_frame_find(name);
+    if (known && !(known->traits & FRAME_IS_CALLER))
+        return ROLE_PRIMITIVE;
     struct plain_name plain = plain_name(name);
     if (is_lock_wrapper(&plain) || any_word(allocator_words, plain.own, is_allocator_around))
         return ROLE_PRIMITIVE;

@@ -13,9 +13,11 @@ struct short_text format_metric(const struct profile *profile, const struct tall
 {
     double value = metric_value(profile, tally, metric);
     struct short_text plain = format_value(metric_table[metric].unit, value), marked;
-    if (isnan(value) || !metric_is_estimate(profile, metric))
+    if (isnan(value))
         return plain;
-    snprintf(marked.text, sizeof marked.text, "~%.40s", plain.text);
+    snprintf(marked.text, sizeof marked.text, "%s%s%.40s",
+             value > 0 && metric_is_upper_bound(tally, metric) ? "≤" : "",
+             metric_is_estimate(profile, metric) ? "~" : "", plain.text);
     return marked;
 }
 
@@ -199,6 +201,13 @@ static void print_labelled(const struct output *out, const struct profile *profi
                 format_metric_with_error(profile, tally, metric).text);
 }
 
+void render_line_title(const struct output *out, const char *title)
+{
+    fputs(out->markdown ? "- " : "", out->file);
+    output_text(out, STYLE_BOLD, out->markdown ? "%s" : "%-7s", title);
+    fputs(out->markdown ? ": " : "", out->file);
+}
+
 static void start_line(const struct output *out, const char *title)
 {
     if (!*title && out->markdown) {
@@ -206,9 +215,7 @@ static void start_line(const struct output *out, const char *title)
         return;
     }
     output_newline(out);
-    fputs(out->markdown ? "- " : "", out->file);
-    output_text(out, STYLE_BOLD, out->markdown ? "%s" : "%-7s", title);
-    fputs(out->markdown ? ": " : "", out->file);
+    render_line_title(out, title);
 }
 
 void render_totals(const struct output *out, const struct profile *profile,
@@ -240,12 +247,13 @@ void render_totals(const struct output *out, const struct profile *profile,
 
     start_line(out, "Locks");
     print_with_rate(out, profile, tally, METRIC_ACQUISITIONS, " acquisitions");
-    if (tally->sums[SUM_ACQUISITIONS]) {
+    if (tally->sums[SUM_ACQUISITIONS] || tally->sums[SUM_CONTENDED]) {
         output_text(out, STYLE_PLAIN, ", %s contended",
                     format_metric(profile, tally, METRIC_CONTENDED).text);
-        print_labelled(out, profile, tally, ", held", METRIC_HOLD_NS);
+        if (tally->sums[SUM_ACQUISITIONS] > tally->sums[SUM_WAIT_ONLY_ACQUISITIONS])
+            print_labelled(out, profile, tally, ", held", METRIC_HOLD_NS);
     }
-    output_text(out, STYLE_PLAIN, "%s", whole);
+    output_text(out, STYLE_PLAIN, "%s%s", whole, profile->hidden_locks ? ", without Go's own" : "");
     if (tally->sums[SUM_WAIT_NS] || tally->sums[SUM_CAUSED_WAIT_NS]) {
         start_line(out, "");
         print_labelled(out, profile, tally, "wait", METRIC_WAIT_NS);

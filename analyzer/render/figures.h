@@ -5,7 +5,7 @@
 #include "model/profile.h"
 #include "render/table.h"
 
-/* A metric in its unit, with ~ before an estimate. */
+/* A metric in its unit, with ~ before an estimate and ≤ before an upper bound. */
 struct short_text format_metric(const struct profile *profile, const struct tally *tally,
                                 enum metric metric);
 /* The same, followed for an estimate by its 95% error: ~2.10 MiB ±4% */
@@ -34,6 +34,8 @@ char *peak_scope_text(const struct profile *profile);
 /* What was recorded, for how long and under which filter; then any limitations. */
 void render_profile_header(const struct output *out, const struct profile *profile);
 void render_wait_histogram(const struct output *out, const struct tally *tally);
+/* Begins a line like those of render_totals. */
+void render_line_title(const struct output *out, const char *title);
 /* A few lines of heap and lock figures, with rates. */
 void render_totals(const struct output *out, const struct profile *profile,
                    const struct tally *tally);

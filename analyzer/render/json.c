@@ -28,6 +28,13 @@ json_t *json_add_metrics(json_t *object, const struct profile *profile, const st
                                     json_figure(metric_value(profile, tally, metric)));
     if (profile->sample_bytes)
         json_object_set_new(object, "errors", json_errors(profile, tally));
+    json_t *bounds = json_array();
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        if (metric_is_upper_bound(tally, metric))
+            json_array_append_new(bounds, json_string(metric_table[metric].key));
+    if (json_array_size(bounds))
+        json_object_set(object, "upper_bounds", bounds);
+    json_decref(bounds);
     return object;
 }
 

@@ -14,8 +14,8 @@ json_t *json_texts(char *const *texts, size_t count);
 /* An integer if the value is whole, null if it is NAN or infinite, else a real. */
 json_t *json_figure(double value);
 
-/* Sets every metric's key, and for a sampled profile "errors": {KEY: 95% error}. Returns `object`.
- */
+/* Sets every metric's key; for a sampled profile "errors": {KEY: 95% error}; and if there are any,
+ * "upper_bounds": [KEY]. Returns `object`. */
 json_t *json_add_metrics(json_t *object, const struct profile *profile, const struct tally *tally);
 /* {"name": name, METRICS} */
 json_t *json_named_metrics(const char *name, const struct profile *profile,

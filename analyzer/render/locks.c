@@ -1,8 +1,21 @@
 #include "render/locks.h"
 
+#include "render/deadlocks.h"
+
+#include <math.h>
 #include <sys/param.h>
 
 enum { LOCK_ROWS = 6, STORIES = 2, STORY_ROWS = 3, STACK_FRAMES = 4 };
+
+static void add_lock_metric(struct table *table, const struct profile *profile, uint32_t id,
+                            enum metric metric)
+{
+    const struct lock *lock = &profile->locks.items[id];
+    if (isnan(lock_metric_value(profile, lock, metric)))
+        table_value(table, metric_table[metric].unit, NAN);
+    else
+        table_metric(table, profile, &lock->tally, metric);
+}
 
 static void render_overview(const struct output *out, const struct profile *profile,
                             const ranking *locks, enum metric by)
@@ -17,10 +30,10 @@ static void render_overview(const struct output *out, const struct profile *prof
             table_metric_column(&table, usual[i]);
     table_column(&table, COLUMN_NAME, "lock");
     vec_each (lock, locks) {
-        table_metric(&table, profile, lock->tally, by);
+        add_lock_metric(&table, profile, lock->id, by);
         for (size_t i = 0; i < COUNT_OF(usual); i++)
             if (usual[i] != by)
-                table_metric(&table, profile, lock->tally, usual[i]);
+                add_lock_metric(&table, profile, lock->id, usual[i]);
         table_cell(&table, "%s", lock->name);
     }
     table_print(&table, out);
@@ -86,20 +99,21 @@ static void render_parties(const struct output *out, const struct profile *profi
 }
 
 static void render_wait_figures(const struct output *out, const struct profile *profile,
-                                const struct tally *tally)
+                                const struct lock *lock)
 {
+    const struct tally *tally = &lock->tally;
     uint64_t counts[WAIT_DECADES];
     tally_wait_decades(tally, counts);
-    output_item(
-        out, STYLE_PLAIN,
-        "%s of acquisitions contended; wait p50 %s, p95 %s, p99 %s; p95 of the contended %s",
-        format_percent(100 * (double)tally->sums[SUM_CONTENDED] /
-                       (double)tally->sums[SUM_ACQUISITIONS])
-            .text,
-        format_metric(profile, tally, METRIC_WAIT_P50_NS).text,
-        format_metric(profile, tally, METRIC_WAIT_P95_NS).text,
-        format_metric(profile, tally, METRIC_WAIT_P99_NS).text,
-        format_metric(profile, tally, METRIC_CONTENDED_WAIT_P95_NS).text);
+    double contended = (double)tally->sums[SUM_CONTENDED];
+    double pct = 100 * contended / fmax((double)tally->sums[SUM_ACQUISITIONS], contended);
+    bool is_seen = lock_is_seen_uncontended(lock);
+    output_item(out, STYLE_PLAIN, "%s%s; wait p50 %s, p95 %s, p99 %s; p95 of the contended %s",
+                is_seen ? format_percent(pct).text : "",
+                is_seen ? " of acquisitions contended" : "seen only when it makes a thread wait",
+                format_metric(profile, tally, METRIC_WAIT_P50_NS).text,
+                format_metric(profile, tally, METRIC_WAIT_P95_NS).text,
+                format_metric(profile, tally, METRIC_WAIT_P99_NS).text,
+                format_metric(profile, tally, METRIC_CONTENDED_WAIT_P95_NS).text);
     char *histogram = NULL;
     for (unsigned i = 0; i < WAIT_DECADES; i++)
         if (counts[i])
@@ -122,9 +136,12 @@ static void render_story(const struct output *out, const struct profile *profile
                    *place ? " at " : "", place);
     free(place);
     if (sums[SUM_CONTENDED])
-        render_wait_figures(out, profile, &lock->tally);
+        render_wait_figures(out, profile, lock);
     else if (!sums[SUM_TIMEOUTS])
         output_item(out, STYLE_PLAIN, "nobody waited for it");
+    if (lock->open_waits)
+        output_item(out, STYLE_WARNING, "%s of those waits had not ended",
+                    format_count((double)lock->open_waits).text);
     if (lock->kind == HL_LOCK_RWLOCK)
         output_item(out, STYLE_PLAIN,
                     "read side: %s acquisitions, wait %s; write side: %s acquisitions, wait %s",
@@ -146,10 +163,10 @@ static void render_idling(const struct output *out, const struct profile *profil
     if (!profile->totals.sums[SUM_IDLE_NS])
         return;
     ranking locks = rank_locks(profile, METRIC_IDLE_NS);
-    output_heading(out, "Idle in condition waits (not contention)");
+    output_heading(out, "Idle, waiting for work (not contention)");
     struct table table = {0};
     table_metric_column(&table, METRIC_IDLE_NS);
-    table_column(&table, COLUMN_NAME, "with mutex");
+    table_column(&table, COLUMN_NAME, "on, or with mutex");
     for (size_t i = 0; i < MIN(locks.count, top) && locks.items[i].value > 0; i++) {
         table_metric(&table, profile, locks.items[i].tally, METRIC_IDLE_NS);
         table_cell(&table, "%s", locks.items[i].name);
@@ -158,26 +175,89 @@ static void render_idling(const struct output *out, const struct profile *profil
     vec_free(&locks);
 }
 
+static void add_leading_site(struct table *table, const struct profile *profile,
+                             const struct breakdown *parts)
+{
+    ranking first = breakdown_rank(parts, profile, METRIC_OTHER_WAIT_NS, 1);
+    table_function(table, first.count ? first.items[0].name : "");
+    vec_free(&first);
+}
+
+static void render_other_waits(const struct output *out, const struct profile *profile,
+                               const struct lock_breakdown *stories, size_t top)
+{
+    if (!profile->totals.sums[SUM_OTHER_WAIT_NS])
+        return;
+    ranking locks = rank_locks(profile, METRIC_OTHER_WAIT_NS);
+    output_heading(out, "Other waits, for locks or for work (--lock-fn counts them as lock waits)");
+    struct table table = {0};
+    table_metric_column(&table, METRIC_OTHER_WAIT_NS);
+    table_column(&table, COLUMN_NUMBER, "waits");
+    table_column(&table, COLUMN_NUMBER, "p95");
+    table_column(&table, COLUMN_TEXT, "type");
+    table_column(&table, COLUMN_NAME, "on");
+    table_column(&table, COLUMN_NAME, "main waiter");
+    table_column(&table, COLUMN_NAME, "main waker");
+    for (size_t i = 0; i < MIN(locks.count, top) && locks.items[i].value > 0; i++) {
+        const struct lock *lock = &profile->locks.items[locks.items[i].id];
+        table_metric(&table, profile, &lock->tally, METRIC_OTHER_WAIT_NS);
+        table_value(&table, UNIT_COUNT, (double)lock->other_waits.sums[SUM_CONTENDED]);
+        table_value(&table, UNIT_NS,
+                    tally_wait_percentile_ns(&lock->other_waits, 95, SUM_CONTENDED));
+        table_cell(&table, "%s", lock_kind_name(lock->kind));
+        table_function(&table, lock->name);
+        add_leading_site(&table, profile, &stories[locks.items[i].id].other_waiters);
+        add_leading_site(&table, profile, &stories[locks.items[i].id].wakers);
+    }
+    table_print(&table, out);
+    vec_free(&locks);
+}
+
+/* A futex or semaphore that only idled, or may have, is listed apart. */
+static ranking rank_known_locks(const struct profile *profile, enum metric by)
+{
+    ranking locks = rank_locks(profile, by);
+    size_t kept = 0;
+    vec_each (row, &locks)
+        if (!lock_kind_is_wait_only(profile->locks.items[row->id].kind) ||
+            row->tally->sums[SUM_WAIT_NS] || row->tally->sums[SUM_CAUSED_WAIT_NS])
+            locks.items[kept++] = *row;
+    locks.count = kept;
+    return locks;
+}
+
+static const char *absence_of_waits(const struct profile *profile)
+{
+    if (profile->totals.sums[SUM_WAIT_NS])
+        return "";
+    return profile->hidden_locks                     ? ": Go's own are not seen"
+           : profile->totals.sums[SUM_OTHER_WAIT_NS] ? ": no wait is known to be for one"
+                                                     : ": nobody waited for any";
+}
+
 void render_locks(const struct output *out, const struct profile *profile, enum metric by,
                   size_t top)
 {
     render_profile_header(out, profile);
-    ranking locks = rank_locks(profile, by);
+    render_deadlocks(out, profile);
+    ranking locks = rank_known_locks(profile, by);
     size_t all = locks.count;
     locks.count = MIN(all, top ? top : LOCK_ROWS);
-    if (!all) {
-        output_heading(out, profile->unresolved ? "This selection does not measure locks"
-                                                : "No lock was taken");
-        return;
-    }
-    output_heading(out, "Locks by %s (%zu of %zu)%s", metric_table[by].label, locks.count, all,
-                   profile->totals.sums[SUM_WAIT_NS] ? "" : ": nobody waited for any");
-    render_overview(out, profile, &locks, by);
+    if (all)
+        output_heading(out, "Locks by %s (%zu of %zu)%s", metric_table[by].label, locks.count, all,
+                       absence_of_waits(profile));
+    else if (profile->unresolved)
+        output_heading(out, "This selection does not measure locks");
+    else
+        output_heading(out, "No lock was seen%s", absence_of_waits(profile));
+    if (all)
+        render_overview(out, profile, &locks, by);
     struct lock_breakdown *stories = lock_stories(profile);
     for (size_t i = 0; i < MIN(locks.count, top ? top : STORIES); i++)
         if (!i || top || locks.items[i].value > 0)
             render_story(out, profile, &profile->locks.items[locks.items[i].id],
                          &stories[locks.items[i].id], top ? MAX(top, STORY_ROWS) : STORY_ROWS);
+    render_other_waits(out, profile, stories, top ? top : STORY_ROWS);
     render_idling(out, profile, top ? top : STORY_ROWS);
     lock_stories_free(stories, profile);
     vec_free(&locks);

@@ -1,16 +1,11 @@
 #include "render/locks.h"
 
-/* Frees are not told apart by lock, so a lock has none of the figures that need them. */
-static json_t *lock_metrics_json(json_t *object, const struct profile *profile,
-                                 const struct tally *tally)
+static void add_lock_metrics(json_t *row, const struct profile *profile, const struct lock *lock)
 {
-    static const enum metric unknown[] = {METRIC_LEAKED_BYTES, METRIC_LEAKED_ALLOCS,
-                                          METRIC_PEAK_BYTES,   METRIC_TEMPORARY_ALLOCS,
-                                          METRIC_GROWTH_BYTES, METRIC_REALLOCS};
-    json_add_metrics(object, profile, tally);
-    for (size_t i = 0; i < COUNT_OF(unknown); i++)
-        json_object_set_new(object, metric_table[unknown[i]].key, json_null());
-    return object;
+    json_add_metrics(row, profile, &lock->tally);
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        json_object_set_new(row, metric_table[metric].key,
+                            json_figure(lock_metric_value(profile, lock, metric)));
 }
 
 static json_t *parts_json(const struct profile *profile, const struct breakdown *parts,
@@ -62,6 +57,20 @@ static json_t *side_json(const struct profile *profile, const struct tally *tall
     return object;
 }
 
+static json_t *other_waits_json(const struct profile *profile, const struct lock *lock,
+                                const struct lock_breakdown *breakdown, size_t top)
+{
+    const struct tally *waits = &lock->other_waits;
+    return json_pack("{so so so so so so so}", "count",
+                     json_figure((double)waits->sums[SUM_CONTENDED]), "p50_ns",
+                     json_figure(tally_wait_percentile_ns(waits, 50, SUM_CONTENDED)), "p95_ns",
+                     json_figure(tally_wait_percentile_ns(waits, 95, SUM_CONTENDED)), "p99_ns",
+                     json_figure(tally_wait_percentile_ns(waits, 99, SUM_CONTENDED)), "max_ns",
+                     json_figure(tally_wait_percentile_ns(waits, 100, SUM_CONTENDED)), "waiters",
+                     PARTS_JSON(&breakdown->other_waiters, METRIC_OTHER_WAIT_NS), "wakers",
+                     PARTS_JSON(&breakdown->wakers, METRIC_OTHER_WAIT_NS));
+}
+
 json_t *locks_json(const struct profile *profile, enum metric by, size_t top)
 {
     ranking locks = rank_locks(profile, by);
@@ -72,7 +81,8 @@ json_t *locks_json(const struct profile *profile, enum metric by, size_t top)
         const struct lock_breakdown *breakdown = &stories[locks.items[i].id];
         json_t *row = json_pack("{so ss ss}", "name", json_text(lock->name), "type",
                                 lock_kind_name(lock->kind), "origin", lock->origin);
-        lock_metrics_json(row, profile, &lock->tally);
+        json_object_set_new(row, "uncontended_seen", json_boolean(lock_is_seen_uncontended(lock)));
+        add_lock_metrics(row, profile, lock);
         json_object_update_new(
             row,
             json_pack("{so so so so so so so so}", "wait_histogram",
@@ -85,6 +95,9 @@ json_t *locks_json(const struct profile *profile, enum metric by, size_t top)
                       "allocators",
                       PARTS_JSON(&breakdown->allocators, METRIC_LOCKED_ALLOCS, METRIC_LOCKED_BYTES),
                       "origin_stack", json_stack(profile, lock->origin_node)));
+        if (lock->tally.sums[SUM_OTHER_WAIT_NS])
+            json_object_set_new(row, "other_waits",
+                                other_waits_json(profile, lock, breakdown, top));
         if (lock->kind == HL_LOCK_RWLOCK) {
             json_object_set_new(row, "read", side_json(profile, &lock->read_side));
             json_object_set_new(row, "write", side_json(profile, &lock->write_side));

@@ -1,5 +1,6 @@
 analyzer_sources += files(
   'check.c',
+  'deadlocks.c',
   'diff.c',
   'diff_json.c',
   'figures.c',
@@ -14,6 +15,7 @@ analyzer_sources += files(
   'signals.c',
   'site.c',
   'table.c',
+  'thread_time.c',
   'timeline.c',
   'timeline_data.c',
   'tree.c',

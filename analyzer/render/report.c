@@ -2,11 +2,14 @@
 
 #include "analysis/hints.h"
 #include "analysis/rank.h"
+#include "render/deadlocks.h"
 #include "render/diff.h"
+#include "render/thread_time.h"
 
 enum {
     HEAP_ROWS = 8,
     WAIT_ROWS = 5,
+    OTHER_WAIT_ROWS = 3,
     CHOSEN_ROWS = 15,
     STACKS = 3,
     STACK_FRAMES = 8,
@@ -32,7 +35,7 @@ static struct columns columns_beside(enum metric by, const struct profile *profi
                                   : metric_table[by].domain == DOMAIN_LOCKS ? &locks
                                                                             : &heap;
     struct columns columns = {0};
-    for (size_t i = 0; i < usual->count; i++)
+    for (size_t i = 0; i < usual->count && by != METRIC_OTHER_WAIT_NS; i++)
         if (usual->metrics[i] != by && !profile->unmeasured[usual->metrics[i]])
             columns.metrics[columns.count++] = usual->metrics[i];
     return columns;
@@ -161,11 +164,14 @@ void render_report(const struct output *out, const struct profile *profile,
     enum metric by = options->by;
     size_t top = options->top ? options->top : CHOSEN_ROWS;
     render_profile_header(out, profile);
+    render_deadlocks(out, profile);
     if (options->baseline)
         render_against_baseline(out, options->baseline, &options->baseline->totals, profile,
                                 &profile->totals);
     else
         render_totals(out, profile, &profile->totals);
+    if (!options->baseline)
+        render_thread_time(out, profile);
     render_tripwires(out, profile, options->top);
 
     bool has_view =
@@ -180,6 +186,7 @@ void render_report(const struct output *out, const struct profile *profile,
         render_stacks(out, profile, by, options->top);
     if (!has_view && !options->by_given) {
         render_sites(out, profile, options, METRIC_WAIT_NS, WAIT_ROWS);
+        render_sites(out, profile, options, METRIC_OTHER_WAIT_NS, OTHER_WAIT_ROWS);
         render_phases_and_segments(out, profile, options->top ? options->top : WAIT_ROWS);
     }
     if (options->size_classes || (!has_view && !options->by_given))

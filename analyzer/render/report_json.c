@@ -2,7 +2,9 @@
 
 #include "analysis/hints.h"
 #include "analysis/rank.h"
+#include "render/deadlocks.h"
 #include "render/site.h"
+#include "render/thread_time.h"
 
 static json_t *delay_json(const struct process *process)
 {
@@ -30,6 +32,7 @@ static json_t *processes_json(const struct profile *profile)
             process->signal ? json_integer(process->signal) : json_null(), "duration_ns",
             json_figure((double)(process->end_ns - process->start_ns)), "cpu_ns",
             json_figure((double)process->cpu_ns));
+        json_object_set_new(row, "time", thread_time_json(process));
         json_object_set_new(row, "recorder_delay", delay_json(process));
         json_array_append_new(list, json_add_metrics(row, profile, &process->tally));
     }
@@ -158,6 +161,7 @@ json_t *report_json(const struct profile *profile, const struct report_options *
 {
     size_t top = options->top ? options->top : SIZE_MAX;
     json_t *report = json_document(profile);
+    json_object_set_new(report, "deadlocks", deadlocks_json(profile));
     json_object_set_new(report, "processes", processes_json(profile));
     json_object_set_new(report, "totals",
                         json_add_metrics(json_object(), profile, &profile->totals));

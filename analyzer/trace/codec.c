@@ -16,7 +16,8 @@ struct field {
 #define U32(member) UP_TO(member, UINT32_MAX)
 #define ID(member, space) {FIELD_ID, offsetof(struct record, member), HL_ID_##space}
 #define TEXT(member) {FIELD_TEXT, offsetof(struct record, member), 0}
-#define SINCE_VERSION_2 {FIELD_MAY_END, 0, 0}
+#define TRAITS(member) UP_TO(member, (1 << HL_KEY_KIND_SHIFT) - 1)
+#define MAY_END {FIELD_MAY_END, 0, 0}
 
 static const struct field layouts[][MAX_FIELDS + 1] = {
     [HL_RECORD_SYNC] = {
@@ -27,8 +28,8 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
         U64(process.start_unix_ns), UP_TO(process.origin, HL_ORIGIN_FORK), U32(process.cpus),
         U64(process.interval_ns), U64(process.sample_bytes), U64(process.lock_sample_period),
         U32(process.notes), TEXT(process.host), TEXT(process.executable), TEXT(process.allocator),
-        TEXT(process.arguments), SINCE_VERSION_2, U64(process.pid_namespace),
-        U32(process.quota_millicpus)},
+        TEXT(process.arguments), MAY_END, U64(process.pid_namespace),
+        U32(process.quota_millicpus), MAY_END, U32(process.sight)},
     [HL_RECORD_MODULE] = {
         TEXT(module.path), TEXT(module.build_id), U64(module.file_bytes), U64(module.mtime_ns)},
     [HL_RECORD_FRAME] = {ID(frame.module, MODULE), U64(frame.address)},
@@ -44,7 +45,7 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
     [HL_RECORD_THREAD_END] = {ID(thread_end.thread, THREAD), U64(thread_end.time_ns)},
     [HL_RECORD_TICK] = {
         U32(tick.index), U64(tick.time_ns), U64(tick.cpu_ns), U32(tick.threads),
-        U64(tick.previous_peak_bytes), U64(tick.previous_peak_epoch), SINCE_VERSION_2,
+        U64(tick.previous_peak_bytes), U64(tick.previous_peak_epoch), MAY_END,
         UP_TO(tick.self_timed, 1)},
     [HL_RECORD_COUNTS] = {
         U32(counts.table), U64(counts.sequence), U32(counts.first), U32(counts.tick),
@@ -55,14 +56,14 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
     [HL_RECORD_LONG_WAIT] = {
         ID(long_wait.context, CONTEXT), ID(long_wait.node, NODE), ID(long_wait.lock, LOCK),
         U64(long_wait.start_ns), U64(long_wait.duration_ns), ID(long_wait.holder_context, CONTEXT),
-        ID(long_wait.holder_node, NODE)},
+        ID(long_wait.holder_node, NODE), MAY_END, TRAITS(long_wait.traits)},
     [HL_RECORD_METRIC] = {U64(metric.time_ns), ID(metric.name, NAME), U64(metric.value)},
     [HL_RECORD_ALLOCATOR] = {
         U64(allocator.time_ns), U64(allocator.used_bytes), U64(allocator.held_bytes)},
     [HL_RECORD_TRIM] = {U64(trim.time_ns), UP_TO(trim.supported, 1)},
     [HL_RECORD_LAUNCH] = {
         U64(launch.time_ns), U32(launch.pid), TEXT(launch.path), UP_TO(launch.failed, 1),
-        SINCE_VERSION_2, U32(launch.obstacle)},
+        MAY_END, U32(launch.obstacle)},
     [HL_RECORD_SAMPLE] = {
         U32(sample.serial), U64(sample.time_ns), U64(sample.cpu_ns), U64(sample.rss_bytes),
         U32(sample.threads), U32(sample.flags)},
@@ -72,13 +73,20 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
         U64(summary.failure), U64(summary.failure_errno),
         U64(summary.losses[0]), U64(summary.losses[1]), U64(summary.losses[2]),
         U64(summary.losses[3]), U64(summary.losses[4]), U64(summary.losses[5]),
-        U64(summary.losses[6]), U64(summary.losses[7]), SINCE_VERSION_2, U64(summary.notes),
+        U64(summary.losses[6]), U64(summary.losses[7]), MAY_END, U64(summary.notes),
         U64(summary.delay.waited_ns), U64(summary.delay.worked_ns), U64(summary.delay.holding_ns),
         U64(summary.delay.longest_ns)},
+    [HL_RECORD_OPEN_WAIT] = {
+        ID(open_wait.context, CONTEXT), ID(open_wait.node, NODE), ID(open_wait.lock, LOCK),
+        TRAITS(open_wait.traits), U64(open_wait.address), U64(open_wait.start_ns),
+        U32(open_wait.flags), ID(open_wait.owner, THREAD), U64(open_wait.seen_ns)},
+    [HL_RECORD_HELD] = {
+        ID(held.thread, THREAD), ID(held.context, CONTEXT), ID(held.node, NODE),
+        ID(held.lock, LOCK), TRAITS(held.traits), U64(held.address), U64(held.start_ns)},
     [HL_RECORD_COMMAND] = {
         U64(command.time_ns), UP_TO(command.command, HL_COMMAND_TRIM), TEXT(command.name)},
     [HL_RECORD_EXIT] = {
-        U64(exit.time_ns), U32(exit.pid), U32(exit.wait_status), U64(exit.cpu_ns), SINCE_VERSION_2,
+        U64(exit.time_ns), U32(exit.pid), U32(exit.wait_status), U64(exit.cpu_ns), MAY_END,
         U64(exit.pid_namespace)},
     [HL_RECORD_RUN] = {U64(run.time_ns), U32(run.notes), TEXT(run.arguments)},
     [HL_RECORD_STALL] = {U64(stall.start_ns), U64(stall.end_ns)},

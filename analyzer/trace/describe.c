@@ -61,6 +61,12 @@ static const struct {
     {"deepbind",
      .text = " loaded a library with RTLD_DEEPBIND, so that library's allocations and locks are "
              "not seen. Leave that flag out while profiling."},
+    {"go", .text = " runs Go code, whose locks, channels and heap are not seen. Use Go's own "
+                   "mutex, block and heap profiles for those."},
+    {"libc_locks", .text = " may not change its own code, so --libc-locks had no effect. Record it "
+                           "without MemoryDenyWriteExecute or a policy like it."},
+    {"openmp", .text = " loaded an OpenMP runtime after it started, so OpenMP's locks are not "
+                       "seen. Add that library to LD_PRELOAD."},
 };
 
 _Static_assert(1 << (COUNT_OF(notes) - 1) == HL_NOTE_LAST, "every note needs a text");

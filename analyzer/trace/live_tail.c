@@ -2,6 +2,7 @@
 
 #include "base/file_io.h"
 #include "trace/codec.h"
+#include "trace/live_waits.h"
 
 #include <sys/param.h>
 
@@ -25,6 +26,7 @@ struct snapshot {
     struct hl_live_header header;
     VEC(struct table_copy) tables;
     VEC(struct stage_copy) stages;
+    state_copies states;
     VEC(struct chunk_cursor) chunks;
     struct record last_tick; /* no tag until one is found */
     uint64_t due_tick_ns;
@@ -108,12 +110,23 @@ static bool copy_stage(struct snapshot *snapshot, uint64_t offset, uint32_t area
     return read;
 }
 
+static bool copy_state(struct snapshot *snapshot, uint64_t offset, uint32_t area_bytes)
+{
+    struct state_copy copy = {.offset = offset};
+    if (area_bytes < sizeof copy.state ||
+        !read_at(snapshot->live, &copy.state, sizeof copy.state, offset))
+        return false;
+    vec_push(&snapshot->states, copy);
+    return true;
+}
+
 static bool refresh_header(struct snapshot *snapshot)
 {
     return read_at(snapshot->live, &snapshot->header, sizeof snapshot->header, 0);
 }
 
-static bool copy_areas(struct snapshot *snapshot, enum hl_area_type type)
+static bool copy_areas(struct snapshot *snapshot, enum hl_area_type type,
+                       bool (*copy)(struct snapshot *, uint64_t offset, uint32_t area_bytes))
 {
     if (!refresh_header(snapshot))
         return false;
@@ -122,12 +135,11 @@ static bool copy_areas(struct snapshot *snapshot, enum hl_area_type type)
     for (struct hl_area area; offset < end; offset += area.bytes) {
         if (!read_at(snapshot->live, &area, sizeof area, offset) || !area.bytes ||
             area.bytes % HL_LIVE_ALIGNMENT || area.type < HL_AREA_PADDING ||
-            area.type > HL_AREA_TABLE)
+            area.type > HL_AREA_THREAD)
             return false;
         if (area.type != type)
             continue;
-        if (area.bytes > MAX_AREA_BYTES ||
-            !(type == HL_AREA_TABLE ? copy_table : copy_stage)(snapshot, offset, area.bytes))
+        if (area.bytes > MAX_AREA_BYTES || !copy(snapshot, offset, area.bytes))
             return false;
     }
     return offset == end;
@@ -287,6 +299,7 @@ static void snapshot_free(struct snapshot *snapshot)
         vec_free(&stage->records);
     vec_free(&snapshot->tables);
     vec_free(&snapshot->stages);
+    vec_free(&snapshot->states);
     vec_free(&snapshot->chunks);
 }
 
@@ -294,8 +307,9 @@ struct live_tail *live_tail_read(int live, int trace, bool alive, struct chunk_b
 {
     struct live_tail *tail = xcalloc(1, sizeof *tail);
     struct snapshot snapshot = {.live = live, .tail = tail};
-    tail->damaged |= !copy_areas(&snapshot, HL_AREA_TABLE);
-    tail->damaged |= !copy_areas(&snapshot, HL_AREA_STAGE);
+    tail->damaged |= !copy_areas(&snapshot, HL_AREA_THREAD, copy_state);
+    tail->damaged |= !copy_areas(&snapshot, HL_AREA_TABLE, copy_table);
+    tail->damaged |= !copy_areas(&snapshot, HL_AREA_STAGE, copy_stage);
     snapshot.due_tick_ns = snapshot.header.due_tick_ns; /* as just after the tables were copied */
     tail->damaged |= !refresh_header(&snapshot);
     tail->trace_end = snapshot.header.trace_end;
@@ -303,6 +317,7 @@ struct live_tail *live_tail_read(int live, int trace, bool alive, struct chunk_b
     list_chunks(&snapshot, trace);
     join_stages(&snapshot, alive);
     append_tables(&snapshot, buffers);
+    live_waits_append(&tail->records, &snapshot.states, live, &snapshot.header, alive);
     record_encode(&tail->records,
                   &(struct record){.tag = HL_RECORD_SUMMARY, .summary = snapshot.header.summary});
     snapshot_free(&snapshot);

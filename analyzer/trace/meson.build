@@ -8,6 +8,7 @@ analyzer_sources += files(
   'events.c',
   'folder.c',
   'live_tail.c',
+  'live_waits.c',
   'liveness.c',
   'pack_index.c',
   'pack_write.c',

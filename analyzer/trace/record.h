@@ -22,7 +22,7 @@ struct process_record {
     uint32_t notes;
     struct text host, executable, allocator, arguments;
     uint64_t pid_namespace;
-    uint32_t quota_millicpus;
+    uint32_t quota_millicpus, sight;
 };
 
 struct module_record {
@@ -108,7 +108,19 @@ struct span_record {
 struct long_wait_record {
     uint32_t context, node, lock;
     uint64_t start_ns, duration_ns;
-    uint32_t holder_context, holder_node;
+    uint32_t holder_context, holder_node, traits;
+};
+
+struct open_wait_record {
+    uint32_t context, node, lock, traits;
+    uint64_t address, start_ns;
+    uint32_t flags, owner;
+    uint64_t seen_ns;
+};
+
+struct held_record {
+    uint32_t thread, context, node, lock, traits;
+    uint64_t address, start_ns;
 };
 
 struct metric_record {
@@ -190,6 +202,8 @@ struct record {
         struct launch_record launch;
         struct sample_record sample;
         struct hl_summary summary;
+        struct open_wait_record open_wait;
+        struct held_record held;
         struct command_record command;
         struct exit_record exit;
         struct run_record run;

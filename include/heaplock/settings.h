@@ -26,6 +26,8 @@
     X(SAMPLE, "sample", 0, "BYTES", \
       "estimate from one sample in this many bytes; 512KiB is advised", \
       HL_QUANTITY, .unit = UNIT_BYTES) \
+    X(LIBC_LOCKS, "libc-locks", 0, NULL, "also time glibc's own locks: malloc arenas and stdio", \
+      HL_FLAG) \
     X(TRIPWIRE, "tripwire", 0, "PHASE", \
       "report every allocation and contended lock in this phase", HL_TEXT) \
     X(TRIPWIRE_ACTION, "tripwire-action", 0, "ACTION", "record, log or abort (log)", \

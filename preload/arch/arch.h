@@ -5,6 +5,7 @@
  * CPU.h defines these macros:
  *   ARCH_PAGE_BYTES, ARCH_CACHE_LINE_BYTES
  *   ARCH_ADDRESS_BITS            of the addresses that mmap gives when it is not given a hint
+ *   ARCH_JUMP_BYTES              what arch_write_jump writes
  *   ARCH_CYCLE_CLOCKSOURCE       the kernel's name for the counter behind arch_cycles
  *   ARCH_VDSO_CLOCK_GETTIME      that function's name in the vDSO
  *   ARCH_SIGNAL_IP, _SP, _BP     where a ucontext_t keeps the interrupted registers, in bytes
@@ -36,6 +37,8 @@ static inline uint64_t arch_load_pair(const void *first);
 static inline const uintptr_t *arch_caller_sp(const uintptr_t *hook_frame);
 /* Where a frame keeps its return address, given its caller's stack pointer. */
 static inline const uintptr_t *arch_return_slot(const uintptr_t *caller_sp);
+/* Overwrites the start of a function, which must be writable, with a jump to another. */
+static inline void arch_write_jump(uint8_t *code, const void *target);
 /* Calls work(argument) with the stack pointer at `top`. An unwinder can step through it. */
 __attribute__((visibility("hidden"))) void arch_call_on_stack(void *argument, void (*work)(void *),
                                                               void *top);

@@ -5,6 +5,7 @@
 #define ARCH_PAGE_BYTES 4096
 #define ARCH_CACHE_LINE_BYTES 64
 #define ARCH_ADDRESS_BITS 47
+#define ARCH_JUMP_BYTES 16
 #define ARCH_CYCLE_CLOCKSOURCE "tsc"
 #define ARCH_VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 
@@ -23,6 +24,8 @@
 
 #define ARCH_VERSIONS_pthread_cond_wait "GLIBC_2.2.5", "GLIBC_2.3.2"
 #define ARCH_VERSIONS_pthread_cond_timedwait "GLIBC_2.2.5", "GLIBC_2.3.2"
+#define ARCH_VERSIONS_pthread_cond_signal "GLIBC_2.2.5", "GLIBC_2.3.2"
+#define ARCH_VERSIONS_pthread_cond_broadcast "GLIBC_2.2.5", "GLIBC_2.3.2"
 #define ARCH_VERSIONS_posix_spawn "GLIBC_2.2.5", "GLIBC_2.15"
 #define ARCH_VERSIONS_posix_spawnp "GLIBC_2.2.5", "GLIBC_2.15"
 #define ARCH_VERSIONS_quick_exit "GLIBC_2.10", "GLIBC_2.24"
@@ -70,6 +73,14 @@ static inline const uintptr_t *arch_caller_sp(const uintptr_t *hook_frame)
 static inline const uintptr_t *arch_return_slot(const uintptr_t *caller_sp)
 {
     return caller_sp - 1;
+}
+
+static inline void arch_write_jump(uint8_t *code, const void *target)
+{
+    /* endbr64; movabs $target, %rax; jmp *%rax */
+    uint8_t jump[ARCH_JUMP_BYTES] = {0xf3, 0x0f, 0x1e, 0xfa, 0x48, 0xb8, [14] = 0xff, 0xe0};
+    __builtin_memcpy(jump + 6, &target, sizeof target);
+    __builtin_memcpy(code, jump, sizeof jump);
 }
 
 #endif

@@ -2,14 +2,12 @@
 
 #include "record/upkeep.h"
 
-#include <linux/futex.h>
-
 int acquire_by_waiting(struct attempt attempt, struct lock_call call, hook_frame frame)
 {
     struct wait wait;
-    lock_wait_begin(&attempt, call.side, &wait, frame);
+    lock_wait_begin(&attempt, call.side, call.deadline, &wait, frame);
     int result = call.wait(&call);
-    lock_wait_end(&wait,
+    lock_wait_end(&wait, call.side,
                   lock_call_succeeded(&call, result) ? WAIT_ACQUIRED
                   : result == call.results.timed_out ? WAIT_TIMED_OUT
                                                      : WAIT_REFUSED,
@@ -58,13 +56,13 @@ static uint32_t transferable_owner(const void *lock, enum lock_side side)
 int release_unusually(struct thread *thread, void *lock, enum lock_side side, int (*unlock)(void *),
                       hook_frame frame)
 {
-    struct hold hold = {0};
+    struct hl_hold hold = {0};
     bool releases = !lock_is_reentered(lock, side);
     bool held = releases && holds_take(thread, lock, &hold);
     uint64_t end_cycles = held ? clock_cycles() : 0;
-    if (held && contention_exists(lock))
-        lock_post_release(thread, &hold, side, end_cycles);
-    else if (releases && !held)
+    if (held)
+        lock_tell_release(thread, &hold, side, end_cycles);
+    else if (releases)
         lock_release_unknown(thread, lock, side, transferable_owner(lock, side), frame);
     int result = unlock(lock);
     if (held)

@@ -119,9 +119,9 @@ HOT_INLINE int acquire_by_trying(struct lock_call call, hook_frame frame)
 int release_unusually(struct thread *thread, void *lock, enum lock_side side, int (*unlock)(void *),
                       hook_frame frame);
 
-HOT_INLINE bool release_is_skipped(const void *lock)
+HOT_INLINE bool release_is_skipped(const void *lock, enum lock_side side)
 {
-    return options.sample_bytes && !local.has_sampled_holds && !contention_exists(lock);
+    return options.sample_bytes && !local.has_sampled_holds && !lock_may_be_awaited(lock, side);
 }
 
 HOT_INLINE int release_recorded(void *lock, enum lock_side side, int (*unlock)(void *),
@@ -131,29 +131,25 @@ HOT_INLINE int release_recorded(void *lock, enum lock_side side, int (*unlock)(v
     if (UNLIKELY(!thread))
         return unlock(lock);
     uint32_t count = thread->hold_count;
-    if (UNLIKELY(!count || thread->holds[count - 1].lock != lock || lock_is_reentered(lock, side) ||
-                 contention_exists(lock) || thread->attention & ATTEND_UPKEEP)) {
+    if (UNLIKELY(!count || thread->state->holds[count - 1].lock != lock ||
+                 lock_is_reentered(lock, side) || lock_may_be_awaited(lock, side) ||
+                 thread->attention & ATTEND_UPKEEP)) {
         int result = release_unusually(thread, lock, side, unlock, frame);
         KEEP_FRAME();
         return result;
     }
-    thread->hold_count = count - 1;
+    struct hl_hold *hold = holds_pop(thread);
     uint64_t end_cycles = clock_cycles();
     int result = unlock(lock);
-    holds_count_time(thread, &thread->holds[count - 1], end_cycles);
+    holds_count_time(thread, hold, end_cycles);
     thread_leave(thread);
     return result;
 }
 
 HOT_INLINE int release(void *lock, enum lock_side side, int (*unlock)(void *), hook_frame frame)
 {
-    return release_is_skipped(lock) ? unlock(lock) : release_recorded(lock, side, unlock, frame);
-}
-
-/* glibc refuses other clocks even if the lock is free, which a try would not. */
-static inline bool clock_is_supported(clockid_t clock)
-{
-    return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC;
+    return release_is_skipped(lock, side) ? unlock(lock)
+                                          : release_recorded(lock, side, unlock, frame);
 }
 
 #endif

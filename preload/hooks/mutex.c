@@ -73,7 +73,8 @@ static OUT_OF_LINE int unlock_recorded(pthread_mutex_t *mutex)
 HOOK int hook_pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     /* Options are read only after the real functions are found. */
-    return release_is_skipped(mutex) ? real.pthread_mutex_unlock(mutex) : unlock_recorded(mutex);
+    return release_is_skipped(mutex, LOCK_MUTEX) ? real.pthread_mutex_unlock(mutex)
+                                                 : unlock_recorded(mutex);
 }
 
 HOOK int hook_pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)

@@ -1,7 +1,5 @@
 #include "record/blame.h"
 
-#include "heaplock/format/counter.h"
-
 /* utlist asserts, and the recorder never ends its host. */
 #undef NDEBUG
 #define NDEBUG
@@ -40,7 +38,7 @@ struct awaited_lock {
     uint64_t released_at;   /* from the last exclusive hold */
     struct waiter *waiters;
     struct reader *readers; /* only those who came since the first waiter */
-    uint32_t group;
+    struct wait_label last_ended;
 };
 
 _Static_assert(sizeof(struct blame_event) <= POOL_CELL_BYTES &&
@@ -175,7 +173,7 @@ static uint64_t charge(const struct awaited_lock *lock, const struct blame_event
             continue;
         sink->blocked_by(sink->context, event, hl_key_node(share->holder), ns);
         if (survey.shares <= FEW_SHARES)
-            sink->caused(sink->context, share->holder, event->group, ns);
+            sink->caused(sink->context, share->holder, lock->last_ended, ns);
         else
             share->untold_ns += ns;
     }
@@ -187,7 +185,7 @@ static void tell_caused(const struct awaited_lock *lock, const struct waiter *wa
 {
     for (struct share *share = waiter->shares; share; share = share->next) {
         if (share->untold_ns)
-            sink->caused(sink->context, share->holder, lock->group, share->untold_ns);
+            sink->caused(sink->context, share->holder, lock->last_ended, share->untold_ns);
         share->untold_ns = 0;
     }
 }
@@ -216,7 +214,7 @@ static uint64_t end_wait(struct ledger *ledger, struct awaited_lock *lock,
 {
     uint64_t main_holder = 0;
     if (lock && event->waiter->is_listed) {
-        lock->group = event->group;
+        lock->last_ended = wait_label(event->key, event->group);
         main_holder = event->kind == BLAME_WAITER_ACQUIRED ? charge(lock, event, sink) : 0;
         tell_caused(lock, event->waiter, sink);
         remove_waiter(ledger, lock, event->waiter);

@@ -10,6 +10,8 @@
 
 #include "sys/pool.h"
 
+#include "heaplock/format/counter.h"
+
 enum blame_event_kind {
     BLAME_WAITER_CAME,
     BLAME_WAITER_ACQUIRED,
@@ -51,11 +53,22 @@ struct ledger {
     struct pool cells;
 };
 
+/* What the counters of a wait's holders need to know of it. */
+struct wait_label {
+    uint64_t key : HL_KEY_CONTEXT_SHIFT; /* without the context */
+    uint64_t group : HL_LOCK_BITS;
+};
+
+static inline struct wait_label wait_label(uint64_t key, uint32_t group)
+{
+    return (struct wait_label){key, group};
+}
+
 /* The same time is told twice: by the waiter with the holder's node, and by the holder. */
 struct blame_sink {
     void *context;
     void (*blocked_by)(void *context, const struct blame_event *wait, uint32_t node, uint64_t ns);
-    void (*caused)(void *context, uint64_t holder, uint32_t group, uint64_t ns);
+    void (*caused)(void *context, uint64_t holder, struct wait_label wait, uint64_t ns);
 };
 
 /* For BLAME_WAITER_ACQUIRED, returns the wait's main holder, or 0. Behind a long queue of waiters,

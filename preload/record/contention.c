@@ -1,6 +1,7 @@
 #include "record/contention.h"
 
 #include "record/delays.h"
+#include "record/waits.h"
 #include "sys/clock.h"
 
 enum { WAITER_MASK = CONTENTION_MIXED - 1, MOST_ROUNDS = 16, SHORT_QUEUE = 8 };
@@ -12,8 +13,8 @@ struct lock_slot {
     bool abandoned; /* half way through settling, so its ledger is of no more use */
 };
 
-PER_IMAGE uint64_t contention_words[1 << CONTENTION_SLOT_BITS];
-static PER_IMAGE struct lock_slot *slots[1 << CONTENTION_SLOT_BITS];
+PER_IMAGE uint64_t contention_words[CONTENTION_SLOTS];
+static PER_IMAGE struct lock_slot *slots[CONTENTION_SLOTS];
 static PER_IMAGE struct pool slot_cells;
 
 static struct lock_slot *open_slot(size_t index)
@@ -86,34 +87,20 @@ void contention_post(const struct blame_event *event)
         post(slot, event);
 }
 
-static void count_blocked_by(void *context, const struct blame_event *wait, uint32_t node,
+static void count_blocked_by(void *thread, const struct blame_event *wait, uint32_t node,
                              uint64_t ns)
 {
-    struct thread *thread = context;
-    counters_search(&thread->counters, hl_key_with_kind(wait->key, HL_COUNTER_BLOCKED_BY),
-                    wait->group, node)
-        ->values[0] += ns;
+    waits_count_blocked_by(thread, wait->key, wait->group, node, ns);
 }
 
-static void count_caused(void *context, uint64_t holder, uint32_t group, uint64_t ns)
+static void count_caused(void *thread, uint64_t holder, struct wait_label wait, uint64_t ns)
 {
-    struct thread *thread = context;
-    counters_find(&thread->counters, hl_key_with_kind(holder, HL_COUNTER_CAUSED), group)
-        ->values[0] += ns;
+    waits_count_caused(thread, holder, wait, ns);
 }
 
 static struct blame_sink sink_of(struct thread *thread)
 {
     return (struct blame_sink){thread, count_blocked_by, count_caused};
-}
-
-static void list_long_wait(struct thread *thread, const struct blame_event *wait, uint64_t holder)
-{
-    uint64_t ago_ns = clock_cycles_to_ns(clock_cycles_between(wait->cycles, clock_cycles()));
-    timeline_put(&thread->timeline, HL_RECORD_LONG_WAIT,
-                 FIELDS(hl_key_context(wait->key), hl_key_node(wait->key), wait->group,
-                        clock_now_ns() - ago_ns - wait->wait_ns, wait->wait_ns,
-                        hl_key_context(holder), hl_key_node(holder)));
 }
 
 static void settle_posts(struct thread *thread, struct lock_slot *slot)
@@ -127,8 +114,8 @@ static void settle_posts(struct thread *thread, struct lock_slot *slot)
     while ((event = oldest)) {
         oldest = event->next;
         uint64_t holder = blame_take(&slot->ledger, event, &sink);
-        if (event->kind == BLAME_WAITER_ACQUIRED && event->wait_ns >= LONG_WAIT_NS)
-            list_long_wait(thread, event, holder);
+        if (event->kind == BLAME_WAITER_ACQUIRED)
+            waits_list_if_long(thread, event, holder);
         if (event->kind == BLAME_WAITER_ACQUIRED || event->kind == BLAME_WAITER_GAVE_UP)
             uncount_waiter(event->lock);
         pool_give(&slot->ledger.cells, event);

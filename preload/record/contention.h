@@ -8,11 +8,9 @@
 #include "record/blame.h"
 #include "record/thread.h"
 
-/* These are also listed one by one. */
-#define LONG_WAIT_NS MILLISECOND_NS
-
 enum {
     CONTENTION_SLOT_BITS = 9,
+    CONTENTION_SLOTS = 2 << CONTENTION_SLOT_BITS,
     CONTENTION_MIXED = 1 << 16, /* waiters for several locks have met in the slot */
     CONTENTION_LOCK_SHIFT = 17,
 };
@@ -20,11 +18,18 @@ enum {
 _Static_assert(CONTENTION_LOCK_SHIFT + ARCH_ADDRESS_BITS <= 64, "a word must hold an address");
 
 /* For each slot, high to low: a lock's address, the flag, and how many waiters it has; or 0. */
-extern INTERNAL uint64_t contention_words[1 << CONTENTION_SLOT_BITS];
+extern INTERNAL uint64_t contention_words[CONTENTION_SLOTS];
+
+/* What a futex, semaphore or the like goes by here. Those have slots of their own, so that a crowd
+ * of parked threads does not slow the unlocking of mutexes. */
+HOT_INLINE const void *contention_wait_only(const void *lock)
+{
+    return (const void *)((uintptr_t)lock | 1);
+}
 
 HOT_INLINE size_t contention_slot(const void *lock)
 {
-    return hash_word((uintptr_t)lock) >> (64 - CONTENTION_SLOT_BITS);
+    return (hash_word((uintptr_t)lock) >> (64 - CONTENTION_SLOT_BITS)) * 2 + (uintptr_t)lock % 2;
 }
 
 /* May also be true of a lock that nobody waits for. */

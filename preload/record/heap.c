@@ -42,8 +42,8 @@ void heap_count_outer_locks(struct thread *thread, uint64_t key, uint64_t bytes)
 {
     key |= hl_key(0, 0, HL_COUNTER_OUTER_LOCK);
     for (uint32_t i = 0; i + 1 < thread->hold_count; i++) {
-        uint32_t group = thread->holds[i].group, inner = i + 1;
-        while (inner < thread->hold_count && thread->holds[inner].group != group)
+        uint32_t group = thread->state->holds[i].group, inner = i + 1;
+        while (inner < thread->hold_count && thread->state->holds[inner].group != group)
             inner++;
         if (inner < thread->hold_count || !group)
             continue;

@@ -76,7 +76,7 @@ HOT_INLINE void heap_record_block(struct thread *thread, void *block, uint64_t *
     uint64_t key = owner | key_flags | heap_size_class(bytes);
     uint32_t lock = 0;
     if (UNLIKELY(thread->hold_count)) {
-        lock = thread->holds[thread->hold_count - 1].group;
+        lock = thread->state->holds[thread->hold_count - 1].group;
         if (thread->hold_count > 1)
             heap_count_outer_locks(thread, key, bytes);
     }

@@ -18,15 +18,16 @@ static PER_IMAGE struct {
 static void remove_hold(struct thread *thread, uint32_t index)
 {
     thread->hold_count--;
-    memmove(&thread->holds[index], &thread->holds[index + 1],
-            (thread->hold_count - index) * sizeof *thread->holds);
+    memmove(&thread->state->holds[index], &thread->state->holds[index + 1],
+            (thread->hold_count - index) * sizeof *thread->state->holds);
+    thread->state->holds[thread->hold_count].lock = NULL;
 }
 
-bool holds_take_outer(struct thread *thread, const void *lock, struct hold *hold)
+bool holds_take_outer(struct thread *thread, const void *lock, struct hl_hold *hold)
 {
     for (uint32_t i = thread->hold_count; i--;) {
-        if (thread->holds[i].lock == lock) {
-            *hold = thread->holds[i];
+        if (thread->state->holds[i].lock == lock) {
+            *hold = thread->state->holds[i];
             remove_hold(thread, i);
             return true;
         }
@@ -37,7 +38,7 @@ bool holds_take_outer(struct thread *thread, const void *lock, struct hold *hold
 void holds_close_all(struct thread *thread)
 {
     while (thread->hold_count)
-        holds_count_time(thread, &thread->holds[--thread->hold_count], clock_cycles());
+        holds_count_time(thread, holds_pop(thread), clock_cycles());
 }
 
 void holds_announce_foreign_unlock(const void *lock, uint32_t owner_tid)
@@ -54,9 +55,9 @@ void holds_announce_foreign_unlock(const void *lock, uint32_t owner_tid)
 static void close_if_own(struct thread *thread, struct foreign_unlock unlock)
 {
     for (uint32_t i = 0; unlock.owner_tid == thread->tid && i < thread->hold_count; i++) {
-        if (thread->holds[i].lock == unlock.lock &&
-            thread->holds[i].start_cycles <= unlock.cycles) {
-            holds_count_time(thread, &thread->holds[i], unlock.cycles);
+        if (thread->state->holds[i].lock == unlock.lock &&
+            thread->state->holds[i].start_cycles <= unlock.cycles) {
+            holds_count_time(thread, &thread->state->holds[i], unlock.cycles);
             remove_hold(thread, i);
             return;
         }
@@ -69,7 +70,7 @@ void holds_drop_foreign_unlocks(struct thread *thread)
     thread->foreign_unlocks_seen = count;
     if (unseen > FOREIGN_UNLOCKS) {
         /* Any of them may have been released. */
-        for (; thread->hold_count; thread->hold_count--)
+        for (; thread->hold_count; holds_pop(thread))
             recording_count_loss(HL_LOSS_HOLDS);
     }
     for (; unseen && thread->hold_count; unseen--)

@@ -6,28 +6,37 @@
 #include "stream/live_file.h"
 #include "sys/clock.h"
 
-HOT_INLINE void holds_add(struct thread *thread, struct hold hold)
+HOT_INLINE void holds_add(struct thread *thread, struct hl_hold hold)
 {
-    if (UNLIKELY(thread->hold_count == MAX_HOLDS)) {
+    if (UNLIKELY(thread->hold_count == HL_MAX_HOLDS)) {
         recording_count_loss(HL_LOSS_HOLDS);
         return;
     }
     hold.start_cycles = clock_cycles();
-    thread->holds[thread->hold_count++] = hold;
+    thread->state->holds[thread->hold_count++] = hold;
 }
 
-bool holds_take_outer(struct thread *thread, const void *lock, struct hold *hold);
+/* The hold lasts until the next is added, but without its lock. */
+HOT_INLINE struct hl_hold *holds_pop(struct thread *thread)
+{
+    struct hl_hold *hold = &thread->state->holds[--thread->hold_count];
+    hold->lock = NULL;
+    return hold;
+}
+
+bool holds_take_outer(struct thread *thread, const void *lock, struct hl_hold *hold);
 
 /* Removes the innermost hold of a lock. False if there is none. */
-HOT_INLINE bool holds_take(struct thread *thread, const void *lock, struct hold *hold)
+HOT_INLINE bool holds_take(struct thread *thread, const void *lock, struct hl_hold *hold)
 {
-    if (UNLIKELY(!thread->hold_count || thread->holds[thread->hold_count - 1].lock != lock))
+    if (UNLIKELY(!thread->hold_count || thread->state->holds[thread->hold_count - 1].lock != lock))
         return holds_take_outer(thread, lock, hold);
-    *hold = thread->holds[--thread->hold_count];
+    *hold = *holds_pop(thread);
+    hold->lock = lock;
     return true;
 }
 
-HOT_INLINE void holds_count_time(struct thread *thread, struct hold *hold, uint64_t end_cycles)
+HOT_INLINE void holds_count_time(struct thread *thread, struct hl_hold *hold, uint64_t end_cycles)
 {
     uint64_t held_ns = clock_cycles_to_ns(clock_cycles_between(hold->start_cycles, end_cycles));
     counters_find_hinted(&thread->counters, hold->key, hold->group, &hold->counter_hint)

@@ -3,6 +3,7 @@
 #include "record/allocator.h"
 #include "record/contention.h"
 #include "record/delays.h"
+#include "record/libc_locks.h"
 #include "record/lock_names.h"
 #include "record/process_facts.h"
 #include "record/real.h"
@@ -36,7 +37,7 @@ static void start_program(void)
     learn_init();
     thread_list_init();
     recorder_lock_on_wait(delays_note_wait);
-    process_facts_gather();
+    process_facts_gather(options.libc_locks && libc_locks_divert());
     if (!LOAD(control->cycles_ratio))
         COMPARE_AND_SET(control->cycles_ratio, 0, clock_measure_ratio());
     clock_cycles_ratio = LOAD(control->cycles_ratio);

@@ -3,8 +3,10 @@
 #include "stream/stream.h"
 #include "sys/lookup.h"
 #include "sys/map.h"
+#include "sys/memory.h"
 #include "sys/recorder_lock.h"
 #include "sys/side_stack.h"
+#include "unwind/frames.h"
 #include "unwind/modules.h"
 
 struct origin {
@@ -20,6 +22,13 @@ struct module_question {
     const struct module *module;
 };
 
+enum { KNOWN_LOCK_BITS = 11 };
+
+/* A cache, which any thread overwrites. The check tells whose entry it is, and that it is whole. */
+static PER_IMAGE struct known_lock {
+    uint64_t entry, check;
+} * known_locks;
+
 PER_IMAGE struct sparse_array lock_entries;
 static PER_IMAGE struct map groups, offsets_by_node;
 
@@ -28,9 +37,11 @@ bool lock_names_start(void)
     return sparse_start(&lock_entries);
 }
 
+_Static_assert(HL_LOCK_KINDS <= 16, "origin_key has four bits for the kind");
+
 static uint64_t origin_key(struct origin origin)
 {
-    return origin.offset << 31 | (uint64_t)origin.place << 5 | origin.kind << 2 | origin.type << 1 |
+    return origin.offset << 34 | (uint64_t)origin.place << 8 | origin.kind << 5 | origin.type << 1 |
            1;
 }
 
@@ -71,6 +82,8 @@ static void define_module(void *argument)
 static const struct module *module_around(const void *lock)
 {
     struct module_question question = {module_containing(lock), NULL};
+    if (question.link_map == module_of_preload())
+        return NULL;
     if (question.link_map)
         question.module = module_find(question.link_map);
     if (question.link_map && !question.module && recorder_lock()) {
@@ -80,9 +93,11 @@ static const struct module *module_around(const void *lock)
     return question.module;
 }
 
-uint32_t lock_names_assign(const void *lock, enum hl_lock_kind type, uint32_t node,
+/* Returns its entry less the type, or 0. */
+static uint64_t make_entry(const void *lock, enum hl_lock_kind type, uint32_t node,
                            bool initialising)
 {
+    bool is_wait_only = type > HL_LOCK_RWLOCK;
     uintptr_t address = (uintptr_t)lock;
     const struct module *module = module_around(lock);
     uintptr_t block = module ? 0 : shadow_find_around(address);
@@ -91,23 +106,47 @@ uint32_t lock_names_assign(const void *lock, enum hl_lock_kind type, uint32_t no
     struct origin origin = {type, HL_LOCK_FIRST_USED, node, 0, 0};
     if (module)
         origin = (struct origin){type, HL_LOCK_GLOBAL, module->id, address - module->bias,
-                                 initialising ? node : 0};
+                                 initialising || is_wait_only ? node : 0};
     else if (initialising)
         origin.kind = HL_LOCK_INITIALISED;
     else if (block)
         origin = (struct origin){type, HL_LOCK_ALLOCATED, allocating_node, address - block, 0};
-    uint32_t group = find_group(origin);
-    uint64_t *word = sparse_place(&lock_entries, address, SHADOW_GRANULE_BITS);
-    if (!group || !word) {
+    uint64_t entry = find_group(origin), distance = (address - block) / sizeof distance;
+    if (!entry)
         recording_count_loss(HL_LOSS_CONTEXTS);
-        return 0;
-    }
-    uint64_t entry = group | (uint64_t)type << LOCK_TYPE_SHIFT;
-    uint64_t distance = (address - block) / sizeof distance;
-    if (block && distance >> LOCK_DISTANCE_BITS == 0)
+    else if (block && distance >> LOCK_DISTANCE_BITS == 0)
         entry |= distance << LOCK_DISTANCE_SHIFT | (uint64_t)allocating_node << LOCK_NODE_SHIFT;
-    STORE(*word, entry);
-    return group;
+    return entry;
+}
+
+uint32_t lock_names_assign(const void *lock, enum hl_lock_kind type, uint32_t node,
+                           bool initialising)
+{
+    uint64_t entry = make_entry(lock, type, node, initialising);
+    uint64_t *word =
+        entry ? sparse_place(&lock_entries, (uintptr_t)lock, SHADOW_GRANULE_BITS) : NULL;
+    if (word)
+        STORE(*word, entry | (uint64_t)type << LOCK_TYPE_SHIFT);
+    return hl_detail_lock((uint32_t)entry);
+}
+
+uint32_t lock_names_wait_only(const void *lock, enum hl_lock_kind kind, uint32_t user)
+{
+    /* A runtime's lock is told apart by its frames, and an arena by its kind. */
+    if (kind == HL_LOCK_RUNTIME || kind == HL_LOCK_ARENA || kind == HL_LOCK_CRITICAL)
+        return find_group((struct origin){kind, HL_LOCK_FIRST_USED, 0, 0, 0});
+    if (!memory_map_once((void **)&known_locks, sizeof *known_locks << KNOWN_LOCK_BITS))
+        return hl_detail_lock((uint32_t)make_entry(lock, kind, user, false));
+    uint64_t identity = hash_word((uintptr_t)lock + hash_word(LOAD(frames_unloads) << 4 | kind));
+    struct known_lock *known = &known_locks[identity >> (64 - KNOWN_LOCK_BITS)];
+    uint64_t entry = LOAD(known->entry);
+    if (!entry || LOAD(known->check) != (entry ^ identity) ||
+        !lock_block_is_unchanged((uintptr_t)lock, entry)) {
+        entry = make_entry(lock, kind, user, false);
+        STORE(known->entry, entry);
+        STORE(known->check, entry ^ identity);
+    }
+    return hl_detail_lock((uint32_t)entry);
 }
 
 void lock_names_forget(uintptr_t start, uintptr_t end)

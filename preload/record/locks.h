@@ -4,10 +4,12 @@
 #define RECORD_LOCKS_H
 
 #include "record/allocator.h"
-#include "record/contention.h"
 #include "record/holds.h"
 #include "record/lock_names.h"
+#include "record/waits.h"
 #include "sys/options.h"
+
+#include <linux/futex.h>
 
 enum lock_side { LOCK_MUTEX, LOCK_READ, LOCK_WRITE };
 
@@ -15,16 +17,7 @@ enum lock_side { LOCK_MUTEX, LOCK_READ, LOCK_WRITE };
 struct attempt {
     struct thread *thread;
     struct hl_counter *counter;
-    struct hold hold;
-};
-
-/* What lasts while the thread is blocked, and so outside the recorder. */
-struct wait {
-    struct hold hold;
-    enum lock_side side;
-    uint64_t image, idle_key, start_cycles;
-    struct waiter *waiter;
-    bool had_hold;
+    struct hl_hold hold;
 };
 
 enum wait_outcome { WAIT_ACQUIRED, WAIT_TIMED_OUT, WAIT_REFUSED };
@@ -53,8 +46,8 @@ HOT_INLINE bool lock_prepare(struct attempt *attempt, const void *lock, enum loc
     struct thread *thread = attempt->thread = thread_enter(frame);
     if (UNLIKELY(!thread))
         return false;
-    struct hold *hold = &attempt->hold;
-    *hold = (struct hold){.lock = lock, .weight = 1};
+    struct hl_hold *hold = &attempt->hold;
+    *hold = (struct hl_hold){.lock = lock, .weight = 1};
     if (UNLIKELY(thread->attention & ATTEND_SAMPLING))
         hold->weight = skipped ? 0 : lock_draw_sample(thread);
     uint16_t *hints =
@@ -89,23 +82,34 @@ HOT_INLINE void lock_not_acquired(struct attempt *attempt, bool was_busy)
     thread_leave(attempt->thread);
 }
 
-void lock_wait_begin(struct attempt *attempt, enum lock_side side, struct wait *wait,
-                     hook_frame frame);
-void lock_wait_end(struct wait *wait, enum wait_outcome outcome, hook_frame frame);
+void lock_wait_begin(struct attempt *attempt, enum lock_side side, bool has_deadline,
+                     struct wait *wait, hook_frame frame);
+void lock_wait_end(struct wait *wait, enum lock_side side, enum wait_outcome outcome,
+                   hook_frame frame);
+/* For a lock that was taken by waiting. */
+void lock_start_hold(struct thread *thread, struct hl_hold hold);
+
+/* A thread that retakes a mutex after a condition wait passes no hook, but marks the lock word:
+ * with 2, or in the kinds that keep their owner there, with the kernel's flag. */
+HOT_INLINE bool mutex_is_marked(const pthread_mutex_t *mutex)
+{
+    return (unsigned)mutex->__data.__lock & (2 | FUTEX_WAITERS);
+}
+
+HOT_INLINE bool lock_may_be_awaited(const void *lock, enum lock_side side)
+{
+    return (side == LOCK_MUTEX && mutex_is_marked(lock)) || contention_exists(lock);
+}
 
 /* After a read lock is taken while others wait. */
 void lock_reader_came(const void *lock, hook_frame frame);
-/* Before the real unlock, while others wait. */
-void lock_post_release(const struct thread *thread, const struct hold *hold, enum lock_side side,
+/* Before the real unlock, for those who wait. */
+void lock_tell_release(const struct thread *thread, const struct hl_hold *hold, enum lock_side side,
                        uint64_t end_cycles);
 /* For an unlock with no hold on record: one taken while paused, unsampled, or by another thread.
  * `owner_tid` is 0 if unknown. */
 void lock_release_unknown(struct thread *thread, const void *lock, enum lock_side side,
                           uint32_t owner_tid, hook_frame frame);
-
-/* Around a condition wait, during which the mutex is not held. False if it goes unrecorded. */
-bool lock_idle_begin(struct wait *idle, const void *mutex, hook_frame frame);
-void lock_idle_end(struct wait *idle, hook_frame frame);
 
 void lock_initialised(const void *lock, enum hl_lock_kind type, hook_frame frame);
 void lock_destroyed(const void *lock, hook_frame frame);

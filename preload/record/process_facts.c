@@ -1,6 +1,7 @@
 #include "record/process_facts.h"
 
 #include "record/allocator.h"
+#include "record/real.h"
 #include "record/sampler.h"
 #include "stream/presence.h"
 #include "stream/stream.h"
@@ -16,7 +17,7 @@
 #include <sys/utsname.h>
 
 static struct {
-    uint32_t notes, cpus, quota_millicpus;
+    uint32_t notes, sight, cpus, quota_millicpus;
     size_t argument_bytes;
     char arguments[HL_MAX_TEXT_BYTES];
 } facts;
@@ -43,6 +44,22 @@ bool process_checks_every_access(void)
            lookup_from(module_of_program(), "__msan_init");
 }
 
+/* Go's linker signs a program with a note, and a library or a program with cgo exports this. */
+static bool runs_go(const struct link_map *program)
+{
+    struct loaded_module found = {0};
+    struct program_headers table = {0};
+    if (loaded_find(program->l_ld, &found))
+        table = module_program_headers(program, found.start);
+    for (const Elf64_Phdr *header = table.headers; header < table.headers + table.count; header++) {
+        const Elf64_Nhdr *note = (const void *)(program->l_addr + header->p_vaddr);
+        if (header->p_type == PT_NOTE && header->p_memsz >= sizeof *note + sizeof "Go" &&
+            address_is_readable((uintptr_t)(note + 1)) && memcmp(note + 1, "Go", sizeof "Go") == 0)
+            return true;
+    }
+    return lookup_from(program, "_cgo_topofstack");
+}
+
 static uint32_t find_notes(void)
 {
     const struct link_map *program = module_of_program();
@@ -56,12 +73,19 @@ static uint32_t find_notes(void)
     if (lookup_from(program, "Py_Initialize") &&
         (!python_allocator || strncmp(python_allocator, "malloc", strlen("malloc")) != 0))
         notes |= HL_NOTE_PYMALLOC;
+    if (runs_go(program))
+        notes |= HL_NOTE_GO;
     return notes;
 }
 
-void process_facts_gather(void)
+void process_facts_gather(bool times_libc_locks)
 {
     facts.notes = find_notes();
+    facts.sight = HL_SEES_BLOCKING | (real.GOMP_critical_start ? HL_SEES_OPENMP : 0);
+    if (times_libc_locks)
+        facts.sight |= HL_SEES_LIBC_LOCKS;
+    else if (options.libc_locks)
+        facts.notes |= HL_NOTE_LIBC_LOCKS_REFUSED;
     facts.cpus = count_cpus();
     facts.quota_millicpus = cpu_quota_millicpus();
     for (char **argument = initial_arguments();
@@ -95,7 +119,7 @@ void process_facts_write(long pid, long parent_pid, uint64_t now_ns, bool forked
                                options.sample_bytes ? SAMPLER_LOCK_PERIOD : 0,
                                facts.notes};
     uint8_t *out = stream_begin(
-        HL_RECORD_PROCESS, (COUNT_OF(fields) + 6) * HL_VARINT_MAX_BYTES + strlen(host.nodename) +
+        HL_RECORD_PROCESS, (COUNT_OF(fields) + 7) * HL_VARINT_MAX_BYTES + strlen(host.nodename) +
                                strlen(executable) + strlen(allocator_path) + facts.argument_bytes);
     if (!out)
         return;
@@ -103,5 +127,6 @@ void process_facts_write(long pid, long parent_pid, uint64_t now_ns, bool forked
         out = hl_varint_put(out, fields[i]);
     out = add_string(add_string(add_string(out, host.nodename), executable), allocator_path);
     out = stream_add_text(out, facts.arguments, facts.argument_bytes);
-    stream_end(hl_varint_put(hl_varint_put(out, presence_pid_namespace()), facts.quota_millicpus));
+    out = hl_varint_put(hl_varint_put(out, presence_pid_namespace()), facts.quota_millicpus);
+    stream_end(hl_varint_put(out, facts.sight));
 }

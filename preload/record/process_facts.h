@@ -9,7 +9,7 @@ bool process_has_sanitizer(void);
 bool process_checks_every_access(void);
 
 /* As the program starts, before it can overwrite its arguments. */
-void process_facts_gather(void);
+void process_facts_gather(bool times_libc_locks);
 /* Needs the recorder lock. */
 void process_facts_write(long pid, long parent_pid, uint64_t now_ns, bool forked);
 

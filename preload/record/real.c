@@ -64,6 +64,16 @@ static void resolve_operators(void)
     }
 }
 
+/* A lock is tried only by the runtime that would have set it. */
+static void resolve_openmp(void)
+{
+#define RESOLVE_LOCK(set, unset, test)                                                             \
+    real.set = find_or_withdraw(#set);                                                             \
+    real.unset = find_or_withdraw(#unset);                                                         \
+    real.test = real.set ? lookup_in(module_containing(real.set), #test) : NULL;
+    OPENMP_LOCKS(RESOLVE_LOCK)
+}
+
 void real_resolve(void)
 {
     if (real.resolved)
@@ -84,11 +94,13 @@ void real_resolve(void)
         real.loader_bytes = loader.end - loader.start;
     }
     resolve_allocator();
+    real.is_postgres = lookup_entry(module_of_program(), "PostgresMain");
 
     may_withdraw = protect_own_symbols(PROT_READ | PROT_WRITE) == 0;
 #define RESOLVE_OPTIONAL(name) real.name = find_or_withdraw(#name);
     REAL_OPTIONAL_FUNCTIONS(RESOLVE_OPTIONAL)
     resolve_operators();
+    resolve_openmp();
     protect_own_symbols(PROT_READ);
     STORE(real.resolved, true);
 }

@@ -10,9 +10,11 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -21,12 +23,31 @@ void free_sized(void *block, size_t bytes);
 void free_aligned_sized(void *block, size_t alignment, size_t bytes);
 __typeof__(posix_spawn) pidfd_spawn, pidfd_spawnp;
 
+/* The names that end in an underscore are Fortran's. */
+// clang-format off
+#define OPENMP_LOCKS(X) \
+    X(omp_set_lock, omp_unset_lock, omp_test_lock) X(omp_set_lock_, omp_unset_lock_, omp_test_lock_) \
+    X(omp_set_nest_lock, omp_unset_nest_lock, omp_test_nest_lock) \
+    X(omp_set_nest_lock_, omp_unset_nest_lock_, omp_test_nest_lock_)
+// clang-format on
+#define DECLARE_OPENMP_LOCK(set, unset, test)                                                      \
+    void set(void *lock), unset(void *lock);                                                       \
+    int test(void *lock);
+OPENMP_LOCKS(DECLARE_OPENMP_LOCK)
+void GOMP_critical_start(void), GOMP_critical_end(void), GOMP_atomic_start(void),
+    GOMP_atomic_end(void);
+void GOMP_critical_name_start(void *name), GOMP_critical_name_end(void *name);
+void __kmpc_critical(void *place, int thread, void *name),
+    __kmpc_end_critical(void *place, int thread, void *name);
+
 // clang-format off
 #define REAL_ALLOCATION_FUNCTIONS(X) \
     X(malloc) X(calloc) X(realloc) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) \
     X(pvalloc)
 #define REAL_OPTIONAL_FUNCTIONS(X) \
-    X(free_sized) X(free_aligned_sized) X(pidfd_spawn) X(pidfd_spawnp)
+    X(free_sized) X(free_aligned_sized) X(pidfd_spawn) X(pidfd_spawnp) \
+    X(GOMP_critical_start) X(GOMP_critical_end) X(GOMP_atomic_start) X(GOMP_atomic_end) \
+    X(GOMP_critical_name_start) X(GOMP_critical_name_end) X(__kmpc_critical) X(__kmpc_end_critical)
 #define REAL_FUNCTIONS(X) \
     REAL_ALLOCATION_FUNCTIONS(X) X(free) X(pthread_mutex_init) X(pthread_mutex_destroy) \
     X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_timedlock) \
@@ -37,10 +58,14 @@ __typeof__(posix_spawn) pidfd_spawn, pidfd_spawnp;
     X(pthread_rwlock_unlock) X(pthread_cond_clockwait) X(mtx_init) X(mtx_destroy) X(mtx_lock) \
     X(mtx_trylock) X(mtx_timedlock) X(mtx_unlock) X(cnd_wait) X(cnd_timedwait) X(pthread_create) \
     X(pthread_setname_np) X(execve) X(execvpe) X(fexecve) X(execveat) X(system) X(popen) X(_exit) \
-    X(daemon) X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(setns) X(dlopen) X(dlmopen)
+    X(daemon) X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(setns) X(dlopen) X(dlmopen) \
+    X(cnd_signal) X(cnd_broadcast) X(syscall) X(sem_init) X(sem_wait) X(sem_timedwait) \
+    X(sem_clockwait) X(sem_trywait) X(sem_post) X(pthread_spin_lock) X(pthread_spin_trylock) \
+    X(pthread_spin_unlock) X(pthread_barrier_wait) X(epoll_wait)
 /* Functions that glibc has in two versions that differ. */
 #define REAL_VERSIONED_FUNCTIONS(X) \
-    X(pthread_cond_wait) X(pthread_cond_timedwait) X(posix_spawn) X(posix_spawnp) X(quick_exit)
+    X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_signal) \
+    X(pthread_cond_broadcast) X(posix_spawn) X(posix_spawnp) X(quick_exit)
 // clang-format on
 
 /* Expands ARCH_VERSIONS_name into two arguments for `macro`. */
@@ -65,14 +90,17 @@ __typeof__(posix_spawn) pidfd_spawn, pidfd_spawnp;
 enum operator_form { OPERATOR_FORMS(FORM_NUMBER) FORMS };
 
 #define DECLARE_POINTER(name) __typeof__(name) *name;
+#define DECLARE_LOCK_POINTERS(set, unset, test)                                                    \
+    DECLARE_POINTER(set) DECLARE_POINTER(unset) DECLARE_POINTER(test)
 #define DECLARE_POINTERS(name) __typeof__(name) *name, *old_##name;
 
 extern INTERNAL struct real {
-    bool resolved;
+    bool resolved, is_postgres;
     uintptr_t loader_start, loader_bytes;
     void *(*unsampled_malloc)(size_t); /* for a call that sampling skips */
     REAL_FUNCTIONS(DECLARE_POINTER)
     REAL_OPTIONAL_FUNCTIONS(DECLARE_POINTER) /* may be null */
+    OPENMP_LOCKS(DECLARE_LOCK_POINTERS)      /* likewise */
     REAL_VERSIONED_FUNCTIONS(DECLARE_POINTERS)
     void *operators[FORMS];             /* what the program would have called; may be null */
     void *forwarded[FORMS];             /* the same, unless it is the allocator's */

@@ -5,6 +5,7 @@
 #include "record/image.h"
 #include "record/thread_list.h"
 #include "record/ticks.h"
+#include "record/waits.h"
 #include "stream/presence.h"
 #include "stream/stream.h"
 #include "sys/clock.h"
@@ -86,25 +87,18 @@ static void catch_up(struct thread *thread, uint32_t tick_index)
     peak_publish(&thread->balance);
 }
 
-/* Null in a forked child, until it has made its own. */
-static struct thread *own_thread(void)
-{
-    return ~local.generation_seen >> GENERATION_IMAGE_SHIFT == generation_image() ? local.thread
-                                                                                  : NULL;
-}
-
 /* A handler runs below the frame it interrupted, or on the signal stack. Anywhere else means that
  * a handler left by longjmp, and the interrupted event will never finish. */
-static bool is_in_handler(hook_frame interrupted, hook_frame frame)
+bool thread_is_within(hook_frame outer, hook_frame frame)
 {
     stack_t signal_stack = {0};
-    return frame < interrupted ||
+    return frame < outer ||
            (SYSCALL(sigaltstack, 0, &signal_stack) == 0 && signal_stack.ss_flags & SS_ONSTACK);
 }
 
 static struct thread *enter_from_handler(hook_frame frame)
 {
-    struct thread *outer = own_thread();
+    struct thread *outer = thread_peek();
     if (!LOAD(generation_page.word) || recording_has_failed() || (outer && outer->trimming))
         return NULL;
     recorder_lock_defer_signals();
@@ -115,7 +109,7 @@ static struct thread *enter_from_handler(hook_frame frame)
     uint64_t mask = signals_block();
     struct thread *thread =
         outer->for_handlers ? outer->for_handlers : thread_list_add_handler(outer);
-    if (thread && thread->handler_frame && is_in_handler(thread->handler_frame, frame))
+    if (thread && thread->handler_frame && thread_is_within(thread->handler_frame, frame))
         thread = NULL;
     if (thread) {
         thread->handler_frame = frame;
@@ -132,7 +126,7 @@ static void recover_from_longjmp(void)
 {
     recorder_lock_abandon();
     recorder_lock_defer_signals();
-    if (own_thread()) {
+    if (thread_peek()) {
         unwinder_forget(&local.thread->unwinder);
         contention_abandon(local.thread);
         thread_drop_event();
@@ -177,7 +171,7 @@ static struct thread *bring_up_to_date(bool is_event)
         return NULL;
     if (recording_has_failed())
         return NULL;
-    struct thread *thread = own_thread();
+    struct thread *thread = thread_peek();
     if (!thread && !(thread = thread_list_add())) {
         thread_drop_event();
         return NULL;
@@ -193,7 +187,7 @@ static struct thread *bring_up_to_date(bool is_event)
 
 static OUT_OF_LINE struct thread *enter_after_change(hook_frame frame, bool is_event)
 {
-    if (local.busy && is_in_handler(local.busy, frame))
+    if (local.busy && thread_is_within(local.busy, frame))
         return enter_from_handler(frame);
     if (generation_image() && recording_has_failed())
         return NULL;
@@ -203,7 +197,9 @@ static OUT_OF_LINE struct thread *enter_after_change(hook_frame frame, bool is_e
         recover_from_longjmp();
     local.busy = frame;
     struct thread *thread = bring_up_to_date(is_event);
-    if (!thread)
+    if (thread)
+        waits_forget_if_left(thread, frame);
+    else
         local.busy = NULL;
     signals_restore(mask);
     return thread;

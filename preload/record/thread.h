@@ -14,15 +14,21 @@
 
 #include <pthread.h>
 
-enum { MAX_HOLDS = 48, MAX_SEGMENT_DEPTH = 64 };
+enum { MAX_SEGMENT_DEPTH = 64 };
 
-/* A lock that the thread holds. */
-struct hold {
+/* What is needed to end the wait in a thread's state, should the thread never come back from it. */
+struct open_wait {
+    hook_frame frame; /* null if there is none */
+    uintptr_t return_address;
+    struct waiter *waiter;
+    struct sleepers *sleepers;
+};
+
+/* A runtime may block several times in one wait for one of its locks. */
+struct last_wait {
     const void *lock;
-    uint64_t key; /* of its LOCK counter */
-    uint32_t group, weight;
-    uint64_t start_cycles;
-    uint16_t counter_hint;
+    uint64_t key, end_cycles, wait_ns, unblamed_ns;
+    uint32_t tick;
 };
 
 struct open_segment {
@@ -43,7 +49,8 @@ struct thread {
     hook_frame *busy; /* cleared on leaving */
     uint64_t context_key;
     uint32_t attention, hold_count;
-    const void *last_block; /* for telling temporaries */
+    struct hl_thread_state *state; /* in the live file */
+    const void *last_block;        /* for telling temporaries */
     uint64_t last_owner, gap_after_last_block;
     struct heap_balance balance;
     struct heaplock_counts totals;
@@ -68,7 +75,8 @@ struct thread {
 
     struct map contexts;
     uint32_t segment_depth; /* may pass the limit, and the deeper ones are then ignored */
-    struct hold holds[MAX_HOLDS];
+    struct open_wait open_wait;
+    struct last_wait last_wait;
     struct open_segment segments[MAX_SEGMENT_DEPTH];
     struct timeline_queue timeline;
 };
@@ -117,6 +125,18 @@ HOT_INLINE struct thread *thread_enter(hook_frame frame)
     struct thread *thread = thread_enter_quickly(frame);
     return LIKELY(thread) ? thread : thread_enter_slowly(frame);
 }
+
+/* The calling thread's state if it has one, without entering: for what needs no stack or counter.
+ */
+HOT_INLINE struct thread *thread_peek(void)
+{
+    generation_notice_fork();
+    return ~local.generation_seen >> GENERATION_IMAGE_SHIFT == generation_image() ? local.thread
+                                                                                  : NULL;
+}
+
+/* Whether the hook with `frame` may have been called while the one with `outer` still runs. */
+bool thread_is_within(hook_frame outer, hook_frame frame);
 
 HOT_INLINE void thread_leave(struct thread *thread)
 {

@@ -1,7 +1,9 @@
 #include "record/thread_list.h"
 
+#include "record/holds.h"
 #include "record/ticks.h"
 #include "record/upkeep.h"
+#include "record/waits.h"
 #include "stream/presence.h"
 #include "stream/stream.h"
 #include "sys/clock.h"
@@ -46,6 +48,7 @@ static void count_threads(int change)
 static void retire(struct thread *thread)
 {
     thread->ending = thread->balance.eager = true;
+    waits_end_with_thread(thread);
     peak_publish(&thread->balance);
     counters_shrink(&thread->counters);
     timeline_flush(&thread->timeline);
@@ -128,7 +131,9 @@ static struct thread *create(void)
         recording_fail_with(ENOMEM);
         return NULL;
     }
-    return counters_create(&thread->counters) ? thread : NULL;
+    thread->state =
+        live_file_add_area(HL_AREA_THREAD, sizeof *thread->state, sizeof *thread->state);
+    return thread->state && counters_create(&thread->counters) ? thread : NULL;
 }
 
 /* Needs no lock. Its page faults and system calls are most of what a new thread costs. */
@@ -137,7 +142,11 @@ static bool prepare(struct thread *thread)
     thread->tick = LOAD(tick.index);
     if (!counters_start(&thread->counters, thread->tick))
         return false;
-    thread->hold_count = thread->segment_depth = 0;
+    while (thread->hold_count)
+        holds_pop(thread);
+    memset(thread->state->taken, 0, sizeof thread->state->taken);
+    thread->last_wait.lock = NULL;
+    thread->segment_depth = 0;
     thread->last_block = NULL;
     thread->gap_after_last_block = 0;
     thread->totals = (struct heaplock_counts){0};
@@ -178,6 +187,8 @@ static void enlist(struct thread *thread)
                      ? stream_define(HL_ID_THREAD, HL_RECORD_THREAD,
                                      FIELDS(thread->tid, clock_now_ns()), thread->name)
                      : 0;
+    thread->state->thread = thread->id;
+    thread->state->tid = thread->tid;
     if (thread->for_handlers) {
         thread->spare_for_handlers = thread->for_handlers;
         thread->for_handlers = NULL;

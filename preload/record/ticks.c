@@ -39,6 +39,8 @@ static void start_tick(uint64_t now_ns, uint32_t index)
                     NULL))
         return;
     peak_show();
+    live_header->cycles_ratio = clock_cycles_ratio;
+    STORE(live_header->cycles_origin_ns, clock_now_ns() - clock_cycles_to_ns(clock_cycles()));
     tick_start_ns = now_ns;
     tick.end_ns = now_ns + options.interval_ns;
     uint64_t planned_ns = inherited.start_at_ns ? inherited.start_at_ns : inherited.stop_at_ns;

@@ -5,7 +5,7 @@
 
 #include "stream/stream.h"
 
-enum { TIMELINE_MAX_FIELDS = 7, TIMELINE_HELD_BACK = 4 };
+enum { TIMELINE_MAX_FIELDS = 8, TIMELINE_HELD_BACK = 4 };
 
 /* A thread's records that found the recorder lock busy. */
 struct timeline_queue {

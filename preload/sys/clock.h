@@ -25,6 +25,12 @@ static inline uint64_t clock_now_ns(void)
     return clock_read_ns(CLOCK_MONOTONIC) - clock_offset_ns;
 }
 
+/* glibc refuses other clocks even if the lock is free, which a try would not. */
+static inline bool clock_is_supported(clockid_t clock)
+{
+    return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC;
+}
+
 /* Cheaper, and a few milliseconds behind. */
 static inline uint64_t clock_coarse_ns(void)
 {

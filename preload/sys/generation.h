@@ -36,6 +36,13 @@ static inline uint64_t generation_image(void)
     return LOAD(generation_page.word) >> GENERATION_IMAGE_SHIFT;
 }
 
+/* Until then, PER_IMAGE state may still be the parent's, and point at memory that is gone. */
+static inline bool generation_has_started(void)
+{
+    generation_notice_fork();
+    return generation_image();
+}
+
 static inline void generation_announce_change(void)
 {
     ADD(generation_page.word, 1);

@@ -58,6 +58,14 @@ void memory_unmap(void *memory, size_t bytes)
     SYSCALL(munmap, memory, bytes);
 }
 
+void *memory_map_once(void **place, size_t bytes)
+{
+    void *fresh = LOAD(*place) ? NULL : memory_map(bytes);
+    if (fresh && !COMPARE_AND_SET(*place, NULL, fresh))
+        memory_unmap(fresh, bytes);
+    return LOAD(*place);
+}
+
 void memory_discard(void *memory, size_t bytes)
 {
     SYSCALL(madvise, memory, bytes, MADV_DONTNEED);

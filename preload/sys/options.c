@@ -64,6 +64,7 @@ void options_read(void)
         .force = values[HL_SETTING_FORCE].number,
         .follow = !values[HL_SETTING_NO_FOLLOW].number,
         .paused = values[HL_SETTING_PAUSED].number,
+        .libc_locks = values[HL_SETTING_LIBC_LOCKS].number,
         .delay_ns = values[HL_SETTING_DELAY].number,
         .duration_ns = values[HL_SETTING_DURATION].number,
         .interval_ns = values[HL_SETTING_INTERVAL].number,

@@ -43,9 +43,9 @@ static void note_blocked_by(void *context, const struct blame_event *wait, uint3
     pair_ns[wait->key][node] += ns;
 }
 
-static void note_caused(void *context, uint64_t holder, uint32_t group, uint64_t ns)
+static void note_caused(void *context, uint64_t holder, struct wait_label wait, uint64_t ns)
 {
-    (void)context, (void)group;
+    (void)context, (void)wait;
     caused_ns[hl_key_node(holder)] += ns;
 }
 

@@ -4,6 +4,10 @@
 #include "trace/describe.h"
 #include "trace/reader.h"
 
+/* What only the naming of locks needs. */
+#define STACK_RECORDS                                                                              \
+    (RECORD_BIT(HL_RECORD_FRAME) | RECORD_BIT(HL_RECORD_NODES) | RECORD_BIT(HL_RECORD_LOCK))
+
 struct image_reader {
     struct survey *survey;
     struct surveyed_image image;
@@ -48,6 +52,7 @@ static void take_process(struct image_reader *reader, const struct process_recor
         .cpus = available_cpus(record),
         .sample_bytes = record->sample_bytes,
         .lock_sample_period = record->lock_sample_period,
+        .sight = record->sight,
         .exit_status = -1,
     };
     if (!survey->start_ns || record->start_ns < survey->start_ns)
@@ -75,6 +80,7 @@ static void take_tick(struct image_reader *reader, const struct record *record)
     struct surveyed_image *image = &reader->image;
     const struct tick_record *tick = &record->tick;
     tick_runs_take(&reader->ticks, image, record);
+    image->process.start_cpu_ns = image->ticks ? image->process.start_cpu_ns : tick->cpu_ns;
     image->ticks++;
     image->heap_seen |= tick->previous_peak_bytes > 0;
     image->last_tick_ns = tick->time_ns;
@@ -140,6 +146,16 @@ static void take_lock(struct image_reader *reader, const struct lock_record *rec
     vec_push(reader->origins, lock_origin_of(&reader->stacks, record));
 }
 
+static void take_module(struct surveyed_image *image, const struct module_record *module)
+{
+    static const char *const openmp_runtimes[] = {"libgomp", "libomp", "libiomp"};
+    uint32_t sight = image->process.sight;
+    for (size_t i = 0; i < COUNT_OF(openmp_runtimes); i++)
+        if (sight & HL_SEES_BLOCKING && !(sight & HL_SEES_OPENMP) &&
+            text_starts_with(path_base_name(module->path.bytes), openmp_runtimes[i]))
+            image->notes |= HL_NOTE_OPENMP_LATE;
+}
+
 static void take_record(void *context, const struct record *record)
 {
     struct image_reader *reader = context;
@@ -170,6 +186,13 @@ static void take_record(void *context, const struct record *record)
         break;
     case HL_RECORD_LAUNCH:
         take_launch(reader, &record->launch);
+        break;
+    case HL_RECORD_OPEN_WAIT:
+        raise_to(&reader->image.last_seen_ns, record->open_wait.seen_ns);
+        break;
+    case HL_RECORD_MODULE:
+        take_module(&reader->image, &record->module);
+        image_stacks_take(&reader->stacks, record);
         break;
     case HL_RECORD_SUMMARY:
         take_summary(reader, record);

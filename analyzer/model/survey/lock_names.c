@@ -3,10 +3,9 @@
  *     init@FUNCTION                       initialised there
  *     alloc@FUNCTION+0x28                 inside a block allocated there
  *     use@FUNCTION                        first used there
+ *     malloc arena, stdout                one of the runtime's own
  * Where several places share a name, the second in source order gets #2, and so on. */
 #include "model/survey/steps.h"
-
-#include "model/wrappers.h"
 
 #define ANY_OFFSET UINT64_MAX
 
@@ -16,25 +15,36 @@ static void name_by_site(const struct image_stacks *stacks, uint32_t node,
 {
     bool has_fallback = false;
     origin->base = "(no stack)";
-    for (; node; node = stacks->nodes.items[node].parent) {
-        struct image_frame frame = stacks->frames.items[stacks->nodes.items[node].frame];
-        if (!frame.module)
+    for (struct stack_cursor at = stack_cursor_at(stacks, node); at.source;
+         stack_cursor_step(&at)) {
+        enum role role = stack_cursor_role(&at);
+        if (!at.module || role == ROLE_PRIMITIVE || (role == ROLE_RUNTIME && has_fallback))
             continue;
-        const char *module = symbol_module_path(frame.module);
-        const struct code_symbol *code = symbols_code(stacks->symbols, frame.module, frame.address);
-        for (uint32_t i = code->count; i-- > 0;) {
-            const struct source_frame *source = &code->frames[i];
-            enum role role = function_role(source->function, module, source->file);
-            if (role == ROLE_PRIMITIVE || (role == ROLE_RUNTIME && has_fallback))
-                continue;
-            origin->base = source->function;
-            origin->module = module;
-            origin->position = source->line ? source->line : frame.address;
-            if (role != ROLE_RUNTIME)
-                return;
-            has_fallback = true;
-        }
+        origin->base = at.source->function;
+        origin->module = symbol_module_path(at.module);
+        origin->position = at.source->line ?: at.address;
+        if (role != ROLE_RUNTIME)
+            return;
+        has_fallback = true;
     }
+}
+
+static const char *name_of_kind(enum hl_lock_kind kind)
+{
+    return kind == HL_LOCK_ARENA      ? "malloc arena"
+           : kind == HL_LOCK_CRITICAL ? "omp critical"
+           : kind == HL_LOCK_RUNTIME  ? "latch"
+                                      : NULL;
+}
+
+static const char *name_of_global(const char *symbol)
+{
+    static const char *const streams[][2] = {
+        {"_IO_2_1_stdin_", "stdin"}, {"_IO_2_1_stdout_", "stdout"}, {"_IO_2_1_stderr_", "stderr"}};
+    for (size_t i = 0; i < COUNT_OF(streams); i++)
+        if (strcmp(symbol, streams[i][0]) == 0)
+            return streams[i][1];
+    return symbol;
 }
 
 struct lock_origin lock_origin_of(const struct image_stacks *stacks,
@@ -42,15 +52,19 @@ struct lock_origin lock_origin_of(const struct image_stacks *stacks,
 {
     struct lock_origin lock = {
         .origin = record->origin, .kind = record->kind, .module = "", .offset = record->offset};
-    if (lock.origin == HL_LOCK_GLOBAL) {
+    if (name_of_kind(lock.kind)) {
+        lock.origin = HL_LOCK_GLOBAL;
+        lock.base = name_of_kind(lock.kind);
+    } else if (lock.origin == HL_LOCK_GLOBAL) {
         struct symbol_module *module = stacks->modules.items[record->place];
         const struct data_symbol *data = symbols_data(stacks->symbols, module, record->offset);
-        lock.base = data->name;
+        lock.base = name_of_global(data->name);
         lock.module = module ? symbol_module_path(module) : "";
         lock.position = record->offset - data->offset;
         lock.offset = data->offset;
         if (!data->size && record->initialiser) {
-            lock.origin = HL_LOCK_INITIALISED;
+            lock.origin =
+                lock_kind_is_wait_only(lock.kind) ? HL_LOCK_FIRST_USED : HL_LOCK_INITIALISED;
             name_by_site(stacks, record->initialiser, &lock);
         }
     } else {

@@ -95,7 +95,7 @@ struct survey *survey_open(const char *path, struct survey_options options, stru
     struct survey *survey = xcalloc(1, sizeof *survey);
     *survey = (struct survey){.capture = capture, .command = "", .start_ns = capture->origin_ns};
     vec_push(&survey->phases, NULL);
-    if ((!options.stacks || (survey->symbols = symbols_open(capture, error))) &&
+    if ((survey->symbols = symbols_open(capture, error)) &&
         read_capture(survey, options, opened_ns, error))
         return survey;
     survey_close(survey);

@@ -8,6 +8,7 @@
 
 #include "base/id_map.h"
 #include "base/text.h"
+#include "model/lock_kind.h"
 #include "model/process.h"
 #include "symbols/string_pool.h"
 #include "symbols/symbols.h"
@@ -81,16 +82,10 @@ struct lock_group {
     enum hl_lock_kind kind;
 };
 
-/* For locks of two kinds under one name: the mutex is the kind that says least. */
-static inline enum hl_lock_kind lock_kind_of_both(enum hl_lock_kind a, enum hl_lock_kind b)
-{
-    return a == HL_LOCK_MUTEX ? b : a;
-}
-
 struct survey {
     struct capture *capture;
-    struct symbols *symbols; /* null without `stacks` */
-    const char *command;     /* what was recorded */
+    struct symbols *symbols;
+    const char *command; /* what was recorded */
     uint64_t start_ns, end_ns, start_unix_ns;
     uint32_t run_notes;
     VEC(struct surveyed_image) images; /* by rising serial */
@@ -106,7 +101,7 @@ struct survey {
 };
 
 struct survey_options {
-    bool stacks;    /* opens the symbols, and names the locks */
+    bool stacks;    /* names the locks */
     bool each_tick; /* makes each tick a run of its own, as a range of time needs */
 };
 

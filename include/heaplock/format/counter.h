@@ -32,13 +32,18 @@ enum hl_counter_kind {
     HL_COUNTER_OUTER_LOCK = 1,
     /* Key: the stack that asked for the lock. Detail: the lock, as in all kinds below. */
     HL_COUNTER_LOCK = 2,
-    /* Contended acquisitions in one wait bucket, keyed like, and included in, a LOCK counter. */
+    /* Contended acquisitions in one wait bucket, keyed like a LOCK counter. That includes them,
+     * unless they retook a mutex after a condition wait, or have HL_KEY_WAIT_ONLY. Extra: the node
+     * that posted a semaphore, or 0. A count may be negative, when a wait that was resumed moves to
+     * a later bucket of the same tick. */
     HL_COUNTER_WAIT = 3,
     /* Key: the waiter. Extra: the holder's node. Value: ns. Wait not covered is uncharged. */
     HL_COUNTER_BLOCKED_BY = 4,
-    /* Key: the holder. Value: the same ns. */
+    /* Key: the holder. Value: the same ns. With HL_KEY_WAIT_ONLY, the key's nature is that of the
+     * wait, and extra is the waiter's node. */
     HL_COUNTER_CAUSED = 5,
-    /* Key: the stack in a condition wait. Detail: its mutex. Values: waits and ns. */
+    /* Key: the stack in a condition wait. Detail: its mutex. Values: waits and ns. Recorders with
+     * HL_SEES_BLOCKING write a WAIT counter instead. */
     HL_COUNTER_IDLE = 6,
     /* Key: the context inside a segment, node 0. Values: runs begun, and ns in those ended. */
     HL_COUNTER_SEGMENT = 7,
@@ -62,10 +67,16 @@ enum hl_lock_value {
     HL_LOCK_FAILED_TRIES,
     HL_LOCK_TIMEOUTS,
     HL_LOCK_TIMEOUT_NS, /* blocked, but in no WAIT counter since nothing was acquired */
-    HL_LOCK_OPEN_WAITS, /* signed: waits begun less waits ended; a sum above 0 is still blocked */
+    HL_LOCK_OPEN_WAITS, /* signed: waits begun less waits ended. 0 with HL_SEES_BLOCKING. */
 };
 
-enum hl_wait_value { HL_WAIT_COUNT, HL_WAIT_NS, HL_WAIT_MAX_NS };
+enum hl_wait_value {
+    HL_WAIT_COUNT,
+    HL_WAIT_NS,
+    HL_WAIT_MAX_NS,
+    HL_WAIT_SPUN_NS, /* the part that was spent on a CPU, for locks that spin */
+};
+
 enum hl_timed_value { HL_TIMED_COUNT, HL_TIMED_NS }; /* IDLE and SEGMENT */
 enum hl_tripwire_value { HL_TRIP_ALLOCS, HL_TRIP_BYTES, HL_TRIP_LOCKS };
 
@@ -73,6 +84,7 @@ enum hl_tripwire_value { HL_TRIP_ALLOCS, HL_TRIP_BYTES, HL_TRIP_LOCKS };
 enum {
     HL_KEY_CLASS_MASK = 0x7f,
     HL_KEY_REALLOC = 1 << 7,      /* heap: made by growing or shrinking a block */
+    HL_KEY_WAIT_ONLY = 1 << 7,    /* locks: of a call that is seen only when it blocks */
     HL_KEY_READ_SIDE = 1 << 8,    /* locks: a shared acquisition of an rwlock */
     HL_KEY_IN_ALLOCATOR = 1 << 9, /* locks: taken inside the allocator, serving the size class */
     HL_KEY_KIND_SHIFT = 10,
@@ -107,6 +119,30 @@ static inline unsigned hl_key_kind(uint64_t key)
 static inline uint64_t hl_key_with_kind(uint64_t key, enum hl_counter_kind kind)
 {
     return key ^ (uint64_t)(hl_key_kind(key) ^ kind) << HL_KEY_KIND_SHIFT;
+}
+
+/* What the recorder knew of a wait with HL_KEY_WAIT_ONLY. The reader has the last word, since it
+ * can name the frames. It takes the place of the size class, so a wait in the allocator has none.
+ */
+enum hl_wait_nature {
+    HL_NATURE_LOCK = 0,
+    HL_NATURE_USED_AS_LOCK = 1, /* a semaphore that was posted by a thread that had taken it */
+    HL_NATURE_IDLE = 2,
+    HL_NATURE_UNKNOWN = 3,
+    HL_NATURE_CONDITION = 4, /* until it is signalled */
+    HL_NATURE_INPUT = 5,     /* no wait of ours at all, unless its frames are a lock's */
+};
+
+static inline unsigned hl_key_nature(uint64_t key)
+{
+    return key & HL_KEY_WAIT_ONLY && !(key & HL_KEY_IN_ALLOCATOR) ? key & HL_KEY_CLASS_MASK
+                                                                  : HL_NATURE_LOCK;
+}
+
+/* The bits of a key's shape that are not its kind. */
+static inline uint64_t hl_key_traits(uint64_t key)
+{
+    return key & ((1 << HL_KEY_KIND_SHIFT) - 1);
 }
 
 static inline uint32_t hl_detail_lock(uint32_t detail)

@@ -10,7 +10,9 @@
  *   4. Add the tables' counters that those records do not hold: none if the table has a COUNTS
  *      record with a later sequence, otherwise the ones after those with the same sequence.
  *      If they are a tick ahead of the records, that tick began at `due_tick_ns`.
- * Sealing appends 3 and 4 as chunks, then SUMMARY and an END chunk, and removes this file. */
+ *   5. Of the threads' states, which are copied before step 1, keep the waits whose serial is still
+ *      the same. All those went on together.
+ * Sealing appends 3 to 5 as chunks, then SUMMARY and an END chunk, and removes this file. */
 #ifndef HEAPLOCK_FORMAT_LIVE_H
 #define HEAPLOCK_FORMAT_LIVE_H
 
@@ -35,12 +37,14 @@ struct hl_live_header {
     uint32_t tick;            /* the current one */
     uint64_t due_tick_ns; /* when the next tick began, if tables have it before the stream does */
     struct hl_summary summary;
-    struct hl_presence presence; /* not in version 1 */
+    struct hl_presence presence; /* not in version 1, nor is the rest */
+    uint64_t cycles_ratio;       /* as in control.h */
+    uint64_t cycles_origin_ns;   /* the time of cycle 0, as of this tick; it may wrap */
 };
 
 _Static_assert(sizeof(struct hl_live_header) <= HL_LIVE_FIRST_AREA, "the header must fit");
 
-enum hl_area_type { HL_AREA_PADDING = 1, HL_AREA_STAGE = 2, HL_AREA_TABLE = 3 };
+enum hl_area_type { HL_AREA_PADDING = 1, HL_AREA_STAGE = 2, HL_AREA_TABLE = 3, HL_AREA_THREAD = 4 };
 
 /* Areas lie end to end from HL_LIVE_FIRST_AREA to `areas_end`. */
 struct hl_area {
@@ -55,6 +59,34 @@ struct hl_stage {
     uint64_t used;
     uint8_t records[];
 };
+
+enum { HL_MAX_HOLDS = 48, HL_MAX_TAKEN = 8 };
+
+/* A lock that a thread holds, or waits for. */
+struct hl_hold {
+    const void *lock;
+    uint64_t key; /* of its LOCK counter */
+    uint32_t group, weight;
+    uint64_t start_cycles;
+    uint16_t counter_hint;
+};
+
+/* What a thread holds and waits for now. Each list ends at its first null lock. */
+struct hl_thread_state {
+    struct hl_area area;
+    uint32_t thread, tid;
+    uint32_t wait_serial; /* odd while the thread waits, and the next five are set */
+    uint32_t wait_flags;  /* hl_wait_flag bits */
+    const void *awaited;
+    uint64_t wait_key, wait_start_cycles;
+    uint32_t wait_group;
+    uint32_t owner_tid;                 /* of the awaited mutex as the wait began, or 0 */
+    uint64_t released_cycles;           /* when it last unlocked what another thread waited for */
+    const void *taken[HL_MAX_TAKEN];    /* wait-only locks, newest first */
+    struct hl_hold holds[HL_MAX_HOLDS]; /* outermost first */
+};
+
+_Static_assert(sizeof(struct hl_thread_state) % HL_LIVE_ALIGNMENT == 0, "it must be a whole area");
 
 /* A counter of this kind only ends the ones before it, and has their tick and epoch. So a thread
  * moves on to a new tick without writing to the stream. Not in version 1. */

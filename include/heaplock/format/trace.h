@@ -53,7 +53,7 @@ struct hl_chunk_header {
 
 /* A record is a tag byte, a varint length and its fields, and never spans chunks. Fields are
  * varints unless marked: `text` is a varint length and bytes, `signed` is zigzag. Readers ignore
- * fields past those they know. Fields after a semicolon are absent in version 1, and then read
+ * fields past those they know. A record may end at a semicolon, and the rest then reads
  * as 0. Ids count from 1 in order of definition, 0 means none, and a definition precedes its use.
  */
 enum hl_record_tag {
@@ -64,7 +64,8 @@ enum hl_record_tag {
      * tick interval, sample bytes (0 if exact), lock sample period (0 if exact),
      * notes (hl_process_note bits), text host, text executable, text path of the module that
      * provides malloc, text arguments (each ends in NUL); inode of the PID namespace that the pids
-     * belong to, CPU quota in thousandths of a CPU. The parent is 0 if outside that namespace. */
+     * belong to, CPU quota in thousandths of a CPU; hl_sight bits. The parent is 0 if outside that
+     * namespace. */
     HL_RECORD_PROCESS = 2,
     /* Defines a module: text path, text build ID (raw), file size, file mtime in Unix ns.
      * Size and mtime are 0 when there is a build ID. The executable is module 1. */
@@ -105,7 +106,8 @@ enum hl_record_tag {
     /* One run of a segment: context inside it, start time, duration. Rate-limited. */
     HL_RECORD_SPAN = 17,
     /* One long wait: waiter's context, waiter's node, lock, start time, duration, then the context
-     * and node of its main holder (0 and 0 if unknown). Rate-limited. */
+     * and node of its main holder (0 and 0 if unknown); hl_key_traits of its counter. Rate-limited.
+     */
     HL_RECORD_LONG_WAIT = 18,
     /* A custom metric: time, name, IEEE double bits. Rate-limited; a tick's last value is kept. */
     HL_RECORD_METRIC = 19,
@@ -125,6 +127,14 @@ enum hl_record_tag {
     /* Last record of a sealed image: the fields of struct hl_summary in order. Version 1 ends
      * with the losses. */
     HL_RECORD_SUMMARY = 24,
+    /* A wait that has not ended: context, node, lock, hl_key_traits, the lock's address, start
+     * time, hl_wait_flag bits, the thread known to own the mutex or 0, and a time at which it was
+     * seen to go on or 0. These and the next come from the live file, just before the summary. */
+    HL_RECORD_OPEN_WAIT = 25,
+    /* A lock that is held while such a wait goes on: thread, context, node, lock, hl_key_traits,
+     * the lock's address, start time. Of a wait-only lock, just the thread and address are known.
+     */
+    HL_RECORD_HELD = 26,
 
     /* The events file holds SAMPLE records and these. */
     /* time, hl_command, text name (of a mark or snapshot; may be empty). Applies to every image. */
@@ -165,7 +175,22 @@ enum hl_process_note {
     /* These two come in the summary. Such libraries' calls do not reach the hooks. */
     HL_NOTE_DLMOPEN = 1 << 7,
     HL_NOTE_DEEPBIND = 1 << 8,
-    HL_NOTE_LAST = HL_NOTE_DEEPBIND,
+    HL_NOTE_GO = 1 << 9,
+    HL_NOTE_LIBC_LOCKS_REFUSED = 1 << 10, /* --libc-locks could not change glibc's code */
+    HL_NOTE_OPENMP_LATE = 1 << 11,        /* only readers set it, from the modules */
+    HL_NOTE_LAST = HL_NOTE_OPENMP_LATE,
+};
+
+/* What a recorder saw, beside the heap and pthread's locks. */
+enum hl_sight {
+    HL_SEES_BLOCKING = 1 << 0, /* futexes, semaphores and the like, and waits that are still open */
+    HL_SEES_OPENMP = 1 << 1,
+    HL_SEES_LIBC_LOCKS = 1 << 2,
+};
+
+enum hl_wait_flag {
+    HL_WAIT_HAS_DEADLINE = 1 << 0,
+    HL_WAIT_NEEDS_HOLDER = 1 << 1, /* it cannot end until each thread that holds the lock lets go */
 };
 
 /* What its starter knew would keep a program from being recorded. */
@@ -184,7 +209,21 @@ enum hl_pseudo_frame {
 };
 
 /* A reader takes a kind that it does not know for a lock with no special traits. */
-enum hl_lock_kind { HL_LOCK_MUTEX = 0, HL_LOCK_RWLOCK = 1, HL_LOCK_KINDS };
+enum hl_lock_kind {
+    HL_LOCK_MUTEX = 0,
+    HL_LOCK_RWLOCK = 1,
+    /* The rest are seen only when they make a thread wait. */
+    HL_LOCK_FUTEX = 2,
+    HL_LOCK_SEMAPHORE = 3,
+    HL_LOCK_BARRIER = 4,
+    HL_LOCK_SPIN = 5,
+    HL_LOCK_OPENMP = 6,
+    HL_LOCK_CRITICAL = 7, /* OpenMP's one critical section without a name */
+    HL_LOCK_ARENA = 8,    /* of glibc's malloc */
+    HL_LOCK_LIBC = 9,     /* any other of glibc's own, such as a stream's */
+    HL_LOCK_RUNTIME = 10, /* a runtime's lock that is known by its frames, and not its address */
+    HL_LOCK_KINDS,
+};
 
 enum hl_lock_origin {
     HL_LOCK_GLOBAL = 0,      /* place is a module, offset an ELF virtual address */

@@ -1,0 +1,35 @@
+/* What is known of the frames in which runtimes block. A futex, semaphore or condition variable
+ * does not say whether it stands for a lock, but the function that waits on it does. */
+#ifndef MODEL_RUNTIME_FRAMES_H
+#define MODEL_RUNTIME_FRAMES_H
+
+#include <stdbool.h>
+
+enum frame_meaning {
+    MEANS_NOTHING, /* it is on the way to a frame that may */
+    MEANS_LOCK,
+    MEANS_IDLE,
+    MEANS_OTHER,
+    MEANS_THREAD_ENDS, /* of a frame that wakes: whoever waited was joining this thread */
+};
+
+enum {
+    FRAME_YIELDS = 1 << 0,       /* a frame further out may know better */
+    FRAME_IS_CALLER = 1 << 1,    /* it is more than a wrapper for the wait, and so can be a site */
+    FRAME_ON_CONDITION = 1 << 2, /* says nothing of other kinds of wait */
+    /* The thread sleeps on something of its own, so the lock is named for its caller: NAME@CALLER.
+     */
+    FRAME_NAMES_BY_CALLER = 1 << 3,
+};
+
+struct runtime_frame {
+    const char *pattern; /* for the name without template arguments */
+    enum frame_meaning meaning;
+    unsigned traits;
+    const char *lock_name; /* null to go by the address */
+};
+
+/* Null if the function is not in the table. */
+const struct runtime_frame *runtime_frame_find(const char *function);
+
+#endif

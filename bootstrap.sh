@@ -16,10 +16,10 @@ test_packages=(
     git g++ clang make binutils libcmocka-dev python3-pytest python3-pytest-xdist
     clang-format clang-tidy shellcheck flake8
     sqlite3 redis-server libjemalloc2 libtcmalloc-minimal4 libmimalloc-dev
-    golang-go python3-jsonschema bindfs strace
+    golang-go python3-jsonschema bindfs strace libabsl-dev libglib2.0-dev
 )
 # Not in every release under these names.
-test_extras=(libclang-rt-dev chromium)
+test_extras=(libclang-rt-dev libomp-dev chromium)
 
 case "${1:-}" in
 "") wanted=("${build_packages[@]}") extras=("${build_extras[@]}") ;;

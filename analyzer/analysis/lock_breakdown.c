@@ -94,6 +94,10 @@ ranking rank_locks(const struct profile *profile, enum metric metric)
     ranking list = {0};
     for (uint32_t id = 0; id < profile->locks.count; id++) {
         const struct lock *lock = &profile->locks.items[id];
+        const int64_t *sums = lock->tally.sums;
+        if (lock_kind_is_wait_only(lock->kind) && !sums[SUM_WAIT_NS] && !sums[SUM_CAUSED_WAIT_NS] &&
+            !sums[metric_table[metric].sum])
+            continue;
         ranking_add(&list, profile, metric, (struct ranked){id, lock->name, &lock->tally, 0},
                     false);
     }

@@ -21,7 +21,8 @@ struct lock_breakdown {
 struct lock_breakdown *lock_stories(const struct profile *profile);
 void lock_stories_free(struct lock_breakdown *stories, const struct profile *profile);
 
-/* The locks with any events, sorted; among equals the most used first. */
+/* The locks with any events, sorted; among equals the most used first. A futex or the like that is
+ * not known to be a lock is left out, unless it has some of the metric. */
 ranking rank_locks(const struct profile *profile, enum metric metric);
 
 #endif

@@ -12,6 +12,7 @@ static int run_locks(const struct arguments *arguments, struct error *error)
         json_t *object = json_document(profile);
         json_object_set_new(object, "deadlocks", deadlocks_json(profile));
         json_object_set_new(object, "locks", locks_json(profile, by, arguments->top));
+        json_object_set_new(object, "other_waits", other_waits_json(profile, arguments->top));
         json_print(object, stdout);
     } else {
         render_locks(&arguments->out, profile, by, option_top(arguments, 0));
@@ -26,7 +27,8 @@ const struct command locks_command = {
     .summary = "Who waits for which lock, and who made them wait?",
     .description = "A lock is named for its global variable, or else for the function that\n"
                    "initialised (init@), allocated (alloc@) or first used it (use@). All locks\n"
-                   "from one place are one row. Use --lock NAME to see one in detail.",
+                   "from one place are one row. Use --lock NAME to see one in detail. Deadlocks\n"
+                   "come first, and waits that may not be for a lock last.",
     .takes = TAKES_JSON | TAKES_FORMAT | TAKES_BY | TAKES_TOP | TAKES_FILTERS,
     .min_operands = 1,
     .max_operands = ANY_NUMBER,

@@ -95,7 +95,8 @@ static const struct runtime_frame table[] = {
     {"_PyThreadState_*tach", MEANS_LOCK, GIL},
     {"_Py_HandlePending", MEANS_LOCK, GIL},
     {"_PyEval_EvalFrameDefault", MEANS_LOCK, GIL},
-    {"PyThread_release_lock", MEANS_NOTHING, .traits = FRAME_IS_CALLER},
+    {"PyThread_release_lock", MEANS_THREAD_ENDS,
+     .traits = FRAME_YIELDS | FRAME_IS_CALLER | FRAME_IF_ALONE},
     {"release_sentinel", MEANS_THREAD_ENDS, .traits = FRAME_IS_CALLER},
     {"PyThreadState_Clear", MEANS_THREAD_ENDS, .traits = FRAME_IS_CALLER},
     /* clang-format on */

@@ -20,6 +20,7 @@ enum {
     /* The thread sleeps on something of its own, so the lock is named for its caller: NAME@CALLER.
      */
     FRAME_NAMES_BY_CALLER = 1 << 3,
+    FRAME_IF_ALONE = 1 << 4, /* holds only on a stack of nothing but the runtime's own frames */
 };
 
 struct runtime_frame {

@@ -4,7 +4,7 @@
 #include "model/runtime_frames.h"
 
 /* A stripped runtime has a few functions without names between its wait and one that it exports. */
-enum { MOST_UNNAMED_FRAMES = 3 };
+enum { MOST_UNNAMED_FRAMES = 4 };
 
 struct verdict {
     enum frame_meaning meaning; /* MEANS_NOTHING if the frames do not say */
@@ -93,7 +93,7 @@ static const struct runtime_frame *find_row(const struct image_stacks *stacks, u
         if (row->meaning && !(row->traits & FRAME_YIELDS))
             break;
     }
-    return deciding;
+    return deciding && deciding->traits & FRAME_IF_ALONE && at.source ? NULL : deciding;
 }
 
 static const char *find_caller(const struct image_stacks *stacks, uint32_t node)

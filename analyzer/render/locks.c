@@ -137,7 +137,7 @@ static void render_story(const struct output *out, const struct profile *profile
     free(place);
     if (sums[SUM_CONTENDED])
         render_wait_figures(out, profile, lock);
-    else if (!sums[SUM_TIMEOUTS])
+    else if (!sums[SUM_TIMEOUTS] && !profile->unmeasured[METRIC_WAIT_NS])
         output_item(out, STYLE_PLAIN, "nobody waited for it");
     if (lock->open_waits)
         output_item(out, STYLE_WARNING, "%s of those waits had not ended",
@@ -213,19 +213,6 @@ static void render_other_waits(const struct output *out, const struct profile *p
     vec_free(&locks);
 }
 
-/* A futex or semaphore that only idled, or may have, is listed apart. */
-static ranking rank_known_locks(const struct profile *profile, enum metric by)
-{
-    ranking locks = rank_locks(profile, by);
-    size_t kept = 0;
-    vec_each (row, &locks)
-        if (!lock_kind_is_wait_only(profile->locks.items[row->id].kind) ||
-            row->tally->sums[SUM_WAIT_NS] || row->tally->sums[SUM_CAUSED_WAIT_NS])
-            locks.items[kept++] = *row;
-    locks.count = kept;
-    return locks;
-}
-
 static const char *absence_of_waits(const struct profile *profile)
 {
     if (profile->totals.sums[SUM_WAIT_NS])
@@ -240,7 +227,7 @@ void render_locks(const struct output *out, const struct profile *profile, enum 
 {
     render_profile_header(out, profile);
     render_deadlocks(out, profile);
-    ranking locks = rank_known_locks(profile, by);
+    ranking locks = rank_locks(profile, by);
     size_t all = locks.count;
     locks.count = MIN(all, top ? top : LOCK_ROWS);
     if (all)

@@ -9,7 +9,8 @@
 /* `top` limits the locks, and each one's lists; 0 gives about a screen. */
 void render_locks(const struct output *out, const struct profile *profile, enum metric by,
                   size_t top);
-/* The array for the key "locks". */
+/* The values for the keys "locks" and "other_waits". */
 json_t *locks_json(const struct profile *profile, enum metric by, size_t top);
+json_t *other_waits_json(const struct profile *profile, size_t top);
 
 #endif

@@ -57,20 +57,6 @@ static json_t *side_json(const struct profile *profile, const struct tally *tall
     return object;
 }
 
-static json_t *other_waits_json(const struct profile *profile, const struct lock *lock,
-                                const struct lock_breakdown *breakdown, size_t top)
-{
-    const struct tally *waits = &lock->other_waits;
-    return json_pack("{so so so so so so so}", "count",
-                     json_figure((double)waits->sums[SUM_CONTENDED]), "p50_ns",
-                     json_figure(tally_wait_percentile_ns(waits, 50, SUM_CONTENDED)), "p95_ns",
-                     json_figure(tally_wait_percentile_ns(waits, 95, SUM_CONTENDED)), "p99_ns",
-                     json_figure(tally_wait_percentile_ns(waits, 99, SUM_CONTENDED)), "max_ns",
-                     json_figure(tally_wait_percentile_ns(waits, 100, SUM_CONTENDED)), "waiters",
-                     PARTS_JSON(&breakdown->other_waiters, METRIC_OTHER_WAIT_NS), "wakers",
-                     PARTS_JSON(&breakdown->wakers, METRIC_OTHER_WAIT_NS));
-}
-
 json_t *locks_json(const struct profile *profile, enum metric by, size_t top)
 {
     ranking locks = rank_locks(profile, by);
@@ -95,14 +81,49 @@ json_t *locks_json(const struct profile *profile, enum metric by, size_t top)
                       "allocators",
                       PARTS_JSON(&breakdown->allocators, METRIC_LOCKED_ALLOCS, METRIC_LOCKED_BYTES),
                       "origin_stack", json_stack(profile, lock->origin_node)));
-        if (lock->tally.sums[SUM_OTHER_WAIT_NS])
-            json_object_set_new(row, "other_waits",
-                                other_waits_json(profile, lock, breakdown, top));
         if (lock->kind == HL_LOCK_RWLOCK) {
             json_object_set_new(row, "read", side_json(profile, &lock->read_side));
             json_object_set_new(row, "write", side_json(profile, &lock->write_side));
         }
         json_array_append_new(list, row);
+    }
+    lock_stories_free(stories, profile);
+    vec_free(&locks);
+    return list;
+}
+
+static json_t *other_wait_json(const struct profile *profile, const struct lock *lock,
+                               const struct lock_breakdown *breakdown, size_t top)
+{
+    static const struct {
+        const char *key;
+        unsigned percent;
+    } ranks[] = {{"p50_ns", 50}, {"p95_ns", 95}, {"p99_ns", 99}, {"max_ns", 100}};
+    const struct tally *waits = &lock->other_waits;
+    json_t *row = json_pack("{so ss so so so so}", "name", json_text(lock->name), "type",
+                            lock_kind_name(lock->kind), "other_wait_ns",
+                            json_figure((double)waits->sums[SUM_WAIT_NS]), "waits",
+                            json_figure((double)waits->sums[SUM_CONTENDED]), "waiters",
+                            PARTS_JSON(&breakdown->other_waiters, METRIC_OTHER_WAIT_NS), "wakers",
+                            PARTS_JSON(&breakdown->wakers, METRIC_OTHER_WAIT_NS));
+    for (size_t i = 0; i < COUNT_OF(ranks); i++)
+        json_object_set_new(
+            row, ranks[i].key,
+            json_figure(tally_wait_percentile_ns(waits, ranks[i].percent, SUM_CONTENDED)));
+    return row;
+}
+
+json_t *other_waits_json(const struct profile *profile, size_t top)
+{
+    if (profile->unmeasured[METRIC_OTHER_WAIT_NS])
+        return json_null();
+    ranking locks = rank_locks(profile, METRIC_OTHER_WAIT_NS);
+    struct lock_breakdown *stories = lock_stories(profile);
+    json_t *list = json_array();
+    for (size_t i = 0; i < locks.count && i < top && locks.items[i].value > 0; i++) {
+        uint32_t id = locks.items[i].id;
+        json_array_append_new(
+            list, other_wait_json(profile, &profile->locks.items[id], &stories[id], top));
     }
     lock_stories_free(stories, profile);
     vec_free(&locks);

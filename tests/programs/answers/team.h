@@ -28,7 +28,7 @@ static inline void await_mutex_waiter(pthread_mutex_t *mutex)
 /* Each is given its index, and a small stack. */
 static inline void run_team(long count, void *(*body)(void *))
 {
-    pthread_t *threads = calloc(count, sizeof *threads);
+    pthread_t *threads = (pthread_t *)calloc(count, sizeof *threads);
     pthread_attr_t small;
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, 65536);

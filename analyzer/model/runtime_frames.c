@@ -55,7 +55,7 @@ static const struct runtime_frame table[] = {
     {"g_pointer_bit_lock*", .meaning = MEANS_LOCK},
     {"g_futex_wait", .meaning = MEANS_NOTHING},
     {"g_cond_wait*", .meaning = MEANS_IDLE},
-    {"libglib-2.0.so*+0x*", MEANS_LOCK, .traits = FRAME_IS_CALLER},
+    {"libglib-2.0.so*+0x*", MEANS_LOCK, .traits = FRAME_ON_FUTEX | FRAME_IS_CALLER},
 
     /* MariaDB and InnoDB */
     {"srw_mutex_impl::wait*", .meaning = MEANS_LOCK},
@@ -66,6 +66,9 @@ static const struct runtime_frame table[] = {
     {"MDL_wait::timed_wait", MEANS_LOCK, FRAME_ON_CONDITION | PARKS("metadata lock")},
     {"thr_multi_lock", MEANS_LOCK, FRAME_ON_CONDITION | PARKS("table lock")},
     {"psi_cond_*wait", .meaning = MEANS_NOTHING},
+    /* Stripped, its futexes are still all locks, and a statement's waits are not for work. */
+    {"mariadbd+0x*", MEANS_LOCK, .traits = FRAME_ON_FUTEX | FRAME_IS_CALLER},
+    {"handler::*", MEANS_OTHER, .traits = FRAME_ON_CONDITION | FRAME_IS_CALLER},
 
     /* PostgreSQL */
     {"LWLockAcquire*", MEANS_LOCK, PARKS("LWLock")},

@@ -3,9 +3,6 @@
 #include "model/names.h"
 #include "model/runtime_frames.h"
 
-/* A stripped runtime has a few functions without names between its wait and one that it exports. */
-enum { MOST_UNNAMED_FRAMES = 4 };
-
 struct verdict {
     enum frame_meaning meaning; /* MEANS_NOTHING if the frames do not say */
     uint32_t lock;              /* an id past the image's own, or 0 to keep the counter's */
@@ -63,32 +60,38 @@ static uint32_t name_lock(struct wait_judge *judge, const char *name, const char
     return id;
 }
 
-/* Whether a frame that is not in the table may be part of the runtime that waits. */
+/* Whether a frame that is not in the table may be part of the runtime that waits. Stripped, that
+ * has functions without names between its wait and one that it exports. */
 static bool is_passed_over(const struct stack_cursor *at,
-                           const struct symbol_module *waiting_module, unsigned *unnamed_frames)
+                           const struct symbol_module *waiting_module)
 {
     if (!at->named)
-        return at->module && at->module == waiting_module &&
-               ++*unnamed_frames <= MOST_UNNAMED_FRAMES;
+        return at->module && at->module == waiting_module;
     enum role role = stack_cursor_role(at);
     return role == ROLE_RUNTIME || role == ROLE_PRIMITIVE;
 }
 
+static bool applies(const struct runtime_frame *row, unsigned nature, bool is_in_waiting_module)
+{
+    return row && !(row->traits & FRAME_ON_CONDITION && nature != HL_NATURE_CONDITION) &&
+           !(row->traits & FRAME_ON_FUTEX && nature != HL_NATURE_UNKNOWN) &&
+           !(row->traits & FRAME_IS_CALLER && !is_in_waiting_module);
+}
+
 /* The row that has the last word, among the frames up to the first of the program's own. */
 static const struct runtime_frame *find_row(const struct image_stacks *stacks, uint32_t node,
-                                            bool is_condition)
+                                            unsigned nature)
 {
     const struct runtime_frame *deciding = NULL;
-    unsigned unnamed_frames = 0;
     struct stack_cursor at = stack_cursor_at(stacks, node);
     for (const struct symbol_module *waiting_module = at.module; at.source;
          stack_cursor_step(&at)) {
         const struct runtime_frame *row = runtime_frame_find(at.source->function);
-        if (!row && is_passed_over(&at, waiting_module, &unnamed_frames))
-            continue;
-        if (!row || (row->traits & FRAME_ON_CONDITION && !is_condition) ||
-            (row->traits & FRAME_IS_CALLER && at.module != waiting_module))
+        if (!applies(row, nature, at.module == waiting_module)) {
+            if (is_passed_over(&at, waiting_module))
+                continue;
             break;
+        }
         deciding = row->meaning ? row : deciding;
         if (row->meaning && !(row->traits & FRAME_YIELDS))
             break;
@@ -116,13 +119,13 @@ static bool is_declared_a_lock(const struct wait_judge *judge, uint32_t node)
     return at.source;
 }
 
-static struct verdict read_frames(struct wait_judge *judge, uint32_t node, bool is_condition)
+static struct verdict read_frames(struct wait_judge *judge, uint32_t node, unsigned nature)
 {
-    uint32_t id = id_map_intern(&judge->verdict_ids, id_pair(node, is_condition),
+    uint32_t id = id_map_intern(&judge->verdict_ids, id_pair(node, nature),
                                 (uint32_t)judge->verdicts.count + 1);
     if (id <= judge->verdicts.count)
         return judge->verdicts.items[id - 1];
-    const struct runtime_frame *row = find_row(judge->stacks, node, is_condition);
+    const struct runtime_frame *row = find_row(judge->stacks, node, nature);
     struct verdict verdict = {.meaning = row ? row->meaning : MEANS_NOTHING};
     if (row && row->lock_name)
         verdict.lock = name_lock(
@@ -140,7 +143,7 @@ static struct verdict judge_wait(struct wait_judge *judge, unsigned nature, uint
 {
     if (nature == HL_NATURE_LOCK)
         return (struct verdict){MEANS_LOCK, 0};
-    struct verdict verdict = read_frames(judge, waiter, nature == HL_NATURE_CONDITION);
+    struct verdict verdict = read_frames(judge, waiter, nature);
     if (verdict.meaning == MEANS_LOCK)
         return verdict;
     if (nature == HL_NATURE_INPUT)
@@ -148,8 +151,9 @@ static struct verdict judge_wait(struct wait_judge *judge, unsigned nature, uint
     if (verdict.meaning == MEANS_IDLE || verdict.meaning == MEANS_OTHER)
         return verdict;
     if (nature == HL_NATURE_USED_AS_LOCK)
-        verdict.meaning =
-            read_frames(judge, waker, false).meaning == MEANS_THREAD_ENDS ? MEANS_IDLE : MEANS_LOCK;
+        verdict.meaning = read_frames(judge, waker, nature).meaning == MEANS_THREAD_ENDS
+                              ? MEANS_IDLE
+                              : MEANS_LOCK;
     else
         verdict.meaning =
             nature == HL_NATURE_IDLE || nature == HL_NATURE_CONDITION ? MEANS_IDLE : MEANS_OTHER;

@@ -132,8 +132,11 @@ static void render_story(const struct output *out, const struct profile *profile
     const int64_t *sums = lock->tally.sums, *reads = lock->read_side.sums;
     char *place =
         location_text(profile, node_location(profile, node_site(profile, lock->origin_node)));
-    output_heading(out, "%s (%s, %s%s%s)", lock->name, lock_kind_name(lock->kind), lock->origin,
-                   *place ? " at " : "", place);
+    if (lock->kind == HL_LOCK_RUNTIME)
+        output_heading(out, "%s (a runtime's lock, known by its frames)", lock->name);
+    else
+        output_heading(out, "%s (%s, %s%s%s)", lock->name, lock_kind_name(lock->kind), lock->origin,
+                       *place ? " at " : "", place);
     free(place);
     if (sums[SUM_CONTENDED])
         render_wait_figures(out, profile, lock);

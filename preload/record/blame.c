@@ -64,7 +64,7 @@ static void merge_shares(struct ledger *ledger, struct waiter *waiter)
             share->held += twin->held;
             share->untold_ns += twin->untold_ns;
             share->next = twin->next;
-            pool_give(&ledger->cells, twin);
+            pocket_give(ledger->pocket, ledger->cells, twin);
             waiter->share_count--;
         }
     }
@@ -77,7 +77,7 @@ static void add_share(struct ledger *ledger, struct waiter *waiter, uint64_t hol
         waiter->shares->held += held;
         return;
     }
-    struct share *share = pool_take(&ledger->cells);
+    struct share *share = pocket_take(ledger->pocket, ledger->cells);
     if (!share)
         return;
     *share = (struct share){.next = waiter->shares, .holder = holder, .held = held};
@@ -95,13 +95,13 @@ static uint64_t take_reader(struct ledger *ledger, struct awaited_lock *lock, ui
         return 0;
     uint64_t came_at = reader->came_at;
     LL_DELETE(lock->readers, reader);
-    pool_give(&ledger->cells, reader);
+    pocket_give(ledger->pocket, ledger->cells, reader);
     return came_at;
 }
 
 static void add_reader(struct ledger *ledger, struct awaited_lock *lock, uint32_t tid)
 {
-    struct reader *reader = pool_take(&ledger->cells);
+    struct reader *reader = pocket_take(ledger->pocket, ledger->cells);
     if (!reader)
         return;
     *reader = (struct reader){lock->readers, lock->clock, tid};
@@ -196,7 +196,7 @@ static void remove_waiter(struct ledger *ledger, struct awaited_lock *lock, stru
     for (struct share *share = NULL; (share = waiter->shares);) {
         uint64_t holder = share->holder, held = share->held;
         waiter->shares = share->next;
-        pool_give(&ledger->cells, share);
+        pocket_give(ledger->pocket, ledger->cells, share);
         if (waiter != lock->waiters)
             add_share(ledger, waiter->prev, holder, held);
     }
@@ -206,7 +206,7 @@ static void remove_waiter(struct ledger *ledger, struct awaited_lock *lock, stru
     while (lock->readers)
         take_reader(ledger, lock, lock->readers->tid);
     LL_DELETE(ledger->locks, lock);
-    pool_give(&ledger->cells, lock);
+    pocket_give(ledger->pocket, ledger->cells, lock);
 }
 
 static uint64_t end_wait(struct ledger *ledger, struct awaited_lock *lock,
@@ -219,7 +219,7 @@ static uint64_t end_wait(struct ledger *ledger, struct awaited_lock *lock,
         tell_caused(lock, event->waiter, sink);
         remove_waiter(ledger, lock, event->waiter);
     }
-    pool_give(&ledger->cells, event->waiter);
+    pocket_give(ledger->pocket, ledger->cells, event->waiter);
     return main_holder;
 }
 
@@ -228,7 +228,8 @@ static struct awaited_lock *find_lock(struct ledger *ledger, const struct blame_
 {
     struct awaited_lock *lock = NULL;
     LL_SEARCH_SCALAR(ledger->locks, lock, lock, event->lock);
-    if (!lock && event->kind == BLAME_WAITER_CAME && (lock = pool_take(&ledger->cells))) {
+    if (!lock && event->kind == BLAME_WAITER_CAME &&
+        (lock = pocket_take(ledger->pocket, ledger->cells))) {
         *lock = (struct awaited_lock){ledger->locks, event->lock, .cycles = event->cycles};
         ledger->locks = lock;
     }

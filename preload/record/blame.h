@@ -47,10 +47,11 @@ struct blame_event {
     };
 };
 
-/* A zeroed one is empty. */
+/* With only `cells` set, it is empty. */
 struct ledger {
     struct awaited_lock *locks;
-    struct pool cells;
+    struct pool *cells;
+    struct pocket *pocket; /* of the thread that is telling it; may be null */
 };
 
 /* What the counters of a wait's holders need to know of it. */

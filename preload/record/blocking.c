@@ -58,10 +58,10 @@ bool blocking_begin(struct blocking *blocking, hook_frame frame)
     blocking->start_cpu_ns = spins(blocking->kind) ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     wait->hold.start_cycles = clock_cycles();
     if (blocking->lock)
-        wait->waiter =
-            contention_join((struct blame_event){.kind = BLAME_WAITER_CAME,
-                                                 .lock = contention_wait_only(blocking->lock),
-                                                 .cycles = wait->hold.start_cycles});
+        wait->waiter = contention_join(
+            thread, (struct blame_event){.kind = BLAME_WAITER_CAME,
+                                         .lock = contention_wait_only(blocking->lock),
+                                         .cycles = wait->hold.start_cycles});
     waits_begin(thread, wait, blocking->flags, 0, frame);
     errno = saved_errno;
     return true;
@@ -99,7 +99,7 @@ void blocking_end(struct blocking *blocking, enum blocking_outcome outcome, hook
     bool gave_up = counts && is_lock && outcome == BLOCKING_TIMED_OUT;
     const void *ledger_lock = contention_wait_only(blocking->lock);
     wait->hold.key = (wait->hold.key & ~(uint64_t)HL_KEY_SHAPE_MASK) | traits_of(blocking);
-    waits_post_end(wait,
+    waits_post_end(thread, wait,
                    (struct blame_event){.kind = counts && !gave_up ? BLAME_WAITER_ACQUIRED
                                                                    : BLAME_WAITER_GAVE_UP,
                                         .lock = ledger_lock,
@@ -132,7 +132,7 @@ uint32_t blocking_before_wake(const void *lock, hook_frame frame)
     if (thread_is_recording(thread) && thread_stack_key(thread, frame, &event.key)) {
         event.cycles = clock_cycles();
         event.tid = thread->tid;
-        contention_post(&event);
+        contention_post(thread, &event);
     } else {
         event.key = 0;
     }

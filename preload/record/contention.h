@@ -42,9 +42,10 @@ HOT_INLINE bool contention_exists(const void *lock)
 
 /* Posts BLAME_WAITER_CAME, and returns the waiter for the event that ends the wait. Null if it
  * cannot; the wait is then charged to nobody. */
-struct waiter *contention_join(struct blame_event event);
-/* Any other event. A release is posted before the real unlock. */
-void contention_post(const struct blame_event *event);
+struct waiter *contention_join(struct thread *thread, struct blame_event event);
+/* Any other event. A release is posted before the real unlock. `thread` is the caller's, or null.
+ */
+void contention_post(struct thread *thread, const struct blame_event *event);
 /* Whether so few waits are open or unsettled that settling takes next to no time. */
 bool contention_is_brief(const void *lock);
 

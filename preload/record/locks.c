@@ -49,7 +49,7 @@ void lock_wait_begin(struct attempt *attempt, enum lock_side side, bool has_dead
         tripwire_on_wait(thread, wait->hold.key, frame);
     wait->hold.start_cycles = clock_cycles();
     wait->waiter =
-        contention_join(event_at(BLAME_WAITER_CAME, lock, side, wait->hold.start_cycles));
+        contention_join(thread, event_at(BLAME_WAITER_CAME, lock, side, wait->hold.start_cycles));
     /* For a holder whose hold is not on record. Another process's id would mean nothing. */
     bool has_owner = side == LOCK_MUTEX && !(lock->__data.__kind & MUTEX_IS_SHARED);
     waits_begin(thread, wait, HL_WAIT_NEEDS_HOLDER | (has_deadline ? HL_WAIT_HAS_DEADLINE : 0),
@@ -88,7 +88,7 @@ void lock_wait_end(struct wait *wait, enum lock_side side, enum wait_outcome out
         return;
     bool acquired = outcome == WAIT_ACQUIRED;
     struct thread *thread = acquired ? waits_enter_holding(frame) : thread_enter(frame);
-    waits_post_end(wait,
+    waits_post_end(thread, wait,
                    event_at(acquired && thread ? BLAME_WAITER_ACQUIRED : BLAME_WAITER_GAVE_UP,
                             wait->hold.lock, side, end_cycles),
                    wait_ns);
@@ -112,7 +112,7 @@ void lock_reader_came(const void *lock, hook_frame frame)
         struct blame_event event = event_at(BLAME_READER_CAME, lock, LOCK_READ, clock_cycles());
         event.state.readers -= event.state.readers > 0;
         event.tid = thread->tid;
-        contention_post(&event);
+        contention_post(thread, &event);
     }
     thread_leave(thread);
 }
@@ -122,7 +122,7 @@ static bool may_be_retaken(const void *lock, enum lock_side side)
     return side == LOCK_MUTEX && mutex_is_marked(lock) && sleepers_need_mutex(lock);
 }
 
-void lock_tell_release(const struct thread *thread, const struct hl_hold *hold, enum lock_side side,
+void lock_tell_release(struct thread *thread, const struct hl_hold *hold, enum lock_side side,
                        uint64_t end_cycles)
 {
     if (may_be_retaken(hold->lock, side))
@@ -134,7 +134,7 @@ void lock_tell_release(const struct thread *thread, const struct hl_hold *hold, 
     event.key = hold->key & ~(uint64_t)HL_KEY_SHAPE_MASK;
     event.start_cycles = hold->start_cycles;
     event.tid = thread->tid;
-    contention_post(&event);
+    contention_post(thread, &event);
 }
 
 void lock_release_unknown(struct thread *thread, const void *lock, enum lock_side side,

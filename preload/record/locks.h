@@ -104,7 +104,7 @@ HOT_INLINE bool lock_may_be_awaited(const void *lock, enum lock_side side)
 /* After a read lock is taken while others wait. */
 void lock_reader_came(const void *lock, hook_frame frame);
 /* Before the real unlock, for those who wait. */
-void lock_tell_release(const struct thread *thread, const struct hl_hold *hold, enum lock_side side,
+void lock_tell_release(struct thread *thread, const struct hl_hold *hold, enum lock_side side,
                        uint64_t end_cycles);
 /* For an unlock with no hold on record: one taken while paused, unsampled, or by another thread.
  * `owner_tid` is 0 if unknown. */

@@ -8,6 +8,7 @@
 #include "stream/capture.h"
 #include "sys/generation.h"
 #include "sys/map.h"
+#include "sys/pool.h"
 #include "unwind/stack.h"
 
 #include "heaplock/heaplock.h"
@@ -77,6 +78,7 @@ struct thread {
     uint32_t segment_depth; /* may pass the limit, and the deeper ones are then ignored */
     struct open_wait open_wait;
     struct last_wait last_wait;
+    struct pocket pocket;
     struct open_segment segments[MAX_SEGMENT_DEPTH];
     struct timeline_queue timeline;
 };

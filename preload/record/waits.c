@@ -45,14 +45,15 @@ bool waits_end(const struct wait *wait)
     return true;
 }
 
-void waits_post_end(const struct wait *wait, struct blame_event event, uint64_t wait_ns)
+void waits_post_end(struct thread *thread, const struct wait *wait, struct blame_event event,
+                    uint64_t wait_ns)
 {
     event.key = wait->hold.key;
     event.waiter = wait->waiter;
     event.wait_ns = wait_ns;
     event.group = wait->hold.group;
     if (wait->waiter)
-        contention_post(&event);
+        contention_post(thread, &event);
 }
 
 struct thread *waits_enter_holding(hook_frame frame)
@@ -71,7 +72,8 @@ static void abandon(struct thread *thread)
     if (open->sleepers)
         sleepers_leave(open->sleepers, state->awaited, false);
     if (open->waiter)
-        contention_post(&(struct blame_event){.kind = BLAME_WAITER_GAVE_UP,
+        contention_post(NULL,
+                        &(struct blame_event){.kind = BLAME_WAITER_GAVE_UP,
                                               .lock = state->wait_key & HL_KEY_WAIT_ONLY
                                                           ? contention_wait_only(state->awaited)
                                                           : state->awaited,

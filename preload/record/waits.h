@@ -24,8 +24,10 @@ void waits_begin(struct thread *thread, struct wait *wait, uint32_t flags, uint3
 /* As soon as the real call returns. False if the wait is no longer the caller's to count: a signal
  * handler forked, or it was given up for lost. */
 bool waits_end(const struct wait *wait);
-/* Tells its ledger, if it has one. `event` has its kind, lock, state and time. */
-void waits_post_end(const struct wait *wait, struct blame_event event, uint64_t wait_ns);
+/* Tells its ledger, if it has one. `event` has its kind, lock, state and time. The thread may be
+ * null. */
+void waits_post_end(struct thread *thread, const struct wait *wait, struct blame_event event,
+                    uint64_t wait_ns);
 /* For a thread that has just been given a lock, which is not yet among its holds. */
 struct thread *waits_enter_holding(hook_frame frame);
 

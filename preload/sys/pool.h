@@ -16,4 +16,29 @@ void *pool_take(struct pool *pool);
 void *pool_take_given(struct pool *pool);
 void pool_give(struct pool *pool, void *cell);
 
+enum { POOL_POCKET_CELLS = 32 };
+
+/* A few cells of any pools that one thread keeps at hand, since a pool's head is a cache line that
+ * all its users fight over. A zeroed one is empty, and a null one is passed over. */
+struct pocket {
+    uint32_t count;
+    void *cells[POOL_POCKET_CELLS];
+};
+
+HOT_INLINE void *pocket_take(struct pocket *pocket, struct pool *pool)
+{
+    return pocket && pocket->count ? pocket->cells[--pocket->count] : pool_take(pool);
+}
+
+HOT_INLINE void pocket_give(struct pocket *pocket, struct pool *pool, void *cell)
+{
+    if (!pocket || pocket->count == POOL_POCKET_CELLS) {
+        pool_give(pool, cell);
+        return;
+    }
+    pocket->cells[pocket->count] = cell;
+    SIGNAL_FENCE();
+    pocket->count++;
+}
+
 #endif

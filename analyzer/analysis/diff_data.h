@@ -22,6 +22,7 @@ struct subject {
     double *values; /* for each slot, the base runs and then the new runs; never rates */
     struct side_means total, self;
     struct side_means variance; /* of the metric itself, from sampling */
+    double wait_only;           /* the most such acquisitions in any one run */
     uint32_t first_caller;      /* an index in `calls`, or 0 */
     UT_hash_handle hh;
 };

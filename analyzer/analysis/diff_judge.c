@@ -106,6 +106,9 @@ static void add_row(struct diff *diff, const struct subject *subject, uint32_t s
         .margin =
             fmax(fabs(change.base) * diff_threshold_pct(diff, metric) / 100, floor_of(diff, slot)),
     };
+    /* How many waits there are depends on scheduling, and some count as acquisitions. */
+    if (metric == METRIC_ACQUISITIONS)
+        row.margin += subject->wait_only / (diff_is_rate(diff, metric) ? mean_seconds(diff) : 1);
     vec_push(&diff->rows, row);
 }
 
@@ -209,12 +212,24 @@ static bool comes_from_run_length(const struct diff *diff, const struct diff_row
     return !is_past(fabs(raw.new - raw.base), fabs(raw.base) * TIMING_THRESHOLD_PCT / 100);
 }
 
+/* Whether one side has waits that the other side's recorder could not have seen. */
+static bool comes_from_newer_recorder(const struct diff *diff, const struct diff_row *row)
+{
+    const struct diff_data *data = diff->data;
+    return metric_table[row->metric].domain == DOMAIN_LOCKS && row->metric != METRIC_HOLD_NS &&
+           data->subjects.items[row->subject]->wait_only > 0 &&
+           data->unmeasured[SIDE_BASE][METRIC_OTHER_WAIT_NS] !=
+               data->unmeasured[SIDE_NEW][METRIC_OTHER_WAIT_NS];
+}
+
 /* A proven difference may still not be the program's doing. */
 static void discount_row(const struct diff *diff, struct diff_row *row)
 {
     const bool *active = diff->data->subjects.items[row->subject]->active;
     if (diff->blind_spot)
         set_aside(row, VERDICT_INCONCLUSIVE, "unreliable capture");
+    else if (comes_from_newer_recorder(diff, row))
+        set_aside(row, VERDICT_INCONCLUSIVE, "older recorder");
     else if (active[SIDE_BASE] != active[SIDE_NEW] && !shows_in_total(diff, row))
         set_aside(row, VERDICT_UNCHANGED, "moved or renamed");
     else if (row->metric == METRIC_PEAK_BYTES && !shows_in_total(diff, row))

@@ -78,6 +78,7 @@ static void add_figures(const struct run *run, struct subject *subject, const st
     const double z_95 = 1.96;
     const struct diff *diff = run->diff;
     subject->active[run->side] = true;
+    subject->wait_only = fmax(subject->wait_only, (double)tally->sums[SUM_WAIT_ONLY_ACQUISITIONS]);
     for (size_t slot = 0; slot < diff->metrics.count; slot++) {
         enum metric metric = diff->metrics.items[slot];
         subject->values[slot * diff_run_count(diff) + run->index] =

@@ -77,7 +77,8 @@ static bool read_options(const struct arguments *arguments, struct recording_opt
 static bool is_urgent(const struct limitation *limitation)
 {
     static const char *const ids[] = {"own_allocator", "allocator_first", "sanitizer", "pymalloc",
-                                      "running"};
+                                      "running",       "deadlock",        "go",        "libc_locks",
+                                      "openmp"};
     for (size_t i = 0; i < COUNT_OF(ids); i++)
         if (strcmp(limitation->id, ids[i]) == 0)
             return true;

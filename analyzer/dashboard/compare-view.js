@@ -145,7 +145,8 @@ export function createCompareView() {
     );
     fillNotices(notices, pruningNotices(data.current));
     const sides = [first, second].map(
-      ({ value }) => new Selection(data.metrics, data.current, { from: -1, to: Number(value) }, state),
+      ({ value }) =>
+        new Selection(data.metrics, data.current, { from: -1, to: Number(value) }, state),
     );
     return { sides, ...scene.metric('growth_bytes'), label: 'live heap' };
   }

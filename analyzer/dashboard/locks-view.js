@@ -15,7 +15,9 @@ const METRICS = [
   'hold_ns',
   'locked_allocs',
   'idle_ns',
+  'other_wait_ns',
 ];
+const SIGNS_OF_USE = ['acquisitions', 'wait_ns', 'idle_ns', 'other_wait_ns'];
 const DECADES = ['< 1 µs', '< 10 µs', '< 100 µs', '< 1 ms', '< 10 ms', '< 100 ms', '≥ 100 ms'];
 const UNCHARGED = '(not charged to any holder)';
 
@@ -36,7 +38,7 @@ function histogram({ selection }, lock) {
   return [
     fixedTable('Wait histogram', {
       rows: most ? rows : [],
-      empty: 'Nobody waited for this lock.',
+      empty: 'No lock wait was seen here.',
       columns: [
         nameColumn('wait'),
         {
@@ -48,7 +50,13 @@ function histogram({ selection }, lock) {
         },
       ],
     }),
-    el('p', { class: 'note' }, `${format(free, 'count')} acquisitions did not wait.`),
+    el(
+      'p',
+      { class: 'note' },
+      selection.profile.locks[lock].uncontended_seen
+        ? `${format(Math.max(free, 0), 'count')} acquisitions did not wait.`
+        : 'This lock is seen only when it makes a thread wait.',
+    ),
   ];
 }
 
@@ -82,7 +90,7 @@ function pairs({ selection }, lock) {
   return fixedTable('Waiters against holders', {
     rows: [...found.values()].filter(({ ns }) => ns > 0),
     sort: 'wait_ns',
-    empty: 'Nobody waited for this lock.',
+    empty: 'No lock wait was seen here.',
     columns: [
       { ...nameColumn('waiter'), show: (row) => functionLink(row.name) },
       {
@@ -109,20 +117,24 @@ export function createLocksView() {
     const values = Object.fromEntries(METRICS.map((key) => [key, selection.byLock(key)]));
     const rows = selection.profile.locks
       .map((lock, id) => ({ ...lock, id }))
-      .filter(({ id }) => values.acquisitions[id] || values.wait_ns[id] || values.idle_ns[id])
+      .filter(({ id }) => SIGNS_OF_USE.some((key) => values[key][id]))
       .sort(
         (a, b) =>
           values.wait_ns[b.id] - values.wait_ns[a.id] ||
           values.acquisitions[b.id] - values.acquisitions[a.id],
       );
     const chosen = rows.find(({ name }) => name === state.lock) ?? rows.at(0);
-    /** @type {import('./table.js').Column<{name: string, id: number}>[]} */
-    const columns = METRICS.map((key) => metricColumn(scene, key, ({ id }) => values[key][id]));
+    /** @type {import('./table.js').Column<(typeof rows)[number]>[]} */
+    const columns = METRICS.map((key) =>
+      metricColumn(scene, key, ({ id, unmeasured }) =>
+        unmeasured.includes(key) ? NaN : values[key][id],
+      ),
+    );
     columns[0].bar = ({ id }) => percentOf(values.wait_ns[id], selection.total('wait_ns'));
     table.update({
       rows,
       columns: [nameColumn('lock'), ...columns],
-      empty: 'No lock was taken here.',
+      empty: 'No lock was seen here.',
       sort: state.lockSort || 'wait_ns',
       onsort: (lockSort) => setState({ lockSort }),
       chosen: chosen?.name,

@@ -137,13 +137,24 @@ static json_t *reported_json(const struct profile *profile, const struct listing
                      locks);
 }
 
+static json_t *unmeasured_json(const struct profile *profile, const struct lock *lock)
+{
+    json_t *keys = json_array();
+    for (int metric = 0; metric < METRIC_COUNT && lock_kind_is_wait_only(lock->kind); metric++)
+        if (isnan(lock_metric_value(profile, lock, metric)))
+            json_array_append_new(keys, json_string(metric_table[metric].key));
+    return keys;
+}
+
 static json_t *locks_json(const struct profile *profile)
 {
     json_t *locks = json_array();
     vec_each (lock, &profile->locks)
-        json_array_append_new(locks, json_pack("{so so ss}", "name", json_text(lock->name),
-                                               "origin", json_text(lock->origin), "kind",
-                                               lock_kind_name(lock->kind)));
+        json_array_append_new(locks,
+                              json_pack("{so so ss sb so}", "name", json_text(lock->name), "origin",
+                                        json_text(lock->origin), "kind", lock_kind_name(lock->kind),
+                                        "uncontended_seen", lock_is_seen_uncontended(lock),
+                                        "unmeasured", unmeasured_json(profile, lock)));
     return locks;
 }
 
@@ -172,15 +183,18 @@ static void add_slices(json_t *object, const struct slices *slices)
 
 static void add_quality(json_t *object, const struct profile *profile)
 {
-    json_t *unmeasured = json_array(), *estimated = json_array();
+    json_t *unmeasured = json_array(), *estimated = json_array(), *bounds = json_array();
     for (int metric = 0; metric < METRIC_COUNT; metric++) {
         if (isnan(metric_value(profile, &profile->totals, metric)))
             json_array_append_new(unmeasured, json_string(metric_table[metric].key));
         else if (metric_is_estimate(profile, metric))
             json_array_append_new(estimated, json_string(metric_table[metric].key));
+        if (metric_is_upper_bound(&profile->totals, metric))
+            json_array_append_new(bounds, json_string(metric_table[metric].key));
     }
     json_object_set_new(object, "unmeasured", unmeasured);
     json_object_set_new(object, "estimated", estimated);
+    json_object_set_new(object, "upper_bounds", bounds);
 }
 
 json_t *page_profile_json(const struct profile *profile, const struct slices *slices,

@@ -37,7 +37,7 @@
  * @property {string[]} limitations
  * @property {number} duration_ns
  * @property {StackData} stacks
- * @property {{name: string, origin: string, kind: string}[]} locks
+ * @property {{name: string, origin: string, kind: string, uncontended_seen: boolean, unmeasured: string[]}[]} locks
  * @property {Record<'totals' | 'functions' | 'sites' | 'locks', Columns>} reported as the commands give them
  * @property {{nodes: number, pruned: number, cutoff_pct: number, touched: Figures} | null} pruning
  * @property {number[]} edges_ns of the slices of time that cells belong to
@@ -47,6 +47,7 @@
  * @property {number} all_bytes
  * @property {string[]} unmeasured
  * @property {string[]} estimated
+ * @property {string[]} upper_bounds
  */
 
 /**

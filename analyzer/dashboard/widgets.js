@@ -15,14 +15,16 @@ export function card(title, ...children) {
 }
 
 /**
- * With ~ before an estimate.
+ * With ~ before an estimate, and ≤ before an upper bound.
  * @param {Scene} scene
  * @param {string} key
  * @param {number | null} value
  */
 export function formatMetric(scene, key, value) {
   const text = format(value, scene.metric(key).unit);
-  return text !== '—' && scene.data.current.estimated.includes(key) ? `~${text}` : text;
+  const { estimated, upper_bounds: bounds } = scene.data.current;
+  if (text === '—') return text;
+  return `${value && bounds.includes(key) ? '≤' : ''}${estimated.includes(key) ? '~' : ''}${text}`;
 }
 
 /**

@@ -252,7 +252,7 @@ static void add_open_waits(struct profile *profile)
                            "counted.",
                            (long long)lock->untimed_waits, lock->name);
         if (lock->open_waits)
-            roll_add(&awaited, lock->name);
+            roll_add(&awaited, lock == profile->locks.items ? "a lock" : lock->name);
         threads += lock->open_waits;
     }
     if (profile->deadlocked.count)

@@ -14,6 +14,8 @@ static void write_limits(FILE *file, const struct profile *profile, const struct
         const struct metric_info *info = &metric_table[metrics[i]];
         double value = metric_value(profile, tally, metrics[i]);
         if (isnan(value) || (profile->hidden_heap && info->domain == DOMAIN_HEAP) ||
+            (info->domain == DOMAIN_LOCKS &&
+             (profile->hidden_locks || tally->sums[SUM_WAIT_ONLY_ACQUISITIONS])) ||
             (!whole_run && info->kind != METRIC_FLOW))
             continue;
         double most = value + floor(value * HEADROOM_PCT / 100);

@@ -29,6 +29,8 @@ JEMALLOC = ctypes.util.find_library("jemalloc")
 MIB = 1 << 20
 THREAD_STEPS = 16_384_000
 
+BLOCKING_CALLS = {"semaphore": 20e6, "spin": 20e6, "wake": 2e6, "handoff": 1e5}
+
 WORKLOADS = {
     "churn1": "./churn 1 4000000",
     "churn2": "./churn 2 2000000",
@@ -47,6 +49,7 @@ WORKLOADS = {
     "pauses": "./pauses",
     "crowd": "./crowd 1000",
 } | {f"{n} threads": f"./churn {n} {THREAD_STEPS // n}" for n in (1, 4, 16, 64)}
+WORKLOADS |= {kind: f"./blocking {kind}" for kind in BLOCKING_CALLS}
 HEAP = ["churn1", "churn2", "python", "sqlite", "compile"]
 REAL = ["python", "sqlite", "compile"]
 
@@ -229,6 +232,8 @@ TABLES = {
     "overhead": (overhead, HEAP),
     "sampling": (sampling, HEAP),
     "locks": (locks, ["private locks", "shared lock", "sysbench", "db_bench"]),
+    "blocking": (added("ns a turn", {kind: calls / 1e9 for kind, calls in BLOCKING_CALLS.items()}),
+                 list(BLOCKING_CALLS)),
     "threads": (added("ns for a malloc and free", dict.fromkeys(THREADS, THREAD_STEPS / 1e9)),
                 THREADS),
     "processes": (added("ms a process", {"true": 1e-3, "script": 1.0}), ["true", "script"]),

@@ -75,6 +75,12 @@ async function sites() {
   return { sites: await cells('Top sites by bytes') };
 }
 
+async function locks() {
+  await page.locator('table[aria-label="Locks"]').waitFor();
+  const columns = ['name', 'wait_p95_ns', 'hold_ns'].map((key) => cells('Locks', key));
+  return { first: (await Promise.all(columns)).map(([cell]) => cell) };
+}
+
 async function live() {
   const command = async (name) => {
     await click(name);
@@ -99,7 +105,7 @@ async function live() {
 
 try {
   await page.goto(address);
-  console.log(JSON.stringify({ ...(await { views, sites, live }[scenario]()), errors }));
+  console.log(JSON.stringify({ ...(await { views, sites, locks, live }[scenario]()), errors }));
 } finally {
   await browser.close();
 }

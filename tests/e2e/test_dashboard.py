@@ -49,6 +49,14 @@ def test_sites_under_a_filter_are_the_analyzers(program, record, tmp_path):
 
 
 @needs_browser
+def test_a_lock_that_is_seen_only_in_waits(program, record, tmp_path):
+    capture = record(program("waits/kinds.cpp", "-std=c++20"), "semaphore")
+    heaplock("export", "-o", tmp_path / "page.html", capture)
+    name, p95, held = browse("locks", f"{(tmp_path / 'page.html').as_uri()}#view=locks")["first"]
+    assert (name, p95[0], held) == ("turnstile", "≤", "—")
+
+
+@needs_browser
 def test_live_controls(program, tmp_path):
     capture = tmp_path / "run.hl"
     with (started(HEAPLOCK, "record", "--paused", "-o", capture,

@@ -8,8 +8,9 @@ import sys
 
 import pytest
 
-from harness import (HEAPLOCK, PROGRAMS, by_name, figures, heaplock, heaplock_json, is_between,
-                     limitations, preloaded, record_to, report, run, skip_unless_it_runs, started)
+from harness import (HEAPLOCK, PROGRAMS, ROOT, by_name, figures, heaplock, heaplock_json,
+                     is_between, limitations, preloaded, record_to, report, run,
+                     skip_unless_it_runs, started)
 
 WAITS = PROGRAMS / "waits"
 CLASSES = ("wait_ns", "idle_ns", "other_wait_ns")
@@ -152,6 +153,20 @@ def test_other_waits_are_shown_until_they_are_declared(measure, kinds):
     check(capture, "max_other_wait = 30ms", 1)
     check(capture, "max_wait = 30ms", 1, "--lock-fn", "site_waiter")
     check(capture, "lock_fn = site_waiter\nmax_wait = 30ms", 1)
+
+
+def test_waits_that_count_as_acquisitions_are_no_regression(program, record):
+    """Declared a lock, a barrier has a wait for each meeting."""
+    quiet = record(program("waits/latches.c"))
+    busy = record(program("hazards/blocking_calls.c"))
+    assert report(busy, "--lock-fn", "site_meet")["totals"]["wait_only_acquisitions"] >= 500
+    heaplock("diff", "--fail", "--by", "acquisitions", "--lock-fn", "site_meet", quiet, busy)
+
+
+def test_an_older_capture_has_no_figure_for_what_it_could_not_see():
+    found = report(ROOT / "tests/golden/v1-store.hl")
+    assert found["totals"]["other_wait_ns"] is None
+    assert found["processes"][0]["time"]["other_wait_ns"] is None
 
 
 def test_no_budget_passes_on_holds_that_were_not_seen(measure, kinds):

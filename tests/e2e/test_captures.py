@@ -26,6 +26,13 @@ def test_golden_store(name):
     assert heaplock_json("locks", GOLDEN / name)["locks"][0]["name"] == "store_lock"
 
 
+def test_golden_deadlock():
+    """Of waits/stuck.c."""
+    [cycle] = heaplock_json("locks", GOLDEN / "v2-deadlock.hlp")["deadlocks"]
+    assert {(*thread["holds"], thread["waits_for"]) for thread in cycle["threads"]} == {
+        ("accounts", "ledger"), ("ledger", "accounts")}
+
+
 def test_golden_capture_that_was_never_sealed():
     found = report(GOLDEN / "v1-unsealed.hl", "--segment", "rebuild")
     assert found["complete"] and found["totals"]["allocs"] == 40

@@ -15,6 +15,7 @@ unit_tests = [
   'signals',
   'statistics',
   'units',
+  'wait_graph',
   'wrappers',
 ]
 foreach name : unit_tests

@@ -336,7 +336,7 @@ static void take_counter(struct counter_sums *sums, const struct counted_tick *t
         sum_add(&sums->profile->locks.items[lock.id].untimed_waits,
                 (int64_t)counter->values[HL_LOCK_OPEN_WAITS]);
     if (kind == HL_COUNTER_WAIT && tick->has_open_waits && in_time)
-        sums->profile->locks.items[lock.id].open_waits++;
+        sums->profile->locks.items[lock.id].open_waits += (int64_t)counter->values[HL_WAIT_COUNT];
     if (in_time && !sums->sink->replaces_tallies)
         add_counter(sums, counter);
     struct amount shrinkage =
@@ -368,15 +368,12 @@ static void judge_and_take(struct counter_sums *sums, const struct counted_tick 
 }
 
 void counters_take_open(struct counter_sums *sums, const struct hl_counter *counter,
-                        uint64_t end_ns)
+                        uint64_t time_ns)
 {
     const struct profile_capture *capture = scope_capture(sums->view->scope);
-    judge_and_take(
-        sums,
-        &(struct counted_tick){.time_ns = end_ns - 1,
-                               .in_range = end_ns > capture->from_ns && end_ns <= capture->to_ns,
-                               .has_open_waits = true},
-        counter);
+    bool in_range = time_ns >= capture->from_ns && time_ns < capture->to_ns;
+    judge_and_take(sums, &(struct counted_tick){time_ns, in_range, .has_open_waits = true},
+                   counter);
 }
 
 void counters_take(struct counter_sums *sums, const struct counts_record *counts, uint64_t tick_ns)

@@ -14,9 +14,9 @@ uint64_t counter_sums_wait_ns(const struct counter_sums *sums);
 void counters_begin_image(struct counter_sums *sums);
 /* Only the sink needs `tick_ns`, the start of the record's tick. */
 void counters_take(struct counter_sums *sums, const struct counts_record *counts, uint64_t tick_ns);
-/* For a wait that was still open at `end_ns`. */
+/* For the piece of an open wait that begins at `time_ns`. */
 void counters_take_open(struct counter_sums *sums, const struct hl_counter *counter,
-                        uint64_t end_ns);
+                        uint64_t time_ns);
 void counters_end_image(struct counter_sums *sums);
 
 #endif

@@ -3,21 +3,19 @@
 #include <heaplock/format/wait_bucket.h>
 #include <sys/param.h>
 
+enum { MOST_PIECES = 200000 };
+
 struct reckoning {
     const struct wait_graph *graph;
     const struct image_view *view;
     struct counter_sums *sums;
     bool *is_deadlocked; /* by wait */
+    uint64_t piece_ns;
 };
 
-/* Where the process ended, or recording first stopped. */
 static uint64_t end_of(const struct surveyed_image *image, const struct open_wait_record *wait)
 {
-    uint64_t end_ns = image->process.end_ns;
-    vec_each (stretch, &image->stretches)
-        if ((!stretch->recording || stretch->failed) && stretch->start_ns > wait->start_ns)
-            end_ns = MIN(end_ns, stretch->start_ns);
-    return MAX(end_ns, wait->start_ns + 1);
+    return MAX(image->process.end_ns, wait->start_ns + 1);
 }
 
 static uint32_t name_of_hold(const struct wait_graph *graph, const struct held_record *hold)
@@ -60,53 +58,109 @@ static uint64_t key_of_holder(const struct wait_graph *graph, const struct held_
                 : hl_key(hold->context, hold->node, HL_COUNTER_CAUSED);
 }
 
+/* Some of a wait's time, and the key that it counts under. */
+struct piece {
+    const struct graph_wait *wait;
+    uint64_t key, start_ns, end_ns;
+};
+
 /* Only for the time of the holds that go on. Readers share it. */
-static void charge_holders(const struct reckoning *reckoning, const struct graph_wait *wait,
-                           uint64_t key, uint64_t end_ns)
+static void charge_holders(const struct reckoning *reckoning, struct piece piece)
 {
     const struct wait_graph *graph = reckoning->graph;
-    const struct open_wait_record *record = &wait->record;
+    const struct open_wait_record *record = &piece.wait->record;
+    const struct held_record *hold = NULL;
     size_t holders = 0;
-    for (const struct held_record *hold = NULL;
-         (hold = wait_graph_next_obstacle(graph, wait, hold));)
+    while ((hold = wait_graph_next_obstacle(graph, piece.wait, hold)))
         holders++;
-    for (const struct held_record *hold = NULL;
-         holders && (hold = wait_graph_next_obstacle(graph, wait, hold));) {
+    while (holders && (hold = wait_graph_next_obstacle(graph, piece.wait, hold))) {
         uint64_t holder = key_of_holder(graph, hold);
-        uint64_t ns = (end_ns - MIN(end_ns, MAX(record->start_ns, hold->start_ns))) / holders;
-        if (!hl_key_node(holder) || !ns)
+        if (!hl_key_node(holder) || hold->start_ns >= piece.end_ns)
             continue;
-        holder |= key & HL_KEY_WAIT_ONLY ? HL_KEY_WAIT_ONLY | hl_key_nature(key) : 0;
-        counters_take_open(reckoning->sums,
-                           &(struct hl_counter){hl_key_with_kind(key, HL_COUNTER_BLOCKED_BY),
-                                                record->lock,
-                                                hl_key_node(holder),
-                                                {ns}},
-                           end_ns);
-        counters_take_open(reckoning->sums,
-                           &(struct hl_counter){holder, record->lock, record->node, {ns}}, end_ns);
+        uint64_t ns = (piece.end_ns - MAX(piece.start_ns, hold->start_ns)) / holders;
+        holder |= piece.key & HL_KEY_WAIT_ONLY ? HL_KEY_WAIT_ONLY | hl_key_nature(piece.key) : 0;
+        struct hl_counter blocked = {hl_key_with_kind(piece.key, HL_COUNTER_BLOCKED_BY),
+                                     record->lock,
+                                     hl_key_node(holder),
+                                     {ns}};
+        struct hl_counter caused = {holder, record->lock, record->node, {ns}};
+        counters_take_open(reckoning->sums, &blocked, piece.start_ns);
+        counters_take_open(reckoning->sums, &caused, piece.start_ns);
     }
+}
+
+/* No piece straddles an interval's edge or the range's. */
+static uint64_t next_edge(const struct reckoning *reckoning, uint64_t time_ns, uint64_t limit_ns)
+{
+    const struct profile_capture *capture = scope_capture(reckoning->view->scope);
+    uint64_t step_ns = reckoning->piece_ns - (time_ns - capture->start_ns) % reckoning->piece_ns;
+    uint64_t edge_ns = time_ns + MIN(step_ns, limit_ns - time_ns);
+    edge_ns = capture->from_ns > time_ns ? MIN(edge_ns, capture->from_ns) : edge_ns;
+    return capture->to_ns > time_ns ? MIN(edge_ns, capture->to_ns) : edge_ns;
+}
+
+/* What was recorded of it within the range counts as one wait. */
+static void count_in_pieces(const struct reckoning *reckoning, struct piece whole)
+{
+    const struct profile_capture *capture = scope_capture(reckoning->view->scope);
+    uint32_t lock = whole.wait->record.lock;
+    uint64_t selected_ns = 0, last_selected_ns = 0;
+    vec_each (stretch, &reckoning->view->image->stretches) {
+        uint64_t limit_ns =
+            stretch->recording && !stretch->failed ? MIN(stretch->end_ns, whole.end_ns) : 0;
+        struct piece piece = whole;
+        for (piece.start_ns = MAX(stretch->start_ns, whole.start_ns); piece.start_ns < limit_ns;
+             piece.start_ns = piece.end_ns) {
+            piece.end_ns = next_edge(reckoning, piece.start_ns, limit_ns);
+            uint64_t ns = piece.end_ns - piece.start_ns;
+            counters_take_open(reckoning->sums,
+                               &(struct hl_counter){piece.key, lock, .values[HL_WAIT_NS] = ns},
+                               piece.start_ns);
+            if (hl_key_nature(piece.key) != HL_NATURE_CONDITION)
+                charge_holders(reckoning, piece);
+            if (piece.start_ns >= capture->from_ns && piece.start_ns < capture->to_ns) {
+                selected_ns += ns;
+                last_selected_ns = piece.start_ns;
+            }
+        }
+    }
+    struct hl_counter once = {whole.key, lock | hl_wait_bucket(selected_ns) << HL_LOCK_BITS,
+                              .values = {[HL_WAIT_COUNT] = 1, [HL_WAIT_MAX_NS] = selected_ns}};
+    if (selected_ns)
+        counters_take_open(reckoning->sums, &once, last_selected_ns);
+}
+
+static void count_wait(const struct reckoning *reckoning, const struct graph_wait *wait)
+{
+    const struct open_wait_record *record = &wait->record;
+    uint64_t plain_key = hl_key(record->context, record->node, HL_COUNTER_WAIT);
+    struct piece whole = {wait, plain_key | record->traits, record->start_ns,
+                          end_of(reckoning->view->image, record)};
+    if (record->retaking_ns > whole.start_ns && record->retaking_ns < whole.end_ns) {
+        count_in_pieces(reckoning,
+                        (struct piece){wait, plain_key, record->retaking_ns, whole.end_ns});
+        whole.end_ns = record->retaking_ns;
+    }
+    /* A semaphore in a cycle is being used as a lock. */
+    if (reckoning->is_deadlocked[wait - reckoning->graph->waits.items] &&
+        !wait_is_on_condition(wait))
+        whole.key -= hl_key_nature(whole.key);
+    count_in_pieces(reckoning, whole);
 }
 
 void open_waits_count(const struct wait_graph *graph, const struct image_view *view,
                       struct counter_sums *sums)
 {
-    struct reckoning reckoning = {graph, view, sums, xcalloc(graph->waits.count, sizeof(bool))};
-    wait_graph_find_cycles(graph, add_deadlock, &reckoning);
+    uint64_t interval_ns = MAX(view->image->process.interval_ns, 1), least_piece_ns = 0;
     vec_each (wait, &graph->waits) {
-        const struct open_wait_record *record = &wait->record;
-        uint64_t key = hl_key(record->context, record->node, HL_COUNTER_WAIT) | record->traits;
-        if (reckoning.is_deadlocked[wait - graph->waits.items])
-            key -= hl_key_nature(key); /* whatever it is, it is being used as a lock */
-        uint64_t end_ns = end_of(view->image, record), wait_ns = end_ns - record->start_ns;
-        counters_take_open(
-            sums,
-            &(struct hl_counter){
-                key, record->lock | hl_wait_bucket(wait_ns) << HL_LOCK_BITS,
-                .values =
-                    {[HL_WAIT_COUNT] = 1, [HL_WAIT_NS] = wait_ns, [HL_WAIT_MAX_NS] = wait_ns}},
-            end_ns);
-        charge_holders(&reckoning, wait, key, end_ns);
+        uint64_t share_ns =
+            (end_of(view->image, &wait->record) - wait->record.start_ns) / MOST_PIECES;
+        least_piece_ns += MIN(share_ns, UINT64_MAX / 2 - least_piece_ns);
     }
+    struct reckoning reckoning = {graph, view, sums, xcalloc(graph->waits.count, sizeof(bool)),
+                                  MAX(interval_ns, least_piece_ns)};
+    wait_graph_find_cycles(graph, add_deadlock, &reckoning);
+    vec_each (wait, &graph->waits)
+        count_wait(&reckoning, wait);
     free(reckoning.is_deadlocked);
 }

@@ -1,5 +1,5 @@
-/* The waits that had not ended when an image did, or when it was read. Each counts up to then, and
- * is charged to whoever held its lock. */
+/* The waits that had not ended when an image did, or when it was read. Each counts in every
+ * interval up to then, and is charged to whoever held its lock. */
 #ifndef MODEL_OPEN_WAITS_H
 #define MODEL_OPEN_WAITS_H
 

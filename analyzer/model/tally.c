@@ -132,9 +132,11 @@ void tally_add_counter(struct tally *tally, const struct hl_counter *counter, ui
     case HL_COUNTER_WAIT:
         add(tally, SUM_CONTENDED, values[HL_WAIT_COUNT]);
         add(tally, SUM_WAIT_NS, values[HL_WAIT_NS]);
-        add_wait_count(
-            tally, (struct wait_count){hl_detail_bucket(counter->detail), values[HL_WAIT_COUNT]},
-            values[HL_WAIT_MAX_NS]);
+        if (values[HL_WAIT_COUNT] || values[HL_WAIT_MAX_NS]) /* else it is a piece of a wait */
+            add_wait_count(
+                tally,
+                (struct wait_count){hl_detail_bucket(counter->detail), values[HL_WAIT_COUNT]},
+                values[HL_WAIT_MAX_NS]);
         break;
     case HL_COUNTER_CAUSED:
         add(tally, SUM_CAUSED_WAIT_NS, values[0]);

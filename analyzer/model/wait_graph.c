@@ -15,21 +15,34 @@ static int compare_holds(const void *left, const void *right)
     return (a->thread > b->thread) - (a->thread < b->thread);
 }
 
-/* A hold is not on record if it was not sampled, or began in a pause. A waiter saw the owner. */
+static int compare_ages(const void *left, const void *right)
+{
+    const struct open_wait_record *a = *(const struct open_wait_record *const *)left;
+    const struct open_wait_record *b = *(const struct open_wait_record *const *)right;
+    return (a->start_ns < b->start_ns) - (a->start_ns > b->start_ns);
+}
+
+/* A hold is not on record if it was not sampled, or began in a pause. Then the newest waiter's
+ * sight of the owner counts: an older one may have seen it just as it let go. */
 void wait_graph_finish(struct wait_graph *graph)
 {
     struct id_map held = {0};
+    VEC(const struct open_wait_record *) newest_first = {0};
     vec_each (hold, &graph->holds)
         id_map_intern(&held, hold->address, 1);
-    vec_each (wait, &graph->waits) {
-        const struct open_wait_record *record = &wait->record;
-        if (!record->owner || id_map_find(&held, record->address))
-            continue;
+    vec_each (wait, &graph->waits)
+        if (!(wait->record.traits & HL_KEY_WAIT_ONLY))
+            vec_push(&newest_first, &wait->record);
+    vec_sort(&newest_first, compare_ages);
+    vec_each (wait, &newest_first) {
+        const struct open_wait_record *record = *wait;
+        if (record->owner && !id_map_find(&held, record->address))
+            vec_push(&graph->holds, (struct held_record){.thread = record->owner,
+                                                         .lock = record->lock,
+                                                         .address = record->address});
         id_map_intern(&held, record->address, 1);
-        vec_push(&graph->holds, (struct held_record){.thread = record->owner,
-                                                     .lock = record->lock,
-                                                     .address = record->address});
     }
+    vec_free(&newest_first);
     id_map_free(&held);
     vec_sort(&graph->holds, compare_holds);
 }
@@ -65,8 +78,9 @@ const struct held_record *wait_graph_next_obstacle(const struct wait_graph *grap
                              : first_hold_of(graph, record->address);
          i < graph->holds.count && graph->holds.items[i].address == record->address; i++) {
         const struct held_record *hold = &graph->holds.items[i];
-        if (!(hold->traits & record->traits & HL_KEY_READ_SIDE) &&
-            !((hold->traits ^ record->traits) & HL_KEY_WAIT_ONLY))
+        uint32_t traits = wait_is_on_condition(wait) ? 0 : record->traits;
+        if (!(hold->traits & traits & HL_KEY_READ_SIDE) &&
+            !((hold->traits ^ traits) & HL_KEY_WAIT_ONLY))
             return hold;
     }
     return NULL;

@@ -11,6 +11,12 @@ struct graph_wait {
     uint32_t thread; /* the image's id; 0 if unknown */
 };
 
+/* Its address is then its mutex's. */
+static inline bool wait_is_on_condition(const struct graph_wait *wait)
+{
+    return hl_key_nature(wait->record.traits) == HL_NATURE_CONDITION;
+}
+
 /* A zeroed one is empty. */
 struct wait_graph {
     VEC(struct graph_wait) waits;

@@ -79,7 +79,8 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
     [HL_RECORD_OPEN_WAIT] = {
         ID(open_wait.context, CONTEXT), ID(open_wait.node, NODE), ID(open_wait.lock, LOCK),
         TRAITS(open_wait.traits), U64(open_wait.address), U64(open_wait.start_ns),
-        U32(open_wait.flags), ID(open_wait.owner, THREAD), U64(open_wait.seen_ns)},
+        U32(open_wait.flags), ID(open_wait.owner, THREAD), U64(open_wait.seen_ns), MAY_END,
+        U64(open_wait.retaking_ns)},
     [HL_RECORD_HELD] = {
         ID(held.thread, THREAD), ID(held.context, CONTEXT), ID(held.node, NODE),
         ID(held.lock, LOCK), TRAITS(held.traits), U64(held.address), U64(held.start_ns)},

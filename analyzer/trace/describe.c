@@ -67,6 +67,8 @@ static const struct {
                            "without MemoryDenyWriteExecute or a policy like it."},
     {"openmp", .text = " loaded an OpenMP runtime after it started, so OpenMP's locks are not "
                        "seen. Add that library to LD_PRELOAD."},
+    {"clone", .text = " started tasks with clone that have no thread-local storage of their own, "
+                      "so their futex and semaphore waits are not seen, nor are their starter's."},
 };
 
 _Static_assert(1 << (COUNT_OF(notes) - 1) == HL_NOTE_LAST, "every note needs a text");

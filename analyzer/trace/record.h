@@ -115,7 +115,7 @@ struct open_wait_record {
     uint32_t context, node, lock, traits;
     uint64_t address, start_ns;
     uint32_t flags, owner;
-    uint64_t seen_ns;
+    uint64_t seen_ns, retaking_ns;
 };
 
 struct held_record {

@@ -15,6 +15,19 @@ int acquire_by_waiting(struct attempt attempt, struct lock_call call, hook_frame
     return result;
 }
 
+int acquire_unrecorded(struct lock_call call, hook_frame frame)
+{
+    struct thread *thread = thread_peek();
+    struct attempt attempt;
+    if (!thread || local.busy || thread_is_recording(thread))
+        return call.wait(&call);
+    if (call.try(call.lock) == 0)
+        return 0;
+    return lock_prepare_paused(&attempt, call.lock, call.side, frame)
+               ? acquire_by_waiting(attempt, call, frame)
+               : call.wait(&call);
+}
+
 /* An owner that died has left its id in the mutex, but the kernel clears the lock word's. */
 static bool is_held_by_another(const void *mutex, uint32_t tid)
 {

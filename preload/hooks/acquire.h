@@ -54,8 +54,9 @@ HOT_INLINE int acquire_finish(struct attempt *attempt, const struct lock_call *c
     return result;
 }
 
-/* Both take the call by value, so that the inline path never builds it in memory. */
+/* These take the call by value, so that the inline path never builds it in memory. */
 int acquire_by_waiting(struct attempt attempt, struct lock_call call, hook_frame frame);
+int acquire_unrecorded(struct lock_call call, hook_frame frame);
 int acquire_without_trying(struct lock_call call, hook_frame frame);
 
 /* For sampling: takes a free lock unrecorded, unless this call is to be a sample. */
@@ -81,8 +82,9 @@ HOT_INLINE int acquire_recorded(struct lock_call call, hook_frame frame)
     bool skipped = lock_is_skipped();
     struct attempt attempt;
     if (UNLIKELY(!lock_prepare(&attempt, call.lock, call.side, skipped, frame))) {
-        struct lock_call copy = call;
-        return call.wait(&copy);
+        result = acquire_unrecorded(call, frame);
+        KEEP_FRAME();
+        return result;
     }
     if (LIKELY(call.try(call.lock) == 0))
         return acquire_finish(&attempt, &call, 0);

@@ -4,6 +4,15 @@
 
 #define CALL_IF_ANY(name, ...) (REAL(name) ? real.name(__VA_ARGS__) : (void)0)
 
+/* For the owner of a nested lock. Trying it takes it once more, and gives the depth. */
+static bool is_held_twice(void *lock, int (*test)(void *), void (*unset)(void *))
+{
+    int depth = test(lock);
+    if (depth)
+        unset(lock);
+    return depth > 2;
+}
+
 #define DEFINE_LOCK(set, unset, test)                                                              \
     HOOK void hook_##set(void *lock)                                                               \
     {                                                                                              \
@@ -18,6 +27,11 @@
     }                                                                                              \
     HOOK void hook_##unset(void *lock)                                                             \
     {                                                                                              \
+        if (__builtin_strstr(#set, "nest") && REAL(test) &&                                        \
+            is_held_twice(lock, real.test, real.unset)) {                                          \
+            real.unset(lock);                                                                      \
+            return;                                                                                \
+        }                                                                                          \
         taken_remove(lock);                                                                        \
         if (blocking_is_awaited(lock))                                                             \
             WAKE_BY(CALL_IF_ANY(unset, lock), lock);                                               \
@@ -158,6 +172,11 @@ HOOK void hook___kmpc_critical(void *place, int thread, void *name)
     ENTER(section_named(name), __kmpc_critical, place, thread, name);
 }
 
+HOOK void hook___kmpc_critical_with_hint(void *place, int thread, void *name, unsigned hint)
+{
+    ENTER(section_named(name), __kmpc_critical_with_hint, place, thread, name, hint);
+}
+
 HOOK void hook___kmpc_end_critical(void *place, int thread, void *name)
 {
     LEAVE(section_named(name), __kmpc_end_critical, place, thread, name);
@@ -170,6 +189,7 @@ EXPORT(GOMP_atomic_end);
 EXPORT(GOMP_critical_name_start);
 EXPORT(GOMP_critical_name_end);
 EXPORT(__kmpc_critical);
+EXPORT(__kmpc_critical_with_hint);
 EXPORT(__kmpc_end_critical);
 EXPORT(omp_set_lock);
 EXPORT(omp_unset_lock);

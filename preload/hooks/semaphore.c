@@ -1,5 +1,6 @@
 /* A semaphore is a lock while it is posted by threads that have taken it, and a signal while it is
- * posted by others. */
+ * posted by others. If both happen, as when the last reader posts what the first one took, nobody
+ * is known to hold it. */
 #include "hooks/blocking.h"
 
 #include <errno.h>
@@ -7,9 +8,10 @@
 enum {
     STARTED_EMPTY = 1 << 0,
     STARTED_AT_ONE = 1 << 1,
-    POSTED_BY_TAKER = 1 << 2, /* last time, as with the next */
+    POSTED_BY_TAKER = 1 << 2, /* ever, as with the next */
     POSTED_BY_OTHER = 1 << 3,
-    HABIT_BITS = 4,
+    LAST_BY_TAKER = 1 << 4,
+    HABIT_BITS = 5,
     HABITS_BITS = 12,
 };
 
@@ -40,7 +42,8 @@ HOT_INLINE void habits_set(const sem_t *semaphore, unsigned bits)
 /* To take a binary semaphore twice over is to wait for a signal, as Python's Condition does. */
 HOT_INLINE bool is_taken_twice(const sem_t *semaphore)
 {
-    return habits_of(semaphore) & STARTED_AT_ONE && taken_remove(semaphore);
+    unsigned bits = habits_of(semaphore), both = POSTED_BY_TAKER | POSTED_BY_OTHER;
+    return bits & STARTED_AT_ONE && (bits & both) != both && taken_remove(semaphore);
 }
 
 HOT_INLINE int note_taken(const sem_t *semaphore)
@@ -53,10 +56,10 @@ HOT_INLINE int note_taken(const sem_t *semaphore)
 static enum hl_wait_nature nature_of(const sem_t *semaphore)
 {
     unsigned bits = habits_of(semaphore);
-    if (bits & POSTED_BY_OTHER)
-        return HL_NATURE_IDLE;
-    return bits & POSTED_BY_TAKER && !(bits & STARTED_EMPTY) ? HL_NATURE_USED_AS_LOCK
-                                                             : HL_NATURE_UNKNOWN;
+    if (!(bits & POSTED_BY_TAKER))
+        return bits & POSTED_BY_OTHER ? HL_NATURE_IDLE : HL_NATURE_UNKNOWN;
+    return bits & LAST_BY_TAKER && !(bits & STARTED_EMPTY) ? HL_NATURE_USED_AS_LOCK
+                                                           : HL_NATURE_UNKNOWN;
 }
 
 static int wait_really(sem_t *semaphore, const clockid_t *clock, const struct timespec *deadline)
@@ -74,7 +77,8 @@ static OUT_OF_LINE int wait_recorded(sem_t *semaphore, const clockid_t *clock,
                                 .kind = HL_LOCK_SEMAPHORE,
                                 .nature = awaits_signal ? HL_NATURE_IDLE : nature_of(semaphore),
                                 .flags = deadline ? HL_WAIT_HAS_DEADLINE : 0};
-    if (habits_of(semaphore) & STARTED_AT_ONE && blocking.nature != HL_NATURE_IDLE)
+    if ((habits_of(semaphore) & (STARTED_AT_ONE | POSTED_BY_OTHER)) == STARTED_AT_ONE &&
+        !awaits_signal)
         blocking.flags |= HL_WAIT_NEEDS_HOLDER;
     bool recorded = blocking_begin(&blocking, frame);
     STORE(habits_place(semaphore)->waker, 0);
@@ -142,8 +146,9 @@ static OUT_OF_LINE int post_to_waiter(sem_t *semaphore)
 
 HOOK int hook_sem_post(sem_t *semaphore)
 {
-    unsigned start = habits_of(semaphore) & (STARTED_EMPTY | STARTED_AT_ONE);
-    habits_set(semaphore, start | (taken_remove(semaphore) ? POSTED_BY_TAKER : POSTED_BY_OTHER));
+    unsigned bits = habits_of(semaphore) & ~(unsigned)LAST_BY_TAKER;
+    habits_set(semaphore, bits | (taken_remove(semaphore) ? POSTED_BY_TAKER | LAST_BY_TAKER
+                                                          : POSTED_BY_OTHER));
     return blocking_is_awaited(semaphore) ? post_to_waiter(semaphore) : REAL(sem_post)(semaphore);
 }
 

@@ -17,6 +17,14 @@ HOOK int hook_pthread_spin_lock(pthread_spinlock_t *lock)
     return 0;
 }
 
+HOOK int hook_pthread_spin_trylock(pthread_spinlock_t *lock)
+{
+    int error = REAL(pthread_spin_trylock)(lock);
+    if (!error)
+        taken_add((const void *)lock);
+    return error;
+}
+
 static OUT_OF_LINE int unlock_for_waiter(pthread_spinlock_t *lock)
 {
     int result = 0;
@@ -32,4 +40,5 @@ HOOK int hook_pthread_spin_unlock(pthread_spinlock_t *lock)
 }
 
 EXPORT(pthread_spin_lock);
+EXPORT(pthread_spin_trylock);
 EXPORT(pthread_spin_unlock);

@@ -1,5 +1,6 @@
 /* The start and the name of a thread. */
 #include "hooks/hook.h"
+#include "record/image.h"
 #include "record/thread_list.h"
 #include "sys/pool.h"
 
@@ -51,5 +52,17 @@ HOOK int hook_pthread_setname_np(pthread_t handle, const char *name)
     return error;
 }
 
+/* Such a task may not call malloc or pthreads, but it may well use a futex. */
+HOOK int hook_clone(int (*routine)(void *), void *stack, int flags, void *argument,
+                    pid_t *parent_tid, void *storage, pid_t *child_tid)
+{
+    if ((flags & (CLONE_VM | CLONE_SETTLS | CLONE_VFORK)) == CLONE_VM && !local.is_shared) {
+        image_add_note(HL_NOTE_BARE_CLONE);
+        local.is_shared = true;
+    }
+    return REAL(clone)(routine, stack, flags, argument, parent_tid, storage, child_tid);
+}
+
+EXPORT_AS(hook_clone, clone);
 EXPORT(pthread_create);
 EXPORT(pthread_setname_np);

@@ -17,6 +17,8 @@ static bool spins(enum hl_lock_kind kind)
 
 static struct thread *enter(hook_frame frame)
 {
+    if (local.is_shared)
+        return NULL;
     if (!local.busy)
         return thread_enter(frame);
     /* A collector's handler posts a semaphore, and then stays put, with whatever lock it holds. */
@@ -38,13 +40,15 @@ bool blocking_begin(struct blocking *blocking, hook_frame frame)
     uint64_t key = 0;
     if (!thread)
         return false;
-    if (!thread_is_recording(thread) || waits_go_on(thread, frame) ||
+    bool is_counted = thread_is_recording(thread);
+    bool may_be_stuck = blocking->nature != HL_NATURE_IDLE && blocking->nature != HL_NATURE_INPUT;
+    if (!(is_counted || may_be_stuck) || waits_go_on(thread, frame) ||
         !thread_stack_key(thread, frame, &key)) {
         thread_leave(thread);
         return false;
     }
     int saved_errno = errno;
-    if (thread->tripwire && blocking->nature == HL_NATURE_LOCK)
+    if (thread->tripwire && is_counted && blocking->nature == HL_NATURE_LOCK)
         tripwire_on_wait(thread, key, frame);
     /* A program may have no other events. glibc must not be called from under its own locks. */
     if (thread->attention & ATTEND_UPKEEP && blocking->kind != HL_LOCK_LIBC)
@@ -54,7 +58,8 @@ bool blocking_begin(struct blocking *blocking, hook_frame frame)
         .hold = {.lock = blocking->lock,
                  .key = key | traits_of(blocking),
                  .group = lock_names_wait_only(blocking->named_after ?: blocking->lock,
-                                               blocking->kind, hl_key_node(key))}};
+                                               blocking->kind, hl_key_node(key))},
+        .is_counted = is_counted};
     blocking->start_cpu_ns = spins(blocking->kind) ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     wait->hold.start_cycles = clock_cycles();
     if (blocking->lock)
@@ -95,7 +100,7 @@ void blocking_end(struct blocking *blocking, enum blocking_outcome outcome, hook
     int saved_errno = errno;
     bool is_lock = blocking->nature == HL_NATURE_LOCK || blocking->nature == HL_NATURE_USED_AS_LOCK;
     struct thread *thread = is_lock ? waits_enter_holding(frame) : thread_enter(frame);
-    bool counts = thread && outcome != BLOCKING_NEVER_WAITED;
+    bool counts = thread && wait->is_counted && outcome != BLOCKING_NEVER_WAITED;
     bool gave_up = counts && is_lock && outcome == BLOCKING_TIMED_OUT;
     const void *ledger_lock = contention_wait_only(blocking->lock);
     wait->hold.key = (wait->hold.key & ~(uint64_t)HL_KEY_SHAPE_MASK) | traits_of(blocking);
@@ -114,7 +119,7 @@ void blocking_end(struct blocking *blocking, enum blocking_outcome outcome, hook
         count(thread, blocking, wait_ns, end_cycles);
     }
     /* Where this thread now holds a lock, its release will do that. */
-    if (thread && (!is_lock || gave_up || wait_ns >= LONG_WAIT_NS) &&
+    if (thread && (!is_lock || !counts || gave_up || wait_ns >= LONG_WAIT_NS) &&
         contention_is_brief(ledger_lock))
         contention_settle(thread, ledger_lock);
     if (thread)

@@ -32,6 +32,7 @@ bool condition_wait_begin(struct condition_wait *wait, const void *condition, co
     if (!thread)
         return false;
     if (!thread_is_recording(thread) || !thread_stack_key(thread, frame, &key)) {
+        lock_note_release(thread, mutex, clock_cycles());
         thread_leave(thread);
         return false;
     }
@@ -44,8 +45,10 @@ bool condition_wait_begin(struct condition_wait *wait, const void *condition, co
                                         .key = key | HL_KEY_WAIT_ONLY | HL_NATURE_CONDITION,
                                         .group = wait->given_up.group,
                                         .start_cycles = clock_cycles()},
-                               .sleepers = sleepers_join(condition, mutex)};
-    waits_begin(thread, &wait->idle, 0, 0, frame);
+                               .sleepers = sleepers_join(condition, mutex),
+                               .condition = condition};
+    /* Signalled or timed out, it cannot return without the mutex. */
+    waits_begin(thread, &wait->idle, HL_WAIT_NEEDS_HOLDER, 0, frame);
     return true;
 }
 
@@ -135,6 +138,9 @@ void condition_signal(const void *condition, bool wakes_all, hook_frame frame)
         return;
     thread->last_wait.lock = NULL;
     bool has_stack = thread_is_recording(thread) && thread_stack_key(thread, frame, &key);
-    sleepers_signal(sleepers, wakes_all, has_stack ? key : 0);
+    struct wakening signal = {clock_cycles(), has_stack ? key : 0};
+    thread->state->signalled = condition;
+    thread->state->signal_cycles = signal.cycles;
+    thread->state->signal_backlog = sleepers_signal(sleepers, wakes_all, signal);
     thread_leave(thread);
 }

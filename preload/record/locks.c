@@ -35,17 +35,32 @@ uint32_t lock_draw_sample(struct thread *thread)
     return sampled ? SAMPLER_LOCK_PERIOD : 0;
 }
 
+bool lock_prepare_paused(struct attempt *attempt, const void *lock, enum lock_side side,
+                         hook_frame frame)
+{
+    *attempt = (struct attempt){.thread = thread_enter(frame), .hold.lock = lock};
+    struct hl_hold *hold = &attempt->hold;
+    if (!attempt->thread)
+        return false;
+    if (!thread_stack_key(attempt->thread, frame, &hold->key)) {
+        thread_leave(attempt->thread);
+        return false;
+    }
+    lock_identify(hold, side);
+    return true;
+}
+
 void lock_wait_begin(struct attempt *attempt, enum lock_side side, bool has_deadline,
                      struct wait *wait, hook_frame frame)
 {
     struct thread *thread = attempt->thread;
     const pthread_mutex_t *lock = attempt->hold.lock;
-    *wait = (struct wait){.hold = attempt->hold};
+    *wait = (struct wait){.hold = attempt->hold, .is_counted = thread_is_recording(thread)};
     /* Every wait is counted, so the gaps between samples are in calls that do not wait. */
-    if (thread->attention & ATTEND_SAMPLING)
+    if (thread->attention & ATTEND_SAMPLING && wait->is_counted)
         local.lock_sample_gap = wait->hold.weight ? 0 : local.lock_sample_gap + 1;
     wait->hold.weight = 1;
-    if (thread->tripwire)
+    if (thread->tripwire && wait->is_counted)
         tripwire_on_wait(thread, wait->hold.key, frame);
     wait->hold.start_cycles = clock_cycles();
     wait->waiter =
@@ -59,11 +74,13 @@ void lock_wait_begin(struct attempt *attempt, enum lock_side side, bool has_dead
 static void count_wait(struct thread *thread, const struct hl_hold *hold, enum wait_outcome outcome,
                        uint64_t wait_ns)
 {
+    if (outcome == WAIT_REFUSED)
+        return;
     uint64_t *values = counters_find(&thread->counters, hold->key, hold->group)->values;
     if (outcome == WAIT_TIMED_OUT) {
         values[HL_LOCK_TIMEOUTS]++;
         values[HL_LOCK_TIMEOUT_NS] += wait_ns;
-    } else if (outcome == WAIT_ACQUIRED) {
+    } else {
         values[HL_LOCK_ACQUISITIONS]++;
         waits_count(thread, hold, wait_ns, 0);
         thread->totals.acquisitions++;
@@ -86,6 +103,7 @@ void lock_wait_end(struct wait *wait, enum lock_side side, enum wait_outcome out
     uint64_t end_cycles = clock_cycles(), wait_ns = waits_length_ns(wait, end_cycles);
     if (!waits_end(wait))
         return;
+    outcome = wait->is_counted ? outcome : WAIT_REFUSED;
     bool acquired = outcome == WAIT_ACQUIRED;
     struct thread *thread = acquired ? waits_enter_holding(frame) : thread_enter(frame);
     waits_post_end(thread, wait,
@@ -129,7 +147,7 @@ void lock_tell_release(struct thread *thread, const struct hl_hold *hold, enum l
         sleepers_note_hold(hold, end_cycles);
     if (!contention_exists(hold->lock))
         return;
-    thread->state->released_cycles = end_cycles;
+    lock_note_release(thread, hold->lock, end_cycles);
     struct blame_event event = event_at(BLAME_RELEASED, hold->lock, side, end_cycles);
     event.key = hold->key & ~(uint64_t)HL_KEY_SHAPE_MASK;
     event.start_cycles = hold->start_cycles;
@@ -142,7 +160,7 @@ void lock_release_unknown(struct thread *thread, const void *lock, enum lock_sid
 {
     struct hl_hold hold = {.lock = lock};
     if (contention_exists(lock))
-        thread->state->released_cycles = clock_cycles();
+        lock_note_release(thread, lock, clock_cycles());
     if (!thread_is_recording(thread))
         return;
     if ((contention_exists(lock) || may_be_retaken(lock, side)) &&

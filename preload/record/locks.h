@@ -39,6 +39,13 @@ HOT_INLINE bool lock_is_skipped(void)
     return true;
 }
 
+/* Completes a hold that has its lock, context and node. */
+HOT_INLINE void lock_identify(struct hl_hold *hold, enum lock_side side)
+{
+    hold->group = lock_names_group(hold->lock, lock_type_of(side), hl_key_node(hold->key));
+    hold->key |= hl_key(0, 0, HL_COUNTER_LOCK) | (side == LOCK_READ ? HL_KEY_READ_SIDE : 0);
+}
+
 /* False if the call goes unrecorded. */
 HOT_INLINE bool lock_prepare(struct attempt *attempt, const void *lock, enum lock_side side,
                              bool skipped, hook_frame frame)
@@ -56,8 +63,7 @@ HOT_INLINE bool lock_prepare(struct attempt *attempt, const void *lock, enum loc
         thread_leave(thread);
         return false;
     }
-    hold->group = lock_names_group(lock, lock_type_of(side), hl_key_node(hold->key));
-    hold->key |= hl_key(0, 0, HL_COUNTER_LOCK) | (side == LOCK_READ ? HL_KEY_READ_SIDE : 0);
+    lock_identify(hold, side);
     if (UNLIKELY(local.serving) && !allocator.is_glibc)
         hold->key |= HL_KEY_IN_ALLOCATOR | serving_size_class(local.serving);
     attempt->counter = counters_find_hinted(&thread->counters, hold->key, hold->group, hints);
@@ -82,6 +88,10 @@ HOT_INLINE void lock_not_acquired(struct attempt *attempt, bool was_busy)
     thread_leave(attempt->thread);
 }
 
+/* For a call that has to wait while recording is paused. The wait is shown though not counted, so
+ * that a program can be found stuck once recording starts. */
+bool lock_prepare_paused(struct attempt *attempt, const void *lock, enum lock_side side,
+                         hook_frame frame);
 void lock_wait_begin(struct attempt *attempt, enum lock_side side, bool has_deadline,
                      struct wait *wait, hook_frame frame);
 void lock_wait_end(struct wait *wait, enum lock_side side, enum wait_outcome outcome,
@@ -99,6 +109,12 @@ HOT_INLINE bool mutex_is_marked(const pthread_mutex_t *mutex)
 HOT_INLINE bool lock_may_be_awaited(const void *lock, enum lock_side side)
 {
     return (side == LOCK_MUTEX && mutex_is_marked(lock)) || contention_exists(lock);
+}
+
+/* So that a waiter which saw this thread as the owner is not believed any longer. */
+static inline void lock_note_release(struct thread *thread, const void *lock, uint64_t cycles)
+{
+    thread->state->released_cycles[hl_release_slot(lock)] = cycles;
 }
 
 /* After a read lock is taken while others wait. */

@@ -38,6 +38,7 @@ void GOMP_critical_start(void), GOMP_critical_end(void), GOMP_atomic_start(void)
     GOMP_atomic_end(void);
 void GOMP_critical_name_start(void *name), GOMP_critical_name_end(void *name);
 void __kmpc_critical(void *place, int thread, void *name),
+    __kmpc_critical_with_hint(void *place, int thread, void *name, unsigned hint),
     __kmpc_end_critical(void *place, int thread, void *name);
 
 // clang-format off
@@ -47,7 +48,8 @@ void __kmpc_critical(void *place, int thread, void *name),
 #define REAL_OPTIONAL_FUNCTIONS(X) \
     X(free_sized) X(free_aligned_sized) X(pidfd_spawn) X(pidfd_spawnp) \
     X(GOMP_critical_start) X(GOMP_critical_end) X(GOMP_atomic_start) X(GOMP_atomic_end) \
-    X(GOMP_critical_name_start) X(GOMP_critical_name_end) X(__kmpc_critical) X(__kmpc_end_critical)
+    X(GOMP_critical_name_start) X(GOMP_critical_name_end) X(__kmpc_critical) \
+    X(__kmpc_critical_with_hint) X(__kmpc_end_critical)
 #define REAL_FUNCTIONS(X) \
     REAL_ALLOCATION_FUNCTIONS(X) X(free) X(pthread_mutex_init) X(pthread_mutex_destroy) \
     X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_timedlock) \
@@ -61,7 +63,7 @@ void __kmpc_critical(void *place, int thread, void *name),
     X(daemon) X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(setns) X(dlopen) X(dlmopen) \
     X(cnd_signal) X(cnd_broadcast) X(syscall) X(sem_init) X(sem_wait) X(sem_timedwait) \
     X(sem_clockwait) X(sem_trywait) X(sem_post) X(pthread_spin_lock) X(pthread_spin_trylock) \
-    X(pthread_spin_unlock) X(pthread_barrier_wait) X(epoll_wait)
+    X(pthread_spin_unlock) X(pthread_barrier_wait) X(epoll_wait) X(clone)
 /* Functions that glibc has in two versions that differ. */
 #define REAL_VERSIONED_FUNCTIONS(X) \
     X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_signal) \

@@ -110,19 +110,20 @@ struct sleepers *sleepers_find(const void *condition)
     return sleepers && (union head_count){LOAD(sleepers->heads.word)}.asleep ? sleepers : NULL;
 }
 
-void sleepers_signal(struct sleepers *sleepers, bool wakes_all, uint64_t key)
+uint64_t sleepers_signal(struct sleepers *sleepers, bool wakes_all, struct wakening signal)
 {
-    uint64_t now = clock_cycles();
     union head_count before, after;
-    sleepers->signaller = key;
+    sleepers->signaller = signal.key;
     do {
         after.word = before.word = LOAD(sleepers->heads.word);
         uint64_t woken = wakes_all ? before.asleep : before.asleep > 0;
         for (uint64_t i = 0; i < min_u64(woken, SIGNAL_TIMES); i++)
-            sleepers->signal_cycles[(before.oldest + before.signalled + i) % SIGNAL_TIMES] = now;
+            sleepers->signal_cycles[(before.oldest + before.signalled + i) % SIGNAL_TIMES] =
+                signal.cycles;
         after.asleep -= woken;
         after.signalled += woken;
     } while (!COMPARE_AND_SET(sleepers->heads.word, before.word, after.word));
+    return after.signalled;
 }
 
 bool sleepers_need_mutex(const void *mutex)

@@ -35,7 +35,8 @@ struct wakening sleepers_leave(struct sleepers *sleepers, const void *mutex, boo
 
 /* Null unless a thread is asleep on it. */
 struct sleepers *sleepers_find(const void *condition);
-void sleepers_signal(struct sleepers *sleepers, bool wakes_all, uint64_t key);
+/* Returns how many have now been woken, and have yet to leave. */
+uint64_t sleepers_signal(struct sleepers *sleepers, bool wakes_all, struct wakening signal);
 
 /* Whether a condition wait goes on with this mutex. May also be true of another. */
 bool sleepers_need_mutex(const void *mutex);

@@ -93,6 +93,7 @@ extern INTERNAL THREAD_LOCAL struct local {
     uint64_t sample_gap_bytes; /* always 0 unless sampling, as is the next */
     uint32_t lock_sample_gap;
     bool has_sampled_holds; /* may be set with none */
+    bool is_shared;         /* with tasks that clone has started */
 } local;
 
 /* Values of `serving` besides a size plus one. */

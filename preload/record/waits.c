@@ -2,6 +2,7 @@
 
 #include "record/delays.h"
 #include "record/sleepers.h"
+#include "stream/live_file.h"
 #include "sys/kernel.h"
 
 #include "heaplock/format/wait_bucket.h"
@@ -18,6 +19,7 @@ void waits_begin(struct thread *thread, struct wait *wait, uint32_t flags, uint3
         thread->open_wait = (struct open_wait){frame, frame[1], wait->waiter, wait->sleepers};
         state->wait_flags = flags;
         state->awaited = wait->hold.lock;
+        state->condition = wait->condition;
         state->wait_key = wait->hold.key;
         state->wait_start_cycles = wait->hold.start_cycles;
         state->wait_group = wait->hold.group;
@@ -68,7 +70,10 @@ static void abandon(struct thread *thread)
 {
     const struct hl_thread_state *state = thread->state;
     const struct open_wait *open = &thread->open_wait;
+    unsigned nature = hl_key_nature(state->wait_key);
     stop_showing(thread);
+    if (nature != HL_NATURE_IDLE && nature != HL_NATURE_CONDITION && nature != HL_NATURE_INPUT)
+        recording_count_loss(HL_LOSS_LEFT_WAITS);
     if (open->sleepers)
         sleepers_leave(open->sleepers, state->awaited, false);
     if (open->waiter)

@@ -15,7 +15,9 @@ struct wait {
     struct waiter *waiter;     /* in a ledger, or null */
     struct sleepers *sleepers; /* of a condition variable, or null */
     struct thread *shown_in;   /* null if it interrupts another wait */
+    const void *condition;
     uint32_t serial;
+    bool is_counted; /* false if it began in a pause */
 };
 
 /* Shows the wait, and leaves the thread. `flags` are hl_wait_flag bits. */
@@ -32,7 +34,7 @@ void waits_post_end(struct thread *thread, const struct wait *wait, struct blame
 struct thread *waits_enter_holding(hook_frame frame);
 
 /* A thread may leave a wait by cancellation, or by longjmp from a signal handler. When it did is
- * not known, so such a wait is not counted. */
+ * not known, so such a wait counts only as a loss. */
 void waits_forget_if_left(struct thread *thread, hook_frame frame);
 void waits_end_with_thread(struct thread *thread);
 

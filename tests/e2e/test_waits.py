@@ -69,7 +69,8 @@ def test_one_wait(measure, kinds, kind, metric, lock_name, options):
 
 @pytest.mark.parametrize("compiler", ["c++", "clang++"])
 @pytest.mark.parametrize("kind, lock_name", [
-    ("critical", "critical"), ("named", "totals"), ("lock", "table_lock"), ("nested", "table_lock")])
+    ("critical", "critical"), ("named", "totals"), ("hinted", "hinted_totals"),
+    ("lock", "table_lock"), ("nested", "table_lock")])
 def test_openmp(measure, program, kind, lock_name, compiler):
     skip_unless_it_runs("sh", "-c", f"echo 'int main(){{}}' | {compiler} -fopenmp -xc++ - -o /dev/null")
     if (compiler, kind) == ("clang++", "nested"):
@@ -226,7 +227,8 @@ EMBRACE = [{("accounts", "ledger", "site_transfer"), ("ledger", "accounts", "sit
 
 @pytest.mark.parametrize("kind, options, cycles", [
     ("mutex", [], EMBRACE), ("mutex", SAMPLED, EMBRACE), ("rwlock", [], EMBRACE),
-    ("semaphore", [], EMBRACE), ("self", [], [{("accounts", "accounts", "site_transfer")}]),
+    ("semaphore", [], EMBRACE), ("retake", [], EMBRACE),
+    ("self", [], [{("accounts", "accounts", "site_transfer")}]),
     ("timed", [], []), ("hang", [], [])])
 def test_stuck_threads_after_a_kill(program, record, kind, options, cycles):
     capture = record(program("waits/stuck.c"), kind, options=options, stdin="kill\n", status=137)
@@ -256,9 +258,34 @@ def test_deadlock_while_it_lasts(program, tmp_path, bare):
     assert cycles_of(heaplock_json("locks", tmp_path / "run.hlp")) == EMBRACE
 
 
+def test_a_deadlock_from_before_recording_starts(program, tmp_path):
+    capture = tmp_path / "run.hl"
+    with started(HEAPLOCK, "record", "--paused", "-o", capture, "--", program("waits/stuck.c"),
+                 "mutex") as target:
+        assert target.stdout.readline() == "ok\n"
+        heaplock("ctl", "start", capture)
+        found = report(capture)
+    assert cycles_of(found) == EMBRACE
+    assert 0 < found["by"]["site_audit"]["wait_ns"] <= found["duration_ns"] - 50e6
+
+
+def test_an_open_wait_counts_in_the_time_that_it_covers(program, record):
+    """The three threads are stuck all through the last 50 ms."""
+    capture = record(program("waits/stuck.c"), "mutex", options=["--interval", "10ms"],
+                     stdin="kill\n", status=137)
+    intervals = heaplock_json("timeline", capture)["processes"][0]["intervals"]
+    assert [row["wait_ns"] for row in intervals[-4:-1]] == [30e6] * 3
+    assert report(capture, "--from", "-40ms", "--to", "-15ms")["totals"]["wait_ns"] == 75e6
+
+
+def test_a_semaphore_that_changes_hands_has_no_holder(program, record):
+    assert heaplock_json("locks", record(program("waits/relay.c")))["deadlocks"] == []
+
+
 def test_a_wait_that_was_left_does_not_stay_open(program, record):
     capture = record(program("hazards/blocking_calls.c"))
     assert "still waiting" not in limitations(capture)
+    assert "left by cancellation or longjmp" in limitations(capture)
     assert heaplock_json("locks", capture, "--focus", "site_meet")["other_waits"][0]["waits"] == 500
 
 

@@ -60,7 +60,7 @@ struct hl_stage {
     uint8_t records[];
 };
 
-enum { HL_MAX_HOLDS = 48, HL_MAX_TAKEN = 8 };
+enum { HL_MAX_HOLDS = 48, HL_MAX_TAKEN = 8, HL_RELEASE_SLOTS = 13 };
 
 /* A lock that a thread holds, or waits for. */
 struct hl_hold {
@@ -75,16 +75,25 @@ struct hl_hold {
 struct hl_thread_state {
     struct hl_area area;
     uint32_t thread, tid;
-    uint32_t wait_serial; /* odd while the thread waits, and the next five are set */
+    uint32_t wait_serial; /* odd while the thread waits, and the fields up to `owner_tid` are set */
     uint32_t wait_flags;  /* hl_wait_flag bits */
-    const void *awaited;
+    const void *awaited, *condition; /* a condition wait has its mutex and then its variable */
     uint64_t wait_key, wait_start_cycles;
     uint32_t wait_group;
-    uint32_t owner_tid;                 /* of the awaited mutex as the wait began, or 0 */
-    uint64_t released_cycles;           /* when it last unlocked what another thread waited for */
+    uint32_t owner_tid; /* of the awaited mutex as the wait began, or 0 */
+    /* When it last unlocked what another thread waited for, by hl_release_slot. */
+    uint64_t released_cycles[HL_RELEASE_SLOTS];
+    /* Its last signal that found a sleeper, and how many had then been woken and not returned. */
+    const void *signalled;
+    uint64_t signal_cycles, signal_backlog;
     const void *taken[HL_MAX_TAKEN];    /* wait-only locks, newest first */
     struct hl_hold holds[HL_MAX_HOLDS]; /* outermost first */
 };
+
+static inline size_t hl_release_slot(const void *lock)
+{
+    return (uintptr_t)lock / sizeof lock % HL_RELEASE_SLOTS;
+}
 
 _Static_assert(sizeof(struct hl_thread_state) % HL_LIVE_ALIGNMENT == 0, "it must be a whole area");
 

@@ -129,7 +129,8 @@ enum hl_record_tag {
     HL_RECORD_SUMMARY = 24,
     /* A wait that has not ended: context, node, lock, hl_key_traits, the lock's address, start
      * time, hl_wait_flag bits, the thread known to own the mutex or 0, and a time at which it was
-     * seen to go on or 0. These and the next come from the live file, just before the summary. */
+     * seen to go on or 0; since when a condition wait has been retaking its mutex, or 0. These and
+     * the next come from the live file, just before the summary. */
     HL_RECORD_OPEN_WAIT = 25,
     /* A lock that is held while such a wait goes on: thread, context, node, lock, hl_key_traits,
      * the lock's address, start time. Of a wait-only lock, just the thread and address are known.
@@ -178,7 +179,8 @@ enum hl_process_note {
     HL_NOTE_GO = 1 << 9,
     HL_NOTE_LIBC_LOCKS_REFUSED = 1 << 10, /* --libc-locks could not change glibc's code */
     HL_NOTE_OPENMP_LATE = 1 << 11,        /* only readers set it, from the modules */
-    HL_NOTE_LAST = HL_NOTE_OPENMP_LATE,
+    HL_NOTE_BARE_CLONE = 1 << 12,         /* in the summary: tasks that share a thread's storage */
+    HL_NOTE_LAST = HL_NOTE_BARE_CLONE,
 };
 
 /* What a recorder saw, beside the heap and pthread's locks. */
@@ -275,6 +277,7 @@ enum hl_loss {
     HL_LOSS_NAMES,        /* calls ignored for naming too many phases, segments or metrics */
     HL_LOSS_TIMELINE,     /* spans and long waits counted but not listed one by one */
     HL_LOSS_UNSEEN_FREES, /* blocks found freed only when their address was handed out again */
+    HL_LOSS_LEFT_WAITS,   /* waits, apart from idling, that were left by cancellation or longjmp */
     HL_LOSS_KINDS = 8,
 };
 

@@ -21,10 +21,17 @@ static void named(bool slowly)
         keep_waiting();
 }
 
+static void hinted(bool slowly)
+{
+#pragma omp critical(hinted_totals) hint(2)
+    if (slowly)
+        keep_waiting();
+}
+
 int main(int, char **argv)
 {
     std::string kind = argv[1];
-    auto *section = kind == "critical" ? unnamed : named;
+    auto *section = kind == "critical" ? unnamed : kind == "hinted" ? hinted : named;
     if (kind == "lock") {
         omp_init_lock(table_lock);
         contend([] { omp_set_lock(table_lock); }, [] { omp_unset_lock(table_lock); });

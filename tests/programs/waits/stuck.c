@@ -1,7 +1,8 @@
 /* stuck KIND: `site_transfer` holds `accounts` and wants `ledger`, and `site_audit` the reverse. A
  * third thread queues behind them. Prints "ok" once all wait, and ends when its input does.
  * KIND is a kind of lock, or: "timed", where one wait has a deadline; "hang", where `site_audit`
- * only sleeps; "self", where `site_transfer` wants `accounts` again. */
+ * only sleeps; "self", where `site_transfer` wants `accounts` again; "retake", where it waits on a
+ * condition with `ledger`, and `site_audit` signals that and keeps the mutex. */
 #include "../answers/team.h"
 
 #include <fcntl.h>
@@ -16,6 +17,7 @@ union lock {
 
 static const char *kind;
 static int holders, tids[3];
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 
 #define IS(name) (strcmp(kind, name) == 0)
 
@@ -40,6 +42,13 @@ static void await_holders(int index, int count)
 SITE void site_transfer(void)
 {
     take(&accounts, 1);
+    if (IS("retake")) {
+        take(&ledger, 0);
+        __atomic_add_fetch(&holders, 1, __ATOMIC_SEQ_CST);
+        await_holders(0, 1);
+        for (;;)
+            pthread_cond_wait(&changed, &ledger.mutex);
+    }
     __atomic_add_fetch(&holders, 1, __ATOMIC_SEQ_CST);
     await_holders(0, 2);
     take(IS("self") ? &accounts : &ledger, 0);
@@ -48,7 +57,10 @@ SITE void site_transfer(void)
 SITE void site_audit(void)
 {
     struct timespec deadline = ms_from_now(CLOCK_REALTIME, 3600000);
+    while (IS("retake") && !__atomic_load_n(&holders, __ATOMIC_SEQ_CST))
+        usleep(100);
     take(&ledger, 0);
+    pthread_cond_signal(&changed);
     __atomic_add_fetch(&holders, 1, __ATOMIC_SEQ_CST);
     await_holders(1, 2);
     if (IS("hang") || IS("self"))

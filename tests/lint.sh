@@ -37,7 +37,7 @@ tidy_one() {
         flags=(-p "$build" --extra-arg=-Wno-unknown-warning-option
             --extra-arg=-Wno-ignored-optimization-argument)
     elif [[ $1 == *.cpp ]]; then
-        flags+=(-std=gnu++17 -fsized-deallocation)
+        flags+=(-std=gnu++20 -fsized-deallocation)
     else
         flags+=(-std=gnu17 -D_GNU_SOURCE= -Ianalyzer -Ipreload)
     fi

@@ -204,7 +204,7 @@ static void add_counted_losses(struct profile *profile, const struct shortfalls 
                              "counted as unknown.",
         [HL_LOSS_NAMES] = "calls to the C API were ignored: too many names, or segments nested too "
                           "deep.",
-        [HL_LOSS_LEFT_WAITS] = "waits were left by cancellation or longjmp, and are not counted.",
+        [HL_LOSS_LEFT_WAITS] = "waits were left by longjmp, and are not counted.",
         [HL_LOSS_UNSEEN_FREES] = "blocks were freed by calls that are not hooked; each counts as "
                                  "live until its address was reused.",
     };

@@ -22,6 +22,14 @@ static int compare_ages(const void *left, const void *right)
     return (a->start_ns < b->start_ns) - (a->start_ns > b->start_ns);
 }
 
+/* A thread is shown waiting until it is back in the recorder, by when it may be the owner. One that
+ * waits for a lock of its own saw itself as the owner from the start. */
+static bool has_just_got_it(const struct wait_graph *graph, const struct open_wait_record *sighting)
+{
+    const struct graph_wait *own = wait_graph_wait_of(graph, sighting->owner);
+    return own && own->record.address == sighting->address && own->record.owner != sighting->owner;
+}
+
 /* A hold is not on record if it was not sampled, or began in a pause. Then the newest waiter's
  * sight of the owner counts: an older one may have seen it just as it let go. */
 void wait_graph_finish(struct wait_graph *graph)
@@ -36,7 +44,8 @@ void wait_graph_finish(struct wait_graph *graph)
     vec_sort(&newest_first, compare_ages);
     vec_each (wait, &newest_first) {
         const struct open_wait_record *record = *wait;
-        if (record->owner && !id_map_find(&held, record->address))
+        if (record->owner && !id_map_find(&held, record->address) &&
+            !has_just_got_it(graph, record))
             vec_push(&graph->holds, (struct held_record){.thread = record->owner,
                                                          .lock = record->lock,
                                                          .address = record->address});

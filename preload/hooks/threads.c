@@ -1,7 +1,8 @@
-/* The start and the name of a thread. */
+/* The start, the name and the cancellation of a thread. */
 #include "hooks/hook.h"
 #include "record/image.h"
 #include "record/thread_list.h"
+#include "record/waits.h"
 #include "sys/pool.h"
 
 struct start {
@@ -52,6 +53,12 @@ HOOK int hook_pthread_setname_np(pthread_t handle, const char *name)
     return error;
 }
 
+HOOK int hook_pthread_cancel(pthread_t handle)
+{
+    waits_note_cancellation(handle);
+    return REAL(pthread_cancel)(handle);
+}
+
 /* Such a task may not call malloc or pthreads, but it may well use a futex. */
 HOOK int hook_clone(int (*routine)(void *), void *stack, int flags, void *argument,
                     pid_t *parent_tid, void *storage, pid_t *child_tid)
@@ -64,5 +71,6 @@ HOOK int hook_clone(int (*routine)(void *), void *stack, int flags, void *argume
 }
 
 EXPORT_AS(hook_clone, clone);
+EXPORT(pthread_cancel);
 EXPORT(pthread_create);
 EXPORT(pthread_setname_np);

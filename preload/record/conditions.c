@@ -46,7 +46,8 @@ bool condition_wait_begin(struct condition_wait *wait, const void *condition, co
                                         .group = wait->given_up.group,
                                         .start_cycles = clock_cycles()},
                                .sleepers = sleepers_join(condition, mutex),
-                               .condition = condition};
+                               .condition = condition,
+                               .is_counted = true};
     /* Signalled or timed out, it cannot return without the mutex. */
     waits_begin(thread, &wait->idle, HL_WAIT_NEEDS_HOLDER, 0, frame);
     return true;

@@ -63,7 +63,7 @@ void __kmpc_critical(void *place, int thread, void *name),
     X(daemon) X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(setns) X(dlopen) X(dlmopen) \
     X(cnd_signal) X(cnd_broadcast) X(syscall) X(sem_init) X(sem_wait) X(sem_timedwait) \
     X(sem_clockwait) X(sem_trywait) X(sem_post) X(pthread_spin_lock) X(pthread_spin_trylock) \
-    X(pthread_spin_unlock) X(pthread_barrier_wait) X(epoll_wait) X(clone)
+    X(pthread_spin_unlock) X(pthread_barrier_wait) X(epoll_wait) X(clone) X(pthread_cancel)
 /* Functions that glibc has in two versions that differ. */
 #define REAL_VERSIONED_FUNCTIONS(X) \
     X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_signal) \

@@ -23,6 +23,7 @@ struct open_wait {
     uintptr_t return_address;
     struct waiter *waiter;
     struct sleepers *sleepers;
+    bool is_counted;
 };
 
 /* A runtime may block several times in one wait for one of its locks. */

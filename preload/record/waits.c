@@ -9,6 +9,12 @@
 
 /* A runtime that finds its lock taken again spins for less than this before it blocks once more. */
 enum { RESUMED_WITHIN_NS = 20000 };
+enum { CANCELLATION_BITS = 8 };
+
+static struct cancellation {
+    pthread_t handle;
+    uint64_t cycles;
+} cancellations[1 << CANCELLATION_BITS];
 
 void waits_begin(struct thread *thread, struct wait *wait, uint32_t flags, uint32_t owner_tid,
                  hook_frame frame)
@@ -16,7 +22,8 @@ void waits_begin(struct thread *thread, struct wait *wait, uint32_t flags, uint3
     struct hl_thread_state *state = thread->state;
     wait->image = generation_image();
     if (!waits_go_on(thread, frame) && thread == local.thread) {
-        thread->open_wait = (struct open_wait){frame, frame[1], wait->waiter, wait->sleepers};
+        thread->open_wait =
+            (struct open_wait){frame, frame[1], wait->waiter, wait->sleepers, wait->is_counted};
         state->wait_flags = flags;
         state->awaited = wait->hold.lock;
         state->condition = wait->condition;
@@ -66,14 +73,35 @@ struct thread *waits_enter_holding(hook_frame frame)
     return thread;
 }
 
+static struct cancellation *cancellation_of(pthread_t handle)
+{
+    return &cancellations[hash_word(handle) >> (64 - CANCELLATION_BITS)];
+}
+
+void waits_note_cancellation(pthread_t handle)
+{
+    *cancellation_of(handle) = (struct cancellation){handle, clock_cycles()};
+}
+
+static void count_unfinished(struct thread *thread)
+{
+    const struct hl_thread_state *state = thread->state;
+    struct cancellation cancellation = *cancellation_of(thread->handle);
+    unsigned nature = hl_key_nature(state->wait_key);
+    if (cancellation.handle == thread->handle && cancellation.cycles > state->wait_start_cycles)
+        waits_count(thread, &(struct hl_hold){.key = state->wait_key, .group = state->wait_group},
+                    clock_cycles_to_ns(cancellation.cycles - state->wait_start_cycles), 0);
+    else if (nature != HL_NATURE_IDLE && nature != HL_NATURE_CONDITION && nature != HL_NATURE_INPUT)
+        recording_count_loss(HL_LOSS_LEFT_WAITS);
+}
+
 static void abandon(struct thread *thread)
 {
     const struct hl_thread_state *state = thread->state;
     const struct open_wait *open = &thread->open_wait;
-    unsigned nature = hl_key_nature(state->wait_key);
     stop_showing(thread);
-    if (nature != HL_NATURE_IDLE && nature != HL_NATURE_CONDITION && nature != HL_NATURE_INPUT)
-        recording_count_loss(HL_LOSS_LEFT_WAITS);
+    if (open->is_counted)
+        count_unfinished(thread);
     if (open->sleepers)
         sleepers_leave(open->sleepers, state->awaited, false);
     if (open->waiter)

@@ -33,8 +33,11 @@ void waits_post_end(struct thread *thread, const struct wait *wait, struct blame
 /* For a thread that has just been given a lock, which is not yet among its holds. */
 struct thread *waits_enter_holding(hook_frame frame);
 
-/* A thread may leave a wait by cancellation, or by longjmp from a signal handler. When it did is
- * not known, so such a wait counts only as a loss. */
+/* A thread that is cancelled in a wait never comes back from it, so the wait counts up to this
+ * call. It takes no lock. */
+void waits_note_cancellation(pthread_t handle);
+/* A signal handler may also leave a wait by longjmp. When it did is not known, so that is a loss.
+ */
 void waits_forget_if_left(struct thread *thread, hook_frame frame);
 void waits_end_with_thread(struct thread *thread);
 

@@ -1,7 +1,8 @@
 """Programs that break preloaded profilers. cases.json has their output and exact counts.
 
-An expectation with `images` [FIRST, LAST] is shared evenly by those process images, in order of their
-start and counting from 0. One with `processes` is shared by that many processes other than the first.
+An expectation with `images` [FIRST, LAST] is shared evenly by those process images, in order of
+their start and counting from 0. One with `processes` is shared by that many processes other than
+the first.
 """
 
 import json

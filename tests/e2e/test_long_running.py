@@ -82,7 +82,8 @@ def test_commands_hold_for_an_idle_process(program, tmp_path):
     capture = tmp_path / "run.hl"
     with started(HEAPLOCK, "record", "-o", capture, program("features/server.c")) as server:
         ask(server, "keep 50")
-        for command in (["stop"], ["start"], ["mark", "--name", "idle"], ["mark", "--name", "last"]):
+        for command in (["stop"], ["start"], ["mark", "--name", "idle"],
+                        ["mark", "--name", "last"]):
             heaplock("ctl", command[0], capture, *command[1:])
         server.stdin.close()
         assert server.wait() == 0

@@ -22,7 +22,7 @@ def measure(tmp_path):
     """Records a command to `measure.capture`, and gives the numbers that it prints."""
 
     def numbers(*command, **options):
-        return [int(word) for word in record_to(numbers.capture, *command, **options).stdout.split()]
+        return list(map(int, record_to(numbers.capture, *command, **options).stdout.split()))
 
     numbers.capture = tmp_path / "run.hl"
     return numbers
@@ -72,7 +72,8 @@ def test_one_wait(measure, kinds, kind, metric, lock_name, options):
     ("critical", "critical"), ("named", "totals"), ("hinted", "hinted_totals"),
     ("lock", "table_lock"), ("nested", "table_lock")])
 def test_openmp(measure, program, kind, lock_name, compiler):
-    skip_unless_it_runs("sh", "-c", f"echo 'int main(){{}}' | {compiler} -fopenmp -xc++ - -o /dev/null")
+    skip_unless_it_runs("sh", "-c", "echo 'int main(){}' | $0 -fopenmp -xc++ - -o /dev/null",
+                        compiler)
     if (compiler, kind) == ("clang++", "nested"):
         pytest.skip("LLVM's nested locks have a symbol version of their own")
     bounds = measure(program("waits/openmp.cpp", "-fopenmp", compiler=compiler), kind)
@@ -125,8 +126,8 @@ def test_python(measure):
 def test_java_monitor(measure, tmp_path):
     skip_unless_it_runs("javac", "-d", tmp_path, WAITS / "Monitors.java")
     [own_ns] = measure("java", "-cp", tmp_path, "Monitors")
-    monitor = heaplock_json("locks", measure.capture)["locks"][0]
-    assert monitor["name"] == "Java monitor" and is_between(monitor["wait_ns"], own_ns, own_ns, 0.25)
+    monitor = by_name(heaplock_json("locks", measure.capture)["locks"])["Java monitor"]
+    assert is_between(monitor["wait_ns"], own_ns, own_ns, 0.25)
     assert monitor["caused_wait_ns"] > monitor["wait_ns"] / 2
 
 
@@ -193,7 +194,8 @@ def test_retaking_a_mutex(measure, kinds, kind, options):
 def test_workers_queue_for_the_mutex_after_a_broadcast(measure, program):
     least_ns, most_ns = measure(program("waits/pool.c"))
     worker = report(measure.capture)["by"]["site_work"]
-    assert worker["contended"] >= 3 and is_between(worker["caused_wait_ns"], least_ns, most_ns)
+    assert worker["contended"] >= 3 and is_between(worker["wait_ns"], least_ns, most_ns)
+    assert is_between(least_ns, 0, worker["caused_wait_ns"])
 
 
 def test_arena_waits_go_to_their_size_class(measure, program):
@@ -271,8 +273,8 @@ def test_a_deadlock_from_before_recording_starts(program, tmp_path):
 
 def test_an_open_wait_counts_in_the_time_that_it_covers(program, record):
     """The three threads are stuck all through the last 50 ms."""
-    capture = record(program("waits/stuck.c"), "mutex", options=["--interval", "10ms"],
-                     stdin="kill\n", status=137)
+    capture = record(program("waits/stuck.c"), "mutex", bare=True,
+                     env={"HEAPLOCK_INTERVAL": "10ms"})
     intervals = heaplock_json("timeline", capture)["processes"][0]["intervals"]
     assert [row["wait_ns"] for row in intervals[-4:-1]] == [30e6] * 3
     assert report(capture, "--from", "-40ms", "--to", "-15ms")["totals"]["wait_ns"] == 75e6
@@ -285,7 +287,9 @@ def test_a_semaphore_that_changes_hands_has_no_holder(program, record):
 def test_a_wait_that_was_left_does_not_stay_open(program, record):
     capture = record(program("hazards/blocking_calls.c"))
     assert "still waiting" not in limitations(capture)
-    assert "left by cancellation or longjmp" in limitations(capture)
+    assert "left by longjmp" in limitations(capture)
+    cancelled = report(capture)["by"]["be_cancelled"]
+    assert sum(cancelled[key] for key in CLASSES) >= 5e6
     assert heaplock_json("locks", capture, "--focus", "site_meet")["other_waits"][0]["waits"] == 500
 
 

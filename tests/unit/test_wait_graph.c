@@ -93,6 +93,21 @@ static void test_readers_do_not_wait_for_readers(void **state)
     }
 }
 
+static void test_an_owner_that_has_only_just_stopped_waiting(void **state)
+{
+    (void)state;
+    for (uint32_t first_sight = 1; first_sight <= 2; first_sight++) {
+        struct wait_graph graph = {0};
+        struct open_wait_record wait = {
+            .address = 10, .flags = HL_WAIT_NEEDS_HOLDER, .owner = first_sight};
+        wait_graph_add_wait(&graph, wait, 1);
+        wait.start_ns++;
+        wait.owner = 1;
+        wait_graph_add_wait(&graph, wait, 3);
+        assert_int_equal(search(&graph).cycles, first_sight == 1);
+    }
+}
+
 static void test_a_very_long_cycle(void **state)
 {
     (void)state;
@@ -110,6 +125,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_random_chains),
         cmocka_unit_test(test_readers_do_not_wait_for_readers),
+        cmocka_unit_test(test_an_owner_that_has_only_just_stopped_waiting),
         cmocka_unit_test(test_a_very_long_cycle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -277,7 +277,7 @@ enum hl_loss {
     HL_LOSS_NAMES,        /* calls ignored for naming too many phases, segments or metrics */
     HL_LOSS_TIMELINE,     /* spans and long waits counted but not listed one by one */
     HL_LOSS_UNSEEN_FREES, /* blocks found freed only when their address was handed out again */
-    HL_LOSS_LEFT_WAITS,   /* waits, apart from idling, that were left by cancellation or longjmp */
+    HL_LOSS_LEFT_WAITS,   /* waits, apart from idling, that were left by longjmp */
     HL_LOSS_KINDS = 8,
 };
 

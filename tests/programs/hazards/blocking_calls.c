@@ -18,32 +18,28 @@ static pid_t forked;
 #define FAILS_WITH(error, call) CHECK((call) == -1 && errno == (error))
 #define KEEPS_ERRNO(call) CHECK((errno = EDOM, (call) == 0) && errno == EDOM)
 
-static void on_alarm(void (*handler)(int), int flags)
-{
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 5000}, {0, 5000}}, NULL);
-}
-
-static void stop_alarm(void)
-{
-    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
-}
-
 static void do_nothing(int signal)
 {
     (void)signal;
 }
 
+/* Only the alarm that does nothing repeats, in case it comes before the wait. */
+static void on_alarm(void (*handler)(int), int flags)
+{
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, handler == do_nothing ? 5000 : 0}, {0, 5000}},
+              NULL);
+}
+
 static void post(int signal)
 {
     (void)signal;
-    stop_alarm();
     sem_post(&semaphore);
 }
 
 static void jump(int signal)
 {
-    stop_alarm();
     siglongjmp(escape, signal);
 }
 
@@ -104,6 +100,9 @@ static void *be_cancelled(void *at_once)
 static void check_cancellation(void)
 {
     pthread_t thread = start_thread(be_cancelled, NULL);
+    /* glibc counts a semaphore's waiters in its second word. */
+    while (!__atomic_load_n((int *)&semaphore + 1, __ATOMIC_SEQ_CST))
+        usleep(100);
     usleep(5000);
     CHECK(pthread_cancel(thread) == 0 && join_thread(thread) == PTHREAD_CANCELED);
     CHECK(join_thread(start_thread(be_cancelled, &word)) == PTHREAD_CANCELED);

@@ -6,7 +6,7 @@
 
 static pthread_spinlock_t spinner;
 static sem_t bell;
-static int is_held;
+static int is_held, waiters;
 static long lives_ns[4], cpus_ns[4];
 
 static void *live(void *argument)
@@ -18,14 +18,18 @@ static void *live(void *argument)
     } else if (index == 1) {
         pthread_spin_lock(&spinner);
         __atomic_store_n(&is_held, 1, __ATOMIC_SEQ_CST);
+        while (__atomic_load_n(&waiters, __ATOMIC_SEQ_CST) < 2)
+            usleep(100);
         usleep(300000);
         pthread_spin_unlock(&spinner);
         sem_post(&bell);
     } else if (index == 2) {
+        __atomic_add_fetch(&waiters, 1, __ATOMIC_SEQ_CST);
         sem_wait(&bell);
     } else {
         while (!__atomic_load_n(&is_held, __ATOMIC_SEQ_CST))
             usleep(100);
+        __atomic_add_fetch(&waiters, 1, __ATOMIC_SEQ_CST);
         pthread_spin_lock(&spinner);
     }
     lives_ns[index] = now_ns(CLOCK_MONOTONIC) - start_ns;

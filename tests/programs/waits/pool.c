@@ -8,7 +8,9 @@ static long asleep, filled_ns, worked_ns, least_ns, most_ns;
 
 SITE void site_work(void)
 {
+    long start_ns = now_ns(CLOCK_MONOTONIC);
     pthread_mutex_lock(&queue_lock);
+    most_ns += now_ns(CLOCK_MONOTONIC) - start_ns;
     asleep++;
     while (!filled_ns)
         pthread_cond_wait(&filled, &queue_lock);

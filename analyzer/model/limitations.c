@@ -270,12 +270,14 @@ static void add_open_waits(struct profile *profile)
     free(names);
 }
 
-static bool selects_wait_only_lock(const struct profile *profile)
+static bool selects_only_wait_only_locks(const struct profile *profile)
 {
-    vec_each (lock, &profile->locks)
-        if (lock_kind_is_wait_only(lock->kind) && !tally_is_empty(&lock->tally))
-            return true;
-    return false;
+    size_t selected = 0, wait_only = 0;
+    vec_each (lock, &profile->locks) {
+        selected += !tally_is_empty(&lock->tally);
+        wait_only += !tally_is_empty(&lock->tally) && lock_kind_is_wait_only(lock->kind);
+    }
+    return selected && wait_only == selected;
 }
 
 static void mark_unmeasured(struct profile *profile, const struct selection *selection,
@@ -286,7 +288,7 @@ static void mark_unmeasured(struct profile *profile, const struct selection *sel
                           (by_lock ? IF_LOCK : 0) | (sampled ? IF_SAMPLED : 0) |
                           (by_lock && sampled ? IF_LOCK_AND_SAMPLED : 0) |
                           (shortfalls->misses_blocking ? IF_BLOCKING_UNSEEN : 0);
-    bool holds_unseen = by_lock && selects_wait_only_lock(profile);
+    bool holds_unseen = by_lock && selects_only_wait_only_locks(profile);
     bool locks_unseen = profile->hidden_locks && !by_lock && !shortfalls->wait_ns;
     bool heap_hidden =
         shortfalls->processes && shortfalls->heapless_processes >= shortfalls->processes;

@@ -10,8 +10,8 @@
 /* The first row that matches a function is its row. */
 static const struct runtime_frame table[] = {
     /* clang-format off */
-    /* Rust */
-    {"std::sys*::lock_contended", .meaning = MEANS_LOCK},
+    /* Rust. A channel has a mutex inside, and a wait for that is the channel's. */
+    {"std::sys*::lock_contended", MEANS_LOCK, .traits = FRAME_YIELDS},
     {"std::sys*::read_contended", .meaning = MEANS_LOCK},
     {"std::sys*::write_contended", .meaning = MEANS_LOCK},
     {"std::sys*::Once*::call", .meaning = MEANS_LOCK},
@@ -21,7 +21,7 @@ static const struct runtime_frame table[] = {
     {"std::*Condvar*::wait*", MEANS_IDLE, .traits = FRAME_YIELDS},
     {"std::*::park", MEANS_IDLE, .traits = FRAME_YIELDS},
     {"std::*::park_timeout", MEANS_IDLE, .traits = FRAME_YIELDS},
-    {"std::thread::scope*::scope", .meaning = MEANS_IDLE},
+    {"std::thread::scope*::scope", MEANS_IDLE, .traits = FRAME_YIELDS},
     {"parking_lot::raw_mutex::RawMutex*::lock_slow", MEANS_LOCK, PARKS("Mutex")},
     {"parking_lot::raw_rwlock::RawRwLock*::*_slow", MEANS_LOCK, PARKS("RwLock")},
     {"parking_lot::raw_rwlock::RawRwLock*::wait_for_readers", MEANS_LOCK, PARKS("RwLock")},

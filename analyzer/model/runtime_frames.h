@@ -14,14 +14,13 @@ enum frame_meaning {
 };
 
 enum {
-    FRAME_YIELDS = 1 << 0, /* a frame further out may know better */
+    FRAME_YIELDS = 1 << 0, /* a frame further out that does not yield knows better */
     FRAME_IS_CALLER =
         1 << 1, /* no mere wrapper: it can be a site, and speaks for its module alone */
     FRAME_ON_CONDITION = 1 << 2, /* it says nothing of other kinds of wait; likewise the next */
     FRAME_ON_FUTEX = 1 << 3,
     FRAME_IF_ALONE = 1 << 4, /* holds only on a stack of nothing but the runtime's own frames */
-    /* The thread sleeps on something of its own, so the lock is named for its caller: NAME@CALLER.
-     */
+    /* The thread sleeps on something of its own, so the lock is named NAME@CALLER. */
     FRAME_NAMES_BY_CALLER = 1 << 5,
 };
 

@@ -92,9 +92,10 @@ static const struct runtime_frame *find_row(const struct image_stacks *stacks, u
                 continue;
             break;
         }
-        deciding = row->meaning ? row : deciding;
         if (row->meaning && !(row->traits & FRAME_YIELDS))
-            break;
+            return row;
+        if (row->meaning && !deciding)
+            deciding = row;
     }
     return deciding && deciding->traits & FRAME_IF_ALONE && at.source ? NULL : deciding;
 }

@@ -15,7 +15,7 @@ build_extras=(libmicrohttpd-dev libjs-dygraphs)
 test_packages=(
     git g++ clang make binutils libcmocka-dev python3-pytest python3-pytest-xdist
     clang-format clang-tidy shellcheck flake8
-    sqlite3 redis-server libjemalloc2 libtcmalloc-minimal4 libmimalloc-dev
+    sqlite3 redis-server libjemalloc-dev libtcmalloc-minimal4 libmimalloc-dev
     golang-go python3-jsonschema bindfs strace libabsl-dev libglib2.0-dev
 )
 # Not in every release under these names.

@@ -9,16 +9,16 @@ project(
 
 cc = meson.get_compiler('c')
 
-# The analyzer finds the library relative to itself, so an installed tree can be moved.
+# The analyzer and the library find each other by relative paths, so an installed tree can be moved.
 bindir = get_option('prefix') / get_option('bindir')
 libdir = get_option('prefix') / get_option('libdir')
-libdir_from_bindir = run_command(
-  'realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to', bindir, libdir,
-  check: true,
-).stdout().strip()
+relative_path = ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to']
+libdir_from_bindir = run_command(relative_path, bindir, libdir, check: true).stdout().strip()
+bindir_from_libdir = run_command(relative_path, libdir, bindir, check: true).stdout().strip()
 
 add_project_arguments(
   '-DHEAPLOCK_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir),
+  '-DHEAPLOCK_BINDIR_FROM_LIBDIR="@0@"'.format(bindir_from_libdir),
   '-D_GNU_SOURCE',
   '-DHEAPLOCK_VERSION="@0@"'.format(meson.project_version()),
   language: 'c',

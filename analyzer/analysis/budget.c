@@ -4,6 +4,7 @@
 #include "analysis/budget.h"
 
 #include "base/suggestions.h"
+#include "base/typed_text.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -45,14 +46,6 @@ static bool fail_at(struct parser *parser, int line)
     return error_wrap(parser->error, "%s: line %d", parser->budget->path, line);
 }
 
-static char *trim(char *text)
-{
-    text += strspn(text, " \t");
-    for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);)
-        *--end = '\0';
-    return text;
-}
-
 static void cut_comment(char *text)
 {
     char quote = '\0';
@@ -70,23 +63,15 @@ static void cut_comment(char *text)
     }
 }
 
-/* No-break spaces come with text pasted from a web page. */
-static void plain_spaces(char *text)
-{
-    for (char *space = NULL; (space = strstr(text, "\u00a0")); text = space) {
-        memmove(space + 1, space + 2, strlen(space + 2) + 1);
-        *space = ' ';
-    }
-}
-
 static bool start_rule(struct parser *parser, char *text)
 {
     for (char *end = strchr(text, ']'); end; end = strchr(end + 1, ']')) {
         const char *rest = end + 1 + strspn(end + 1, " \t");
         if (!*rest || *rest == '#' || *rest == ';') {
             *end = '\0';
-            vec_push(&parser->budget->rules,
-                     (struct rule){.title = xstrdup(trim(text + 1)), .line = parser->line});
+            vec_push(
+                &parser->budget->rules,
+                (struct rule){.title = xstrdup(typed_text_trim(text + 1)), .line = parser->line});
             return true;
         }
     }
@@ -107,31 +92,16 @@ static char *read_line(char *out, int capacity, void *context)
         fail_at(parser, parser->line);
         return NULL;
     }
-    char *text =
-        parser->buffer + (text_starts_with(parser->buffer, "\ufeff") ? strlen("\ufeff") : 0);
-    plain_spaces(text);
-    text = trim(text);
+    char *text = typed_text_tidy(parser->buffer);
     if (*text == '[' && !start_rule(parser, text))
         return NULL;
     if (*text == '[')
         *text = '\0';
     cut_comment(text);
-    parser->text = trim(text);
+    parser->text = typed_text_trim(text);
     parser->given = out;
     snprintf(out, (size_t)capacity - 2, "%s", parser->text);
     return out;
-}
-
-static char *unquoted(const char *value)
-{
-    static const char *const pairs[][2] = {{"\"", "\""}, {"'", "'"}, {"“", "”"}, {"‘", "’"}};
-    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-        size_t quotes = strlen(pairs[i][0]) + strlen(pairs[i][1]);
-        if (strlen(value) >= quotes && text_starts_with(value, pairs[i][0]) &&
-            text_ends_with(value, pairs[i][1]))
-            return xstrndup(value + strlen(pairs[i][0]), strlen(value) - quotes);
-    }
-    return xstrdup(value);
 }
 
 static bool refuse_key(const char *key, struct error *error)
@@ -185,8 +155,8 @@ static bool parse_limit(struct limit *limit, char *value, struct error *error)
             error, "%s does not add up over time, so it has no rate; limit it as it is", info->key);
     value[strcspn(value, "#;")] = '\0';
     bool is_bare_number = !value[strspn(value, "0123456789_. ")];
-    return parse_value(key_has_unit && is_bare_number ? UNIT_COUNT : info->unit, trim(value),
-                       &limit->most, error) ||
+    return parse_value(key_has_unit && is_bare_number ? UNIT_COUNT : info->unit,
+                       typed_text_trim(value), &limit->most, error) ||
            error_wrap(error, "%s", limit->key);
 }
 
@@ -228,7 +198,7 @@ static int take_setting(void *context, const char *section, const char *name, co
     char *key = xstrdup(name);
     for (char *letter = key; *letter; letter++)
         *letter = (char)(strchr("- ", *letter) ? '_' : tolower((unsigned char)*letter));
-    char *whole_value = unquoted(parser->text + (value - parser->given));
+    char *whole_value = typed_text_unquoted(parser->text + (value - parser->given));
     return add_setting(&budget->rules.items[budget->rules.count - 1], key, whole_value,
                        parser->line, parser->error) ||
            fail_at(parser, parser->line);

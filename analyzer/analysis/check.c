@@ -1,5 +1,6 @@
 #include "analysis/check.h"
 
+#include "analysis/leaks.h"
 #include "base/patterns.h"
 #include "model/lookup.h"
 
@@ -103,6 +104,14 @@ static bool may_judge(const struct limit *limit, const struct profile *profile, 
     if (profile->complete && profile->hidden_locks && !forbids && !names_lock &&
         metric_table[limit->metric].domain == DOMAIN_LOCKS)
         return error_set(error, "%s cannot be judged: %s", limit->key, profile->hidden_locks);
+    bool is_of_lost = metric_table[limit->metric].unmeasured & IF_UNSEARCHED;
+    /* A breach in some of the processes is one in all. */
+    if (profile->complete && !forbids && profile->partial[limit->metric] &&
+        !(metric_value(profile, &profile->totals, limit->metric) > limit->most))
+        return error_set(error, "%s cannot be judged: %s", limit->key,
+                         profile->partial[limit->metric]);
+    if (profile->complete && is_of_lost && !profile_was_searched(profile))
+        return error_set(error, "%s cannot be judged: record with --leak-check", limit->key);
     if (profile->complete && profile->unmeasured[limit->metric])
         return error_set(error,
                          "%s was not measured for what this rule selects; `heaplock report` lists "
@@ -133,7 +142,7 @@ static bool judge_rule(struct rule_result *result, const char *path, struct erro
             judge_forbidden(&judged, rule, profile);
         else
             judge_amount(&judged, profile);
-        ranking_finish(&judged.stacks, SIZE_MAX);
+        leaks_finish_ranking(&judged.stacks, limit->metric, SIZE_MAX);
         result->passed &= judged.passed;
         vec_push(&result->limits, judged);
     }

@@ -10,6 +10,7 @@ analyzer_sources += files(
   'evaluation.c',
   'function_tree.c',
   'hints.c',
+  'leaks.c',
   'lock_breakdown.c',
   'pruned_tree.c',
   'rank.c',

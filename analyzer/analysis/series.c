@@ -33,6 +33,17 @@ const struct series_info series_table[SERIES_COUNT] = {
                              "95% of the interval's lock acquisitions waited no longer than this."},
     [SERIES_THREADS] = {"threads", "threads", UNIT_COUNT, .meaning = "Threads in the process.",
                         .level = true},
+    [SERIES_RSS_HEAP] = {"rss_heap_bytes", "allocator", UNIT_BYTES,
+                         .meaning = "The part of RSS that the allocator has, free or not.",
+                         .level = true},
+    [SERIES_RSS_MAPPINGS] = {"rss_mmap_bytes", "mappings", UNIT_BYTES,
+                             .meaning =
+                                 "The part of RSS in the program's anonymous and shared mappings.",
+                             .level = true},
+    [SERIES_RSS_FILES] = {"rss_file_bytes", "files", UNIT_BYTES,
+                          .meaning = "The part of RSS in files, such as code.", .level = true},
+    [SERIES_RSS_OTHER] = {"rss_other_bytes", "other", UNIT_BYTES,
+                          .meaning = "The rest of RSS, such as stacks and globals.", .level = true},
 };
 
 /* Rates are per second of recording, so a partly paused interval counts for less. */

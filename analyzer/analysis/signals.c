@@ -33,7 +33,7 @@ static const struct rule_info {
      "Run `heaplock ctl trim`, to tell memory in use from memory the allocator keeps.",
      METRIC_GROWTH_BYTES},
     {"retention",
-     "The memory is in use or pinned: check these sites first, then mmap and thread stacks.",
+     "The allocator's memory is in use, or pinned by scattered blocks: check these sites first.",
      METRIC_GROWTH_BYTES},
     {"fragmentation",
      "Keep long-lived blocks apart from these sites' short-lived ones, in a pool or arena.",
@@ -181,6 +181,53 @@ static double opening_value(const struct judge *judge, struct series_view view)
     return initial;
 }
 
+static const struct part_info {
+    const char *key, *number_key, *name, *action;
+} parts[SERIES_PARTS] = {
+    {"heap", "heap_growth_bytes", "the allocator's memory", NULL},
+    {"mmap", "mmap_growth_bytes", "the program's own mappings",
+     "Bound what is touched in these mappings, or unmap what is no longer needed."},
+    {"file", "file_growth_bytes", "mapped files",
+     "The kernel takes back such pages under pressure; read less of these files if that matters."},
+    {"other", "other_growth_bytes", "stacks, globals and unexplained memory",
+     "`heaplock report` splits that part further; look for more threads, deep recursion or large "
+     "globals."},
+};
+
+/* Says which parts of RSS grew, up to the end of `last`. The signal has four numbers so far. */
+static void name_parts(const struct judge *judge, struct signal *signal, double growth_bytes,
+                       const struct timeline_interval *last)
+{
+    double growths[SERIES_PARTS];
+    size_t largest = 0;
+    for (size_t i = 0; i < SERIES_PARTS; i++) {
+        struct series_view view = series_view(judge->process, SERIES_FIRST_PART + i);
+        double end = last->values[view.series];
+        if (view.measured && isnan(end))
+            end = series_closing(view).value;
+        growths[i] = view.measured ? end - opening_value(judge, view) : NAN;
+        signal->numbers[SIGNAL_MAX_NUMBERS - SERIES_PARTS + i] =
+            (struct signal_number){parts[i].number_key, growths[i]};
+        largest = growths[i] > growths[largest] ? i : largest;
+    }
+    signal->rss_growth_bytes = signal->heap_share_bytes = growth_bytes;
+    if (!(growths[largest] >= growth_bytes / SERIES_PARTS)) {
+        add_limitation(judge->evaluation,
+                       "The parts of RSS were not seen, so which grew is not "
+                       "known. That takes `heaplock record`, or `ctl snapshot`.");
+        return;
+    }
+    signal->heap_share_bytes = fmax(growths[0], 0);
+    signal->part = parts[largest].key;
+    signal->action = parts[largest].action ?: signal->action;
+    text_append(&signal->summary, ": %s in %s",
+                format_bytes(fmin(growths[largest], growth_bytes)).text, parts[largest].name);
+    for (size_t i = 0; i < SERIES_PARTS; i++)
+        if (i != largest && growths[i] >= growth_bytes / 10)
+            text_append(&signal->summary, ", %s in %s", format_bytes(growths[i]).text,
+                        parts[i].name);
+}
+
 static bool judge_growth(const struct judge *judge, enum signal_rule rule, enum series series,
                          double least_bytes)
 {
@@ -202,6 +249,8 @@ static bool judge_growth(const struct judge *judge, enum signal_rule rule, enum 
         signal->from_ns = series_opening(view).interval->end_ns;
         signal->to_ns = closing.interval->end_ns;
     }
+    if (series == SERIES_RSS)
+        name_parts(judge, signal, end - start, closing.interval);
     return true;
 }
 
@@ -231,6 +280,9 @@ static void judge_retention(const struct judge *judge, bool rss_grew)
     SET_NUMBERS(signal, {"start_bytes", start}, {"after_trim_bytes", end},
                 {"retained_bytes", end - start}, {"trim_ns", (double)trim->time_ns});
     signal->to_ns = after->end_ns;
+    if (!judge->two_point)
+        signal->from_ns = series_opening(view).interval->end_ns;
+    name_parts(judge, signal, end - start, after);
 }
 
 /* A heap of a few pages is mostly padding, whatever the program does. */
@@ -250,6 +302,33 @@ static void judge_fragmentation(const struct judge *judge)
                     {"start_pct", start}, {"end_pct", end}, {"free_bytes", free_bytes});
 }
 
+/* What a program frees only as it ends is not churn, so this stops where growth is judged to. */
+static void judge_churn(const struct judge *judge, struct series_view view, double mean)
+{
+    struct series_view heap = series_view(judge->process, SERIES_HEAP);
+    if (!heap.measured)
+        return;
+    struct series_level opening = series_opening(heap), closing = series_closing(heap);
+    double allocated = 0, seconds = 0, growth = closing.value - opening.value;
+    for (const struct timeline_interval *at = opening.interval + 1; at <= closing.interval; at++) {
+        allocated += (double)at->bytes;
+        seconds += (double)at->recorded_ns / SECOND_NS;
+    }
+    double freed_per_s = (allocated - fmax(growth, 0)) / seconds;
+    if (mean < 50 * MIB || !(freed_per_s >= 50 * MIB))
+        return;
+    struct signal *signal =
+        raise_signal(judge, RULE_ALLOC_CHURN, view, false,
+                     xasprintf("%s/s was allocated and freed again, while the live heap went from "
+                               "%s to %s",
+                               format_bytes(freed_per_s).text, format_bytes(opening.value).text,
+                               format_bytes(closing.value).text));
+    SET_NUMBERS(signal, {"mean_bytes_per_s", mean}, {"freed_bytes_per_s", freed_per_s},
+                {"growth_bytes", growth});
+    signal->from_ns = opening.interval->end_ns;
+    signal->to_ns = closing.interval->end_ns;
+}
+
 static void judge_allocation(const struct judge *judge, bool heap_grew)
 {
     struct series_view view = series_view(judge->process, SERIES_BYTE_RATE);
@@ -260,11 +339,8 @@ static void judge_allocation(const struct judge *judge, bool heap_grew)
         SET_NUMBERS(raise_signal(judge, RULE_ALLOC_SUSTAINED, view, mean >= 500 * MIB,
                                  xasprintf("allocation averaged %s/s", format_bytes(mean).text)),
                     {"mean_bytes_per_s", mean});
-    if (mean >= 50 * MIB && !heap_grew)
-        SET_NUMBERS(raise_signal(judge, RULE_ALLOC_CHURN, view, false,
-                                 xasprintf("%s/s was allocated while the heap did not grow",
-                                           format_bytes(mean).text)),
-                    {"mean_bytes_per_s", mean});
+    if (!heap_grew)
+        judge_churn(judge, view, mean);
     double first = series_mean(series_half(view, false)),
            second = series_mean(series_half(view, true));
     if (second >= 2 * first && second - first >= 10 * MIB) {
@@ -388,7 +464,7 @@ static struct signal deadlock_signal(const struct profile *profile,
         vec_push(&signal.sites,
                  (struct culprit){xstrdup(node_function(profile, site)->name),
                                   location_text(profile, node_location(profile, site)), wait_ns,
-                                  100 * wait_ns / whole_ns});
+                                  100 * wait_ns / whole_ns, signal.site_metric});
     }
     return signal;
 }

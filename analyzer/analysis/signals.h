@@ -23,7 +23,7 @@ enum signal_rule {
 enum signal_label { LABEL_NOTABLE, LABEL_INVESTIGATE };
 enum signal_confidence { CONFIDENCE_LOW, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH };
 
-enum { SIGNAL_MAX_NUMBERS = 6, SIGNAL_LEAST_SECONDS = 5 };
+enum { SIGNAL_MAX_NUMBERS = 8, SIGNAL_LEAST_SECONDS = 5 };
 
 struct signal_number {
     const char *key; /* null past the last */
@@ -34,6 +34,7 @@ struct signal_number {
 struct culprit {
     char *name, *location;
     double value, share_pct;
+    enum metric metric;
 };
 
 struct signal {
@@ -47,7 +48,11 @@ struct signal {
     uint64_t from_ns, to_ns; /* the time its numbers and sites come from */
     char *summary;           /* the numbers, as a sentence */
     struct signal_number numbers[SIGNAL_MAX_NUMBERS];
-    enum metric site_metric;   /* what the sites' values measure */
+    enum metric site_metric; /* what the first site's value measures */
+    /* Where RSS grew: by how much, the most that the heap's sites can explain of that, and the key
+     * of the part that grew most, or null if that is not known. */
+    double rss_growth_bytes, heap_share_bytes;
+    const char *part;
     VEC(struct culprit) sites; /* largest first */
 };
 

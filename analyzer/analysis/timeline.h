@@ -18,7 +18,13 @@ enum series {
     SERIES_WAIT,     /* ns, in the waits that ended in the interval */
     SERIES_WAIT_P95, /* ns, over all acquisitions */
     SERIES_THREADS,
+    SERIES_RSS_HEAP, /* the parts of RSS, as when it was last split */
+    SERIES_RSS_MAPPINGS,
+    SERIES_RSS_FILES,
+    SERIES_RSS_OTHER,
     SERIES_COUNT,
+    SERIES_FIRST_PART = SERIES_RSS_HEAP,
+    SERIES_PARTS = SERIES_COUNT - SERIES_FIRST_PART,
 };
 
 struct series_info {

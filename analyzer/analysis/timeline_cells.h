@@ -7,6 +7,8 @@
 #include "model/profile.h"
 #include "trace/record.h"
 
+#include <math.h>
+
 /* All times here are on the capture's clock. A reading with time 0 is absent. */
 struct cpu_reading {
     uint64_t time_ns, cpu_ns;
@@ -19,6 +21,7 @@ struct cell {
     struct cpu_reading first_cpu, last_cpu;
     struct sample_record sample;       /* the last one */
     struct allocator_record allocator; /* likewise */
+    struct memory_record memory;       /* likewise */
     uint32_t ticks, samples, threads;
 };
 
@@ -36,6 +39,12 @@ struct process_cells {
     struct cell before, after; /* outside them */
     struct named_track *metrics, *segments;
 };
+
+/* Whether parts with this sum may stand for that RSS. */
+static inline bool rss_is_near(double rss_bytes, double split_bytes)
+{
+    return fabs(rss_bytes - split_bytes) <= fmax(split_bytes / 10, 4 << 20);
+}
 
 /* timeline_layout.c. Sets all but the figures and the limitations. */
 void timeline_lay_out(struct timeline *timeline, const struct scope *scope,

@@ -157,16 +157,23 @@ static void add_record(void *context, const struct image_view *view, const struc
     }
 }
 
+static struct process_cells *cells_of(const struct collector *collector, const struct scope *scope,
+                                      uint32_t serial)
+{
+    const struct surveyed_image *image = survey_image_by_serial(scope->survey, serial);
+    return image ? &collector->processes.items[scope_process_index(scope, image)] : NULL;
+}
+
 static void add_event(void *context, const struct scope *scope, const struct record *record)
 {
     struct collector *collector = context;
-    const struct surveyed_image *image =
-        record->tag == HL_RECORD_SAMPLE
-            ? survey_image_by_serial(scope->survey, record->sample.serial)
-            : NULL;
-    if (image)
-        add_sample(collector, &collector->processes.items[scope_process_index(scope, image)],
-                   &record->sample);
+    struct process_cells *cells = NULL;
+    if (record->tag == HL_RECORD_SAMPLE &&
+        (cells = cells_of(collector, scope, record->sample.serial)))
+        add_sample(collector, cells, &record->sample);
+    if (record->tag == HL_RECORD_MEMORY &&
+        (cells = cells_of(collector, scope, record->memory.serial)))
+        cell_at(collector, cells, record->memory.time_ns)->memory = record->memory;
 }
 
 static void fill_figures(struct collector *collector, const struct profile *profile)

@@ -32,9 +32,30 @@ static void advance_levels(struct cell *levels, const struct cell *cell)
         levels->sample = cell->sample;
     if (cell->allocator.time_ns)
         levels->allocator = cell->allocator;
+    if (cell->memory.time_ns)
+        levels->memory = cell->memory;
     if (cell->ticks)
         levels->threads = cell->threads;
     levels->ticks = cell->ticks;
+}
+
+/* A split is a reading of RSS too. An earlier one holds while RSS stays near what it was. */
+static void read_parts(struct timeline_interval *interval, const struct cell *levels,
+                       uint64_t oldest_ns, const struct timeline *timeline)
+{
+    const struct memory_record *memory = &levels->memory;
+    double *values = interval->values, split_bytes = (double)memory_record_rss_bytes(memory);
+    if (memory->time_ns >= oldest_ns && memory->time_ns > levels->sample.time_ns) {
+        values[SERIES_RSS] = split_bytes;
+        interval->rss_read_ns = timeline_relative_ns(timeline, memory->time_ns);
+    }
+    if (!memory->time_ns || !rss_is_near(values[SERIES_RSS], split_bytes))
+        return;
+    values[SERIES_RSS_HEAP] = (double)memory->parts[HL_MEMORY_HEAP];
+    values[SERIES_RSS_MAPPINGS] = (double)memory->parts[HL_MEMORY_MAPPINGS];
+    values[SERIES_RSS_FILES] = (double)memory->parts[HL_MEMORY_FILES];
+    values[SERIES_RSS_OTHER] = split_bytes - values[SERIES_RSS_HEAP] - values[SERIES_RSS_MAPPINGS] -
+                               values[SERIES_RSS_FILES];
 }
 
 /* Sets the figures that describe a moment: the end of `interval`. */
@@ -59,6 +80,7 @@ static void read_levels(struct timeline_interval *interval, const struct cell *l
         values[SERIES_THREADS] = levels->sample.threads;
         interval->rss_read_ns = timeline_relative_ns(timeline, levels->sample.time_ns);
     }
+    read_parts(interval, levels, oldest_ns, timeline);
     /* An idle allocator stays as it was. */
     const struct allocator_record *allocator = &levels->allocator;
     bool current = allocator->time_ns >= oldest_ns || (!levels->ticks && recorded);

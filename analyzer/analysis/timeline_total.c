@@ -23,10 +23,22 @@ static void add_interval(struct timeline_interval *sum, const struct timeline_in
     static const enum series levels[] = {SERIES_RSS, SERIES_HEAP, SERIES_LARGE, SERIES_THREADS};
     for (size_t i = 0; i < COUNT_OF(levels); i++)
         add_measured(&sum->values[levels[i]], part->values[levels[i]]);
+    for (int series = SERIES_FIRST_PART; series < SERIES_COUNT; series++)
+        add_measured(&sum->values[series], part->values[series]);
     /* Weighted here, and divided once all are in. */
     add_measured(&sum->values[SERIES_FRAGMENTATION],
                  part->values[SERIES_FRAGMENTATION] * (double)part->held_bytes);
     sum->held_bytes += part->held_bytes;
+}
+
+/* They are unknown if some large process's are. */
+static void check_parts(struct timeline_interval *sum)
+{
+    double split_bytes = 0, *values = sum->values;
+    for (int series = SERIES_FIRST_PART; series < SERIES_COUNT; series++)
+        split_bytes += values[series];
+    for (int series = SERIES_FIRST_PART; series < SERIES_COUNT; series++)
+        values[series] = rss_is_near(values[SERIES_RSS], split_bytes) ? values[series] : NAN;
 }
 
 void timeline_sum_processes(struct timeline *timeline, const struct tally *tallies,
@@ -39,6 +51,7 @@ void timeline_sum_processes(struct timeline *timeline, const struct tally *talli
             add_interval(&sums[process->first_interval + i], &process->intervals.items[i]);
     }
     for (size_t i = 0; i < timeline->total.intervals.count; i++) {
+        check_parts(&sums[i]);
         if (sums[i].held_bytes)
             sums[i].values[SERIES_FRAGMENTATION] /= (double)sums[i].held_bytes;
         if (sums[i].ends_stalled)

@@ -11,5 +11,6 @@ analyzer_sources += files(
   'statistics.c',
   'suggestions.c',
   'text.c',
+  'typed_text.c',
   'units.c',
 )

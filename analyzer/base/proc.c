@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_NAMESPACE_DEPTH = 33, FIELDS_FROM_NAME_TO_START = 20 };
+enum { MAX_NAMESPACE_DEPTH = 33, STAT_NAME = 2, STAT_START_TIME = 22 };
 
 /* A process's pids, from the namespace of /proc inwards. */
 struct pids {
@@ -75,14 +75,21 @@ static size_t own_depth(void)
     return known;
 }
 
+uint64_t proc_stat_number(const char *folder, int field)
+{
+    char line[2048];
+    proc_read(line, sizeof line, "%s/stat", folder);
+    const char *at = strrchr(line, ')');
+    for (int i = STAT_NAME; at && i < field; i++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
 static bool started_after(uint32_t entry, uint64_t boot_ns)
 {
-    char line[1024];
-    proc_read(line, sizeof line, "/proc/%u/stat", entry);
-    const char *at = strrchr(line, ')');
-    for (int i = 0; at && i < FIELDS_FROM_NAME_TO_START; i++)
-        at = strchr(at + 1, ' ');
-    uint64_t ticks = at ? strtoull(at, NULL, 10) : 0;
+    char folder[32];
+    snprintf(folder, sizeof folder, "/proc/%u", entry);
+    uint64_t ticks = proc_stat_number(folder, STAT_START_TIME);
     return ticks * (SECOND_NS / (uint64_t)sysconf(_SC_CLK_TCK)) >
            boot_ns + clock_namespace_offset_ns(CLOCK_BOOTTIME);
 }
@@ -144,4 +151,44 @@ enum process_search proc_find(const struct process_id *id, struct process_place 
     place->entry = 0;
     return is_ours && is_direct && started_after(id->pid, id->started_by_ns) ? PROCESS_GONE
                                                                              : PROCESS_OUT_OF_SIGHT;
+}
+
+thread_places proc_threads(uint32_t entry, bool only_one)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%u/task", entry);
+    DIR *listing = opendir(path);
+    thread_places threads = {0};
+    struct process_place place;
+    size_t depth = own_depth();
+    for (const struct dirent *name = NULL; listing && (name = readdir(listing));) {
+        uint32_t thread = (uint32_t)strtoul(name->d_name, NULL, 10);
+        if (!thread || !proc_read(place.status, sizeof place.status, "%s/%u/status", path, thread))
+            continue;
+        struct pids pids = pids_in(place.status);
+        bool has_ended = strstr(place.status, "\nState:\tZ") || strstr(place.status, "\nState:\tX");
+        if (!depth || pids.count < depth || (only_one && has_ended))
+            continue;
+        vec_push(&threads, (struct thread_place){thread, pids.at[depth - 1],
+                                                 pids.at[pids.count - 1], has_ended});
+        if (only_one)
+            break;
+    }
+    if (listing)
+        closedir(listing);
+    return threads;
+}
+
+const char *proc_living_folder(struct process_place *place)
+{
+    snprintf(place->folder, sizeof place->folder, "/proc/%u", place->entry);
+    if (strstr(place->status, "\nVmRSS:"))
+        return place->folder;
+    thread_places threads = proc_threads(place->entry, true);
+    vec_each (thread, &threads)
+        snprintf(place->folder, sizeof place->folder, "/proc/%u/task/%u", place->entry,
+                 thread->entry);
+    vec_free(&threads);
+    proc_read(place->status, sizeof place->status, "%s/status", place->folder);
+    return strstr(place->status, "\nVmRSS:") ? place->folder : NULL;
 }

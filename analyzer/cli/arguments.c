@@ -34,6 +34,8 @@ static const struct {
      OPTION("from", "WHEN", "start at a time (5s; -5s from the end), mark or snapshot")},
     {TAKES_FILTERS, OPTION("to", "WHEN", "end at a time, mark or snapshot")},
     {TAKES_FILTERS, OPTION("size", "MIN..MAX", "keep the size classes that overlap this range")},
+    {TAKES_FILTERS,
+     OPTION("suppress", "FILE", "leave out the leaks that its leak:PATTERN lines match")},
 };
 
 static const struct command_option help_option = {
@@ -173,6 +175,17 @@ static bool apply_format(struct arguments *arguments, struct error *error)
     return true;
 }
 
+static bool read_suppressions(struct arguments *arguments, struct error *error)
+{
+    text_list paths = option_list(arguments, "suppress");
+    bool read = true;
+    vec_each (path, &paths)
+        read = read && suppressions_read(&arguments->suppressions, *path, error);
+    arguments->filter.suppressions = paths.count ? &arguments->suppressions : NULL;
+    vec_free(&paths);
+    return read;
+}
+
 static bool apply_shared_options(struct arguments *arguments, struct error *error)
 {
     struct filter *filter = &arguments->filter;
@@ -194,7 +207,7 @@ static bool apply_shared_options(struct arguments *arguments, struct error *erro
     if (arguments->top_given && !option_whole(arguments, "top", UNIT_COUNT, &top, error))
         return false;
     arguments->top = top ? top : SIZE_MAX;
-    return apply_format(arguments, error);
+    return apply_format(arguments, error) && read_suppressions(arguments, error);
 }
 
 bool arguments_parse(struct arguments *arguments, const struct command *command, char **argv,
@@ -214,4 +227,5 @@ void arguments_free(struct arguments *arguments)
     vec_free(&arguments->operands);
     vec_free(&arguments->options);
     filter_free(&arguments->filter);
+    suppressions_free(&arguments->suppressions);
 }

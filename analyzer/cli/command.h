@@ -40,6 +40,7 @@ struct arguments {
     VEC(struct given_option) options;
 
     struct filter filter;
+    struct suppressions suppressions;
     bool json;         /* --json or --format json */
     struct output out; /* standard output, as text or Markdown */
     bool by_given;

@@ -44,7 +44,7 @@ void help_print_metrics(FILE *file)
 {
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         fprintf(file, "%-22s %s\n", metric_table[metric].key, metric_table[metric].help);
-    fputs("\nThe _ns and _pct may be left out. Short forms: peak, leaked, temporary, growth, "
-          "share, p50, p95, p99.\n",
+    fputs("\nThe _ns and _pct may be left out. Short forms: peak, leaked, lost, temporary, growth, "
+          "mapped, resident, share, p50, p95, p99.\n",
           file);
 }

@@ -19,8 +19,9 @@ static struct short_text name_as_given(const struct arguments *arguments, enum h
 }
 
 static bool accept_setting(const struct arguments *arguments, enum hl_setting setting,
-                           struct hl_setting_value value, struct error *error)
+                           const struct hl_setting_value *values, struct error *error)
 {
+    struct hl_setting_value value = values[setting];
     const struct hl_setting_info *info = hl_setting_info(setting);
     struct short_text name = name_as_given(arguments, setting);
     switch (value.problem) {
@@ -32,9 +33,9 @@ static bool accept_setting(const struct arguments *arguments, enum hl_setting se
         return error_wrap(error, "%s", name.text);
     case HL_SETTING_TOO_SMALL:
         return error_set(error, "%s must be at least %s", name.text, info->least);
-    case HL_SETTING_HIDES_TRIPWIRE:
+    case HL_SETTING_HIDES_BLOCKS:
         return error_set(error, "%s has to see every allocation; leave out %s",
-                         name_as_given(arguments, HL_SETTING_TRIPWIRE).text, name.text);
+                         name_as_given(arguments, hl_setting_needing_all(values)).text, name.text);
     default:
         return true;
     }
@@ -60,7 +61,7 @@ static bool read_options(const struct arguments *arguments, struct recording_opt
     *options = recording_options_from_environment();
     struct hl_setting_value *settings = options->settings;
     for (enum hl_setting setting = 0; setting < HL_SETTINGS; setting++)
-        if (!accept_setting(arguments, setting, settings[setting], error))
+        if (!accept_setting(arguments, setting, settings, error))
             return false;
     const char *name = option_text(arguments, "name"), *path = option_text(arguments, "output");
     settings[HL_SETTING_FORCE].number |= option_given(arguments, "force");
@@ -78,7 +79,7 @@ static bool is_urgent(const struct limitation *limitation)
 {
     static const char *const ids[] = {"own_allocator", "allocator_first", "sanitizer", "pymalloc",
                                       "running",       "deadlock",        "go",        "libc_locks",
-                                      "openmp"};
+                                      "openmp",        "unsearched"};
     for (size_t i = 0; i < COUNT_OF(ids); i++)
         if (strcmp(limitation->id, ids[i]) == 0)
             return true;
@@ -108,8 +109,13 @@ static void print_summary(const struct recording *recording)
                  format_metric(profile, totals, METRIC_WAIT_NS).text, whole);
     free(whole);
     free(peak);
+    if (!profile->unmeasured[METRIC_LOST_BYTES])
+        command_warn("%s lost, in %s blocks",
+                     format_metric(profile, totals, METRIC_LOST_BYTES).text,
+                     format_metric(profile, totals, METRIC_LOST_ALLOCS).text);
     char *quoted = text_shell_quote(path);
-    command_warn("next: heaplock report %s", quoted);
+    command_warn("next: heaplock report %s%s", totals->sums[SUM_LOST_ALLOCS] ? "--by lost " : "",
+                 quoted);
     free(quoted);
     profile_free(profile);
 }

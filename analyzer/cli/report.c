@@ -29,7 +29,7 @@ const struct command report_command = {
     .summary = "What matters in this run?",
     .description = "Totals, then the top sites by bytes and by lock wait. A site is the innermost\n"
                    "function that is not a wrapper such as operator new or xmalloc. Several\n"
-                   "captures are merged. For leaks or the peak, use --by leaked or --by peak.",
+                   "captures are merged. Try --by peak, leaked (live at exit), lost or resident.",
     .takes = TAKES_JSON | TAKES_FORMAT | TAKES_BY | TAKES_TOP | TAKES_FILTERS,
     .options =
         (const struct command_option[]){

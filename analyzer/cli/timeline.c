@@ -2,12 +2,16 @@
 #include "cli/command.h"
 #include "render/report.h"
 
+#include <math.h>
+
 enum { PROCESSES_SHOWN = 2, GROWN_STACKS_IN_JSON = 20 };
 
 static void show_between(const struct output *out, const struct timeline *timeline,
                          const struct profile *profile)
 {
-    static const enum series levels[] = {SERIES_HEAP, SERIES_LARGE, SERIES_RSS};
+    static const enum series levels[] = {SERIES_HEAP,     SERIES_LARGE,        SERIES_RSS,
+                                         SERIES_RSS_HEAP, SERIES_RSS_MAPPINGS, SERIES_RSS_FILES,
+                                         SERIES_RSS_OTHER};
     output_heading(out, "Between the two points%s",
                    profile->process_count > 1 ? ", summed over processes" : "");
     for (size_t i = 0; i < COUNT_OF(levels); i++) {
@@ -19,11 +23,14 @@ static void show_between(const struct output *out, const struct timeline *timeli
                        ? process->intervals.items[count - 1].values[levels[i]]
                        : 0;
         }
-        output_item(out, STYLE_PLAIN, "%s: %s to %s (%s)", series_table[levels[i]].title,
-                    format_bytes(start).text, format_bytes(end).text,
-                    format_change(UNIT_BYTES, end - start).text);
+        bool is_part = levels[i] >= SERIES_FIRST_PART;
+        if (!is_part || !isnan(end - start))
+            output_item(out, STYLE_PLAIN, "%s%s: %s to %s (%s)", is_part ? "RSS in " : "",
+                        series_table[levels[i]].title, format_bytes(start).text,
+                        format_bytes(end).text, format_change(UNIT_BYTES, end - start).text);
     }
     render_stacks(out, profile, METRIC_GROWTH_BYTES, 0);
+    render_stacks(out, profile, METRIC_MAPPED_GROWTH_BYTES, 0);
 }
 
 /* `range` is the profile between two points, or null. */

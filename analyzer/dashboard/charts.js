@@ -71,6 +71,60 @@ function points({ values, is_level }, edges) {
   return edges.map((time, i) => [time, padded[i] ?? null]);
 }
 
+/**
+ * The series, and then each of its parts on top of those before it.
+ * @param {Series} series
+ * @param {number[]} edges
+ * @returns {(number | null)[][]}
+ */
+function stackedPoints(series, edges) {
+  const parts = series.parts.map((part) => points(part, edges));
+  return points(series, edges).map((point, i) => {
+    let top = 0;
+    return [...point, ...parts.map((part) => (part[i][1] === null ? null : (top += part[i][1])))];
+  });
+}
+
+/**
+ * @typedef {{canvasx: number, canvasy: number, yval: number | null}} PlottedPoint
+ * @typedef {object} Plotting what dygraphs gives a plotter
+ * @property {CanvasRenderingContext2D} drawingContext
+ * @property {PlottedPoint[]} points
+ * @property {PlottedPoint[][]} allSeriesPoints
+ * @property {number} seriesIndex
+ * @property {string} color
+ * @property {import('dygraphs').default} dygraph
+ */
+
+/**
+ * Fills the band between a part's line and the one below it.
+ * @param {Plotting} plotting
+ */
+function plotBand({
+  drawingContext: canvas,
+  points: tops,
+  allSeriesPoints,
+  seriesIndex,
+  color,
+  dygraph,
+}) {
+  const floor = (/** @type {number} */ i) =>
+    seriesIndex > 1 ? allSeriesPoints[seriesIndex - 1][i].canvasy : dygraph.toDomYCoord(0);
+  canvas.beginPath();
+  for (let i = 1; i < tops.length; i++) {
+    const [from, to] = [tops[i - 1], tops[i]];
+    if (from.yval === null || to.yval === null) continue;
+    canvas.moveTo(from.canvasx, from.canvasy);
+    canvas.lineTo(to.canvasx, to.canvasy);
+    canvas.lineTo(to.canvasx, floor(i) ?? 0);
+    canvas.lineTo(from.canvasx, floor(i - 1) ?? 0);
+  }
+  canvas.fillStyle = color;
+  canvas.globalAlpha = 0.6;
+  canvas.fill();
+  canvas.globalAlpha = 1;
+}
+
 /** @param {boolean} withTimeAxis */
 function createChart(withTimeAxis) {
   const title = el('h3');
@@ -78,7 +132,8 @@ function createChart(withTimeAxis) {
   const caption = el('small');
   const plot = el('div', { class: 'plot' });
   const label = el('div', { class: 'chart-label' }, title, reading, caption);
-  const root = el('div', { class: withTimeAxis ? 'chart last' : 'chart' }, label, plot);
+  const legend = el('div', { class: 'legend' });
+  const root = el('div', { class: withTimeAxis ? 'chart last' : 'chart' }, label, plot, legend);
   /** @type {import('dygraphs').default | undefined} */
   let graph;
 
@@ -88,7 +143,8 @@ function createChart(withTimeAxis) {
    */
   function draw(series, { timeline, visible }) {
     const grid = gridValues(series);
-    const colour = themeValue(`series-${series.key}`);
+    const partKeys = series.parts.map(({ key }) => key);
+    root.classList.toggle('stacked', partKeys.length > 0);
     const measured = series.values.some((value) => value !== null);
     const valueTicks = grid.map((v) => ({
       v,
@@ -96,10 +152,13 @@ function createChart(withTimeAxis) {
     }));
     /** @type {import('dygraphs').dygraphs.Options} */
     const options = {
-      labels: ['time', 'value'],
+      labels: ['time', 'value', ...partKeys],
       dateWindow: [visible.from, visible.to],
       valueRange: [0, grid[grid.length - 1] * 1.12],
-      color: colour,
+      colors: [series.key, ...partKeys].map((key) => themeValue(`series-${key}`)),
+      series: Object.fromEntries(
+        partKeys.map((key) => [key, { plotter: plotBand, fillGraph: false }]),
+      ),
       strokeWidth: 1.5,
       fillGraph: true,
       stepPlot: !series.is_level,
@@ -117,7 +176,7 @@ function createChart(withTimeAxis) {
       },
     };
     const file = /** @type {import('dygraphs').dygraphs.Data} */ (
-      points(series, timeline.edges_ns)
+      stackedPoints(series, timeline.edges_ns)
     );
     if (graph) graph.updateOptions({ ...options, file });
     graph ??= new Dygraph(plot, file, options);
@@ -131,11 +190,26 @@ function createChart(withTimeAxis) {
    * @param {number[]} edges
    * @param {number | null} time null for the highest value
    */
-  function read({ values, unit }, edges, time) {
+  function read({ values, unit, parts }, edges, time) {
     const measured = values.filter((value) => value !== null);
     const highest = measured.length ? Math.max(...measured) : null;
-    const value = time === null ? highest : values[edges.findIndex((edge) => edge > time) - 1];
-    reading.textContent = format(value, unit);
+    const index =
+      time === null ? values.lastIndexOf(highest) : edges.findIndex((edge) => edge > time) - 1;
+    reading.textContent = format(values[index], unit);
+    fill(
+      legend,
+      parts.map((part) =>
+        el(
+          'span',
+          {
+            'data-key': part.key,
+            title: part.meaning,
+            style: `--colour: var(--series-${part.key})`,
+          },
+          `${part.title} ${format(part.values[index], unit)}`,
+        ),
+      ),
+    );
     const when = time === null ? 'highest reading' : `at ${formatTime(time)}`;
     caption.textContent = highest === null ? 'not measured' : when;
   }

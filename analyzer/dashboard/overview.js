@@ -113,6 +113,7 @@ export function createOverview() {
   let edges = [];
   const headlines = el('div', { class: 'headlines' });
   const scopes = el('p', { class: 'note' });
+  const memory = el('p', { class: 'note', 'data-key': 'memory' });
   const limitations = el('ul', { class: 'notices' });
   const signals = el('div');
   const sites = el('div', { class: 'columns' });
@@ -127,6 +128,7 @@ export function createOverview() {
     {},
     headlines,
     scopes,
+    memory,
     card('Signals', limitations, signals),
     card('Over time', charts.root, hint),
     sites,
@@ -143,6 +145,8 @@ export function createOverview() {
     const { sum_scope, peak_scope } = data.info;
     scopes.hidden = !sum_scope;
     fill(scopes, `Figures and charts are summed${sum_scope}, but the peak is${peak_scope}.`);
+    memory.hidden = !data.info.memory.length;
+    fill(memory, `Over the whole run, ${data.info.memory.join('; ').replace(':;', ':')}.`);
     fillNotices(limitations, [...data.current.limitations, ...data.evaluation.limitations]);
     fill(
       signals,
@@ -157,7 +161,13 @@ export function createOverview() {
       selected: selection.range,
       visible: (state.magnify && selection.range) || all,
     });
-    fill(sites, topSites(scene, 'bytes'), topSites(scene, 'wait_ns'));
+    const worthShowing = ['lost_bytes', 'mapped_resident_bytes'].filter((key) =>
+      selection.total(key),
+    );
+    fill(
+      sites,
+      ['bytes', 'wait_ns', ...worthShowing].map((key) => topSites(scene, key)),
+    );
   }
   return { root, update };
 }

@@ -1,6 +1,5 @@
 #include "dashboard/page_parts.h"
-#include "render/figures.h"
-#include "render/json.h"
+#include "render/memory.h"
 
 #include <math.h>
 
@@ -17,15 +16,17 @@ const char *page_unit_name(enum unit unit)
 
 static json_t *metric_json(const struct metric_info *info)
 {
-    static const char *const domains[] = {[DOMAIN_HEAP] = "heap", [DOMAIN_LOCKS] = "locks"};
+    static const char *const domains[] = {
+        [DOMAIN_HEAP] = "heap", [DOMAIN_LOCKS] = "locks", [DOMAIN_MAPPINGS] = "mappings"};
     json_t *percentile =
         info->formula == FORMULA_PERCENTILE
             ? json_pack("{si ss}", "percent", info->percent, "among", metric_table[info->among].key)
             : json_null();
-    return json_pack("{ss ss ss ss ss ss so sb sb}", "key", info->key, "label", info->label, "unit",
-                     page_unit_name(info->unit), "domain", domains[info->domain], "base",
+    return json_pack("{ss ss ss ss ss ss so sb sb sb}", "key", info->key, "label", info->label,
+                     "unit", page_unit_name(info->unit), "domain", domains[info->domain], "base",
                      metric_table[info->base].key, "help", info->help, "percentile", percentile,
-                     "is_share", info->formula == FORMULA_SHARE, "needs_whole_run",
+                     "is_share", info->formula == FORMULA_SHARE, "is_signed",
+                     info->formula == FORMULA_SIGNED_SUM, "needs_whole_run",
                      info->formula == FORMULA_PEAK || info->unmeasured & IF_RANGE);
 }
 
@@ -153,6 +154,9 @@ json_t *page_info_json(const struct profile *profile, const struct timeline *tim
     char *whole = sum_scope_text(profile), *peak = peak_scope_text(profile);
     json_object_set_new(info, "sum_scope", json_text(whole));
     json_object_set_new(info, "peak_scope", json_text(peak));
+    memory_lines memory = memory_describe(profile);
+    json_object_set_new(info, "memory", json_texts(memory.items, memory.count));
+    memory_lines_free(&memory);
     free(whole);
     free(peak);
     return info;

@@ -45,9 +45,12 @@ static json_t *series_json(const struct timeline *timeline, enum series series)
     json_t *values = json_array();
     vec_each (interval, &timeline->total.intervals)
         json_array_append_new(values, json_figure(interval->values[series]));
-    return json_pack("{ss ss ss+ ss sb so}", "key", info->key, "title", info->title, "unit",
+    json_t *parts = json_array();
+    for (int part = SERIES_FIRST_PART; series == SERIES_RSS && part < SERIES_COUNT; part++)
+        json_array_append_new(parts, series_json(timeline, part));
+    return json_pack("{ss ss ss+ ss sb so so}", "key", info->key, "title", info->title, "unit",
                      page_unit_name(info->unit), info->per_second ? "_per_s" : "", "meaning",
-                     info->meaning, "is_level", info->level, "values", values);
+                     info->meaning, "is_level", info->level, "values", values, "parts", parts);
 }
 
 static json_t *commands_json(const struct timeline *timeline)

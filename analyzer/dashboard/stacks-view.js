@@ -37,7 +37,7 @@ function hotSpots(scene) {
     .map((name, id) => ({ name, self: self[id], total: total[id] }))
     .filter(({ name }, id) => weight[id] && matchesSearch(name, state.search));
   const share = (/** @type {number} */ value) =>
-    key === base ? percentOf(value, selection.total(key)) : null;
+    key === base && !scene.metric(key).is_signed ? percentOf(value, selection.total(key)) : null;
   return {
     rows,
     empty: 'No function has any of this metric here.',
@@ -96,9 +96,10 @@ function details(scene) {
   const name = state.function;
   if (!name)
     return [el('p', { class: 'note' }, 'Choose a function to see its callers and callees.')];
-  const { base } = scene.metric(state.metric);
+  const { base, is_signed } = scene.metric(state.metric);
   const found = neighbours(selection.stacks, selection.byStack(base), name);
-  const share = (/** @type {{value: number}} */ row) => percentOf(row.value, found.whole);
+  const share = (/** @type {{value: number}} */ row) =>
+    is_signed ? null : percentOf(row.value, found.whole);
   const tables = /** @type {const} */ (['callers', 'callees']).map((kind) =>
     fixedTable(kind, {
       rows: [...found[kind]].map(([other, value]) => ({ name: other, value })),

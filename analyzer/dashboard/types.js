@@ -24,6 +24,7 @@
  * @property {string} base the sum that a percentile or share is split by
  * @property {{percent: number, among: string} | null} percentile of the calls that `among` counts
  * @property {boolean} is_share of all bytes
+ * @property {boolean} is_signed so a part of it may be larger than the whole
  * @property {boolean} needs_whole_run so a range leaves it unmeasured
  * @property {string} help
  */
@@ -58,6 +59,7 @@
  * @property {string} meaning
  * @property {boolean} is_level
  * @property {(number | null)[]} values
+ * @property {Series[]} parts that add up to it, where they are known
  */
 
 /**
@@ -93,6 +95,7 @@
  * @property {number} process_count
  * @property {string} sum_scope such as " over 3 processes"; empty if there is only one
  * @property {string} peak_scope such as " in one process (app, pid 7)"; likewise
+ * @property {string[]} memory peak RSS and its parts, as `report` words them
  * @property {(InfoRow & {pid: number, ended: string})[]} processes
  * @property {InfoRow[]} phases
  * @property {InfoRow[]} segments

@@ -89,14 +89,14 @@ export function createFlameControls() {
 }
 
 /**
- * Warm for the heap and cool for locks; grey for wrappers.
+ * Warm for memory and cool for locks; grey for wrappers.
  * @param {Scene} scene
  * @returns {(frame: import('./flame-tree.js').Frame) => string}
  */
 export function frameColours({ data, state, metric }) {
   const { names, wrappers } = data.current.stacks;
   const dull = new Set(wrappers.map((id) => names[id]));
-  const hue = metric(state.metric).domain === 'heap' ? 14 : 195;
+  const hue = metric(state.metric).domain === 'locks' ? 195 : 14;
   const [tone, grey] = [themeValue('flame-tone'), themeValue('flame-grey')];
   return ({ name, parent }) =>
     !parent || dull.has(name) ? grey : `hsl(${hue + (hashText(name) % 36)} ${tone})`;

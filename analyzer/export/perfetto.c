@@ -210,8 +210,8 @@ static void put_counters(struct writer *writer, const struct timeline_process *p
         const struct timeline_interval *interval = &process->intervals.items[i];
         for (int series = 0; series < SERIES_COUNT; series++) {
             const struct series_info *info = &series_table[series];
-            put_counter(writer, info->title, info->key, track,
-                        info->level ? interval->end_ns : interval->start_ns,
+            put_counter(writer, series >= SERIES_FIRST_PART ? info->key : info->title, info->key,
+                        track, info->level ? interval->end_ns : interval->start_ns,
                         interval->values[series]);
         }
         vec_each (metric, &process->metrics)

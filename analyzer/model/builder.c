@@ -2,6 +2,7 @@
 
 #include "model/counters.h"
 #include "model/durations.h"
+#include "model/inspections.h"
 #include "model/limitations.h"
 #include "model/lookup.h"
 #include "model/names.h"
@@ -18,6 +19,7 @@ struct profile_builder {
     struct image_view view;
     struct peak_sums *peaks;
     struct counter_sums *counters;
+    const struct image_stacks *image_stacks;
     struct wait_graph waits; /* of the image */
     struct shortfalls shortfalls;
     bool has_recorded_time; /* in the range, in any capture */
@@ -73,6 +75,7 @@ void profile_builder_begin_image(struct profile_builder *builder,
                                  const struct image_stacks *stacks)
 {
     builder->view.image = image;
+    builder->image_stacks = stacks;
     builder->view.process = scope_process_index(&builder->scope, image);
     builder->view.judge = wait_judge_create(&builder->scope, image, stacks);
     stack_table_begin_image(builder->view.stacks, builder->scope.has_stacks ? stacks : NULL);
@@ -130,6 +133,7 @@ void profile_builder_end_image(struct profile_builder *builder)
     wait_graph_finish(&builder->waits);
     open_waits_count(&builder->waits, &builder->view, builder->counters);
     wait_graph_free(&builder->waits);
+    inspections_count(&builder->view, builder->counters, builder->image_stacks->nodes.count);
     counters_end_image(builder->counters);
     wait_judge_free(builder->view.judge);
     contexts_end(&builder->contexts, builder->peaks);
@@ -160,6 +164,7 @@ static void complete_profile(struct profile_builder *builder)
     if (filter_has_range(builder->selection.filter) && !builder->has_recorded_time)
         range_refuse_unrecorded(profile);
     builder->shortfalls.wait_ns = counter_sums_wait_ns(builder->counters);
+    builder->shortfalls.suppressed_bytes = counter_sums_suppressed_bytes(builder->counters);
     limitations_add_last(profile, &builder->selection, &builder->shortfalls);
 }
 

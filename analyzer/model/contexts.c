@@ -116,6 +116,7 @@ static void add_to_profile(struct contexts *contexts, struct image_context *cont
     if (context->phase)
         tally_add(&profile->phases.items[context->phase - 1].tally, &context->tally);
     tally_add_amount(&context->tally, SUM_GROWTH_BYTES, context->shrinkage);
+    sum_add(&context->tally.sums[SUM_MAPPED_GROWTH_BYTES], context->resident_growth_bytes);
     uint32_t thread = contexts_thread(contexts, (uint32_t)(context - contexts->all.items));
     add_with_peak(&profile->threads.items[thread].tally, context);
     add_with_peak(&scope_process(contexts->scope, contexts->image)->tally, context);
@@ -132,7 +133,8 @@ static void add_to_profile(struct contexts *contexts, struct image_context *cont
 void contexts_end(struct contexts *contexts, struct peak_sums *peaks)
 {
     vec_each (context, &contexts->all) {
-        if (!tally_is_empty(&context->tally) || context->peak.bytes || context->shrinkage.bytes)
+        if (!tally_is_empty(&context->tally) || context->peak.bytes || context->shrinkage.bytes ||
+            context->resident_growth_bytes)
             add_to_profile(contexts, context, peaks);
         tally_clear(&context->tally);
     }

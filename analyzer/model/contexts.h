@@ -17,6 +17,7 @@ struct image_context {
     bool selected, phase_selected; /* by thread and segment, and by phase */
     struct tally tally;
     struct amount peak, shrinkage;
+    int64_t resident_growth_bytes; /* not in the tally, which its phase takes */
 };
 
 /* The vectors are by the image's ids. Names last as long as the profile. */

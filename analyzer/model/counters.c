@@ -25,7 +25,7 @@ struct counter_sums {
     struct peak_sums *peaks;
     const struct sink *sink;
     struct id_map lock_uses, lock_pairs, waker_pairs, class_locks, tripwire_hits;
-    uint64_t wait_ns;
+    uint64_t wait_ns, suppressed_bytes;
 
     /* Of the image. */
     struct profile *profile;
@@ -65,6 +65,11 @@ void counter_sums_free(struct counter_sums *sums)
 uint64_t counter_sums_wait_ns(const struct counter_sums *sums)
 {
     return sums->wait_ns;
+}
+
+uint64_t counter_sums_suppressed_bytes(const struct counter_sums *sums)
+{
+    return sums->suppressed_bytes;
 }
 
 void counters_begin_image(struct counter_sums *sums)
@@ -160,7 +165,7 @@ static struct amount add_frees(struct counter_sums *sums, const struct hl_counte
 static struct nested_allocations *nested_of(struct counter_sums *sums,
                                             const struct hl_counter *counter)
 {
-    uint64_t key = counter->key & ~hl_key(0, 0, HL_COUNTER_OUTER_LOCK);
+    uint64_t key = counter->key & ~(hl_key(0, 0, HL_COUNTER_OUTER_LOCK) | HL_KEY_SUPPRESSED);
     return FIND_OR_ADD(&sums->nested, &sums->nested_ids, key,
                        (struct nested_allocations){.inner = {.key = key}});
 }
@@ -277,6 +282,13 @@ static void add_counter(struct counter_sums *sums, const struct hl_counter *coun
     case HL_COUNTER_TRIPWIRE:
         add_tripwire_hit(sums, counter);
         break;
+    case HL_COUNTER_MAPPED:
+    case HL_COUNTER_RESIDENT:
+        add_to_stack_and_context(sums, counter);
+        break;
+    case HL_COUNTER_LOST:
+        add_allocations(sums, counter);
+        break;
     default:
         add_lock_event(sums, counter);
     }
@@ -285,8 +297,9 @@ static void add_counter(struct counter_sums *sums, const struct hl_counter *coun
 static bool selects_size(const struct counter_sums *sums, const struct hl_counter *counter)
 {
     const struct selection *selection = sums->view->scope->selection;
-    bool has_size =
-        hl_key_kind(counter->key) <= HL_COUNTER_OUTER_LOCK || counter->key & HL_KEY_IN_ALLOCATOR;
+    bool has_size = hl_key_kind(counter->key) <= HL_COUNTER_OUTER_LOCK ||
+                    hl_key_kind(counter->key) == HL_COUNTER_LOST ||
+                    counter->key & HL_KEY_IN_ALLOCATOR;
     return !selection->filter->sizes.count ||
            (has_size && size_class_of(counter) < HL_SIZE_CLASSES &&
             selection->size_classes >> size_class_of(counter) & 1);
@@ -337,6 +350,9 @@ static void take_counter(struct counter_sums *sums, const struct counted_tick *t
                 (int64_t)counter->values[HL_LOCK_OPEN_WAITS]);
     if (kind == HL_COUNTER_WAIT && tick->has_open_waits && in_time)
         sums->profile->locks.items[lock.id].open_waits += (int64_t)counter->values[HL_WAIT_COUNT];
+    if (kind == HL_COUNTER_HEAP && counter->key & HL_KEY_SUPPRESSED && in_time)
+        sums->suppressed_bytes +=
+            counter->values[HL_HEAP_BYTES] - counter->values[HL_HEAP_FREED_BYTES];
     if (in_time && !sums->sink->replaces_tallies)
         add_counter(sums, counter);
     struct amount shrinkage =
@@ -357,11 +373,18 @@ static void take_counter(struct counter_sums *sums, const struct counted_tick *t
 static void judge_and_take(struct counter_sums *sums, const struct counted_tick *tick,
                            const struct hl_counter *counter)
 {
+    struct hl_counter judged[WAITS_MOST_COUNTERS];
+    if (sums->view->scope->selection->filter->suppressions &&
+        hl_key_kind(counter->key) == HL_COUNTER_HEAP &&
+        stack_table_suppresses(sums->view->stacks, hl_key_node(counter->key))) {
+        judged[0] = *counter;
+        judged[0].key |= HL_KEY_SUPPRESSED;
+        counter = judged;
+    }
     if (!counter_needs_judging(counter)) {
         take_counter(sums, tick, counter);
         return;
     }
-    struct hl_counter judged[WAITS_MOST_COUNTERS];
     for (size_t i = 0, count = wait_judge_counter(sums->view->judge, counter, judged); i < count;
          i++)
         take_counter(sums, tick, &judged[i]);
@@ -374,6 +397,30 @@ void counters_take_open(struct counter_sums *sums, const struct hl_counter *coun
     bool in_range = time_ns >= capture->from_ns && time_ns < capture->to_ns;
     judge_and_take(sums, &(struct counted_tick){time_ns, in_range, .has_open_waits = true},
                    counter);
+}
+
+void counters_take_resident_growth(struct counter_sums *sums, const struct hl_counter *counter,
+                                   uint64_t time_ns, struct scoped_name phase)
+{
+    const struct profile_capture *capture = scope_capture(sums->view->scope);
+    struct image_context *context = context_of(sums, counter);
+    uint32_t node = hl_key_node(counter->key);
+    if (time_ns < capture->from_ns || time_ns >= capture->to_ns || !phase.selected ||
+        !context->selected || !selects_size(sums, counter) ||
+        !stack_table_selects(sums->view->stacks, node))
+        return;
+    uint32_t stack = stack_table_stack(sums->view->stacks, node);
+    tally_add_counter(&sums->profile->stacks.items[stack].tally, counter, 0);
+    sum_add(&context->resident_growth_bytes, (int64_t)counter->values[HL_RESIDENT_GROWTH_BYTES]);
+    if (phase.id)
+        tally_add_counter(&sums->profile->phases.items[phase.id - 1].tally, counter, 0);
+    if (sums->sink->counter)
+        sums->sink->counter(
+            sums->sink->context, sums->view,
+            &(struct seen_counter){.counter = counter,
+                                   .node = stack_table_node(sums->view->stacks, node),
+                                   .time_ns = time_ns,
+                                   .selected = true});
 }
 
 void counters_take(struct counter_sums *sums, const struct counts_record *counts, uint64_t tick_ns)

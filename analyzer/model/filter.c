@@ -10,7 +10,8 @@ const char *selector_name(enum selector selector)
 
 struct filter filter_copy(const struct filter *filter)
 {
-    struct filter copy = {.from = filter->from, .to = filter->to};
+    struct filter copy = {
+        .from = filter->from, .to = filter->to, .suppressions = filter->suppressions};
     for (int selector = 0; selector < SELECTOR_COUNT; selector++)
         vec_each (pattern, &filter->patterns[selector])
             vec_push(&copy.patterns[selector], *pattern);
@@ -38,6 +39,8 @@ char *filter_describe(const struct filter *filter)
     describe_option(&text, "to", filter->to);
     vec_each (size, &filter->sizes)
         describe_option(&text, "size", *size);
+    for (size_t i = 0; filter->suppressions && i < filter->suppressions->paths.count; i++)
+        describe_option(&text, "suppress", filter->suppressions->paths.items[i]);
     return text;
 }
 

@@ -3,7 +3,7 @@
 #ifndef MODEL_FILTER_H
 #define MODEL_FILTER_H
 
-#include "base/text.h"
+#include "model/suppressions.h"
 
 enum selector {
     SELECT_FOCUS,    /* keep stacks through these functions */
@@ -26,6 +26,7 @@ struct filter {
      * a mark or snapshot. Null for no bound. A tick is in range if from <= its start < to. */
     const char *from, *to;
     text_list sizes; /* each MIN..MAX, MIN.., ..MAX or one size; widened to whole size classes */
+    const struct suppressions *suppressions; /* leaves their leaks out, and nothing else; or null */
 };
 
 static inline bool filter_has_range(const struct filter *filter)

@@ -1,5 +1,6 @@
 #include "model/limitations.h"
 
+#include "model/memory_limitations.h"
 #include "model/names.h"
 #include "trace/describe.h"
 
@@ -159,13 +160,13 @@ static void add_endings(const struct scope *scope, struct shortfalls *shortfalls
             profile->lock_sample_period = process->lock_sample_period;
     }
     roll_report(profile, &killed, "killed", false,
-                ": killed by a signal. Counts include the last event; whatever was live then "
-                "counts as leaked.");
+                ": killed by a signal. Counts include the last event; what it had then "
+                "counts as live at exit.");
     roll_report(profile, &vanished, "killed", false,
                 ": killed by a signal, or ended by a raw exit system call, which looks the same. "
-                "Counts include the last event; whatever was live then counts as leaked.");
+                "Counts include the last event; what it had then counts as live at exit.");
     roll_report(profile, &running, "running", false,
-                ": still running. Figures are those so far, and leaked means live now.");
+                ": still running. Figures are those so far, and live at exit means live now.");
 }
 
 void limitations_add_capture(const struct scope *scope, struct shortfalls *shortfalls)
@@ -182,6 +183,9 @@ void limitations_add_capture(const struct scope *scope, struct shortfalls *short
                        "%s holds no process: the program never loaded the recorder.",
                        capture->path);
     add_endings(scope, shortfalls);
+    if (!selection_uses(scope->selection, SELECT_PID))
+        profile->combined_rss_bytes =
+            MAX(profile->combined_rss_bytes, scope->survey->combined_rss_bytes);
     add_unrecorded_launches(scope);
     if (capture->runs > 1)
         limitation_add(profile, "runs", false,
@@ -281,13 +285,12 @@ static bool selects_only_wait_only_locks(const struct profile *profile)
 }
 
 static void mark_unmeasured(struct profile *profile, const struct selection *selection,
-                            const struct shortfalls *shortfalls)
+                            const struct shortfalls *shortfalls, unsigned conditions)
 {
     bool by_lock = selection_uses(selection, SELECT_LOCK), sampled = profile->sample_bytes;
-    unsigned conditions = (filter_has_range(selection->filter) ? IF_RANGE : 0) |
-                          (by_lock ? IF_LOCK : 0) | (sampled ? IF_SAMPLED : 0) |
-                          (by_lock && sampled ? IF_LOCK_AND_SAMPLED : 0) |
-                          (shortfalls->misses_blocking ? IF_BLOCKING_UNSEEN : 0);
+    conditions |= (filter_has_range(selection->filter) ? IF_RANGE : 0) | (by_lock ? IF_LOCK : 0) |
+                  (sampled ? IF_SAMPLED : 0) | (by_lock && sampled ? IF_LOCK_AND_SAMPLED : 0) |
+                  (shortfalls->misses_blocking ? IF_BLOCKING_UNSEEN : 0);
     bool holds_unseen = by_lock && selects_only_wait_only_locks(profile);
     bool locks_unseen = profile->hidden_locks && !by_lock && !shortfalls->wait_ns;
     bool heap_hidden =
@@ -321,6 +324,8 @@ void limitations_add_last(struct profile *profile, const struct selection *selec
     add_stack_shortfall(profile, "[frames omitted]", "had over 2,048 frames and lost the middle");
     add_stack_shortfall(profile, "[unknown]",
                         "have a stack that ends early, in code without unwind tables");
+    unsigned conditions = memory_limitations_add(
+        profile, filter_has_range(selection->filter) ? 0 : shortfalls->suppressed_bytes);
     selection_list_unmatched(selection, profile);
-    mark_unmeasured(profile, selection, shortfalls);
+    mark_unmeasured(profile, selection, shortfalls, conditions);
 }

@@ -10,6 +10,7 @@ struct shortfalls {
     size_t processes, heapless_processes;
     bool misses_blocking; /* some process's recorder saw only pthread's locks */
     struct hl_delay delay;
+    uint64_t suppressed_bytes;
     uint64_t duration_ns, wait_ns; /* to compare the delay with, so whatever the filter */
 };
 

@@ -85,8 +85,13 @@ double metric_rate(const struct profile *profile, const struct tally *tally, enu
 double metric_share_pct(const struct profile *profile, const struct tally *tally,
                         const struct tally *whole, enum metric metric)
 {
-    double all = metric_value(profile, whole, metric);
-    return all == 0 ? NAN : 100 * metric_value(profile, tally, metric) / all;
+    const struct metric_info *info = &metric_table[metric];
+    double all = info->formula == FORMULA_SIGNED_SUM && whole == &profile->totals
+                     ? (double)profile->rises[info->sum]
+                     : metric_value(profile, whole, metric);
+    double pct = 100 * metric_value(profile, tally, metric) / all;
+    /* A part of a peak can pass the whole by a little. */
+    return all > 0 && pct >= 0 && pct <= 101 ? fmin(pct, 100) : NAN;
 }
 
 bool metric_is_estimate(const struct profile *profile, enum metric metric)

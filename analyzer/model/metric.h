@@ -21,7 +21,7 @@ enum metric_kind {
     METRIC_STATISTIC, /* does not add up: percentiles and the maximum */
 };
 
-enum metric_domain { DOMAIN_HEAP, DOMAIN_LOCKS };
+enum metric_domain { DOMAIN_HEAP, DOMAIN_LOCKS, DOMAIN_MAPPINGS };
 
 /* How a value comes from a tally. */
 enum metric_formula {
@@ -41,6 +41,9 @@ enum {
     IF_LOCK_AND_SAMPLED = 1 << 3,
     IF_WAIT_ONLY = 1 << 4,       /* of a lock whose holds are not seen */
     IF_BLOCKING_UNSEEN = 1 << 5, /* a recorder that saw only pthread's locks */
+    IF_MAPPINGS_UNSEEN = 1 << 6,
+    IF_RSS_UNSPLIT = 1 << 7, /* no process's RSS was split into parts */
+    IF_UNSEARCHED = 1 << 8,  /* no process was searched for lost blocks */
 };
 
 struct metric_info {
@@ -71,7 +74,8 @@ bool metric_parse(const char *text, enum metric *metric, struct error *error);
 double metric_value(const struct profile *profile, const struct tally *tally, enum metric metric);
 /* Per second of recorded time, or NAN. */
 double metric_rate(const struct profile *profile, const struct tally *tally, enum metric metric);
-/* As a percentage of the metric in `whole`, or NAN if that is 0. */
+/* As a percentage of the metric in `whole`, or NAN if it is no part of that. A share of the totals'
+ * growth is one of all that grew, since what shrank may leave next to nothing. */
 double metric_share_pct(const struct profile *profile, const struct tally *tally,
                         const struct tally *whole, enum metric metric);
 bool metric_is_estimate(const struct profile *profile, enum metric metric);

@@ -13,9 +13,9 @@ WITH_VARIANCE(ALLOCS, "allocs", "allocs", UNIT_COUNT, DOMAIN_HEAP, METRIC_FLOW,
 WITH_VARIANCE(BYTES, "bytes", "bytes", UNIT_BYTES, DOMAIN_HEAP, METRIC_FLOW,
     .sampled = true, .unmeasured = IF_LOCK_AND_SAMPLED,
     .help = "Bytes requested by all allocations, whether or not they were freed later.")
-WITH_VARIANCE(LEAKED_BYTES, "leaked_bytes", "leaked", UNIT_BYTES, DOMAIN_HEAP, METRIC_LEVEL,
+WITH_VARIANCE(LEAKED_BYTES, "leaked_bytes", "live at exit", UNIT_BYTES, DOMAIN_HEAP, METRIC_LEVEL,
     .short_names = {"leaked", "leaks"}, .sampled = true, .unmeasured = IF_RANGE | IF_LOCK,
-    .help = "Bytes still allocated when the process ended.")
+    .help = "Bytes still allocated when the process ended, whether it could reach them or not.")
 WITH_VARIANCE(PEAK_BYTES, "peak_bytes", "peak", UNIT_BYTES, DOMAIN_HEAP, METRIC_LEVEL,
     .short_names = {"peak"}, .formula = FORMULA_PEAK, .sampled = true, .unmeasured = IF_LOCK,
     .help = "The most bytes live at once in any one process. For a function, its part of that "
@@ -69,7 +69,7 @@ SUMMED(LOCKED_ALLOCS, "locked_allocs", "locked allocs", UNIT_COUNT, DOMAIN_HEAP,
 SUMMED(LOCKED_BYTES, "locked_bytes", "locked bytes", UNIT_BYTES, DOMAIN_HEAP, METRIC_FLOW,
     .sampled = true, .unmeasured = IF_SAMPLED,
     .help = "Bytes requested while the thread held a lock.")
-WITH_VARIANCE(LEAKED_ALLOCS, "leaked_allocs", "leaked blocks", UNIT_COUNT, DOMAIN_HEAP,
+WITH_VARIANCE(LEAKED_ALLOCS, "leaked_allocs", "blocks at exit", UNIT_COUNT, DOMAIN_HEAP,
     METRIC_LEVEL, .sampled = true, .unmeasured = IF_RANGE | IF_LOCK,
     .help = "Blocks still allocated when the process ended.")
 WITH_VARIANCE(GROWTH_BYTES, "growth_bytes", "growth", UNIT_BYTES, DOMAIN_HEAP, METRIC_FLOW,
@@ -97,6 +97,33 @@ SUMMED(WAIT_ONLY_ACQUISITIONS, "wait_only_acquisitions", "wait-only", UNIT_COUNT
     METRIC_FLOW, .timing = true, .unmeasured = IF_BLOCKING_UNSEEN,
     .help = "Acquisitions of locks that are seen only when they make a thread wait. With any of "
             "these, percentiles of all acquisitions are upper bounds.")
+SUMMED(LOST_BYTES, "lost_bytes", "lost", UNIT_BYTES, DOMAIN_HEAP, METRIC_LEVEL,
+    .short_names = {"lost"}, .unmeasured = IF_RANGE | IF_LOCK | IF_UNSEARCHED,
+    .help = "The part of leaked_bytes that no pointer reaches, or only those in lost blocks. It "
+            "takes record --leak-check, or ctl leak-check.")
+SUMMED(LOST_ALLOCS, "lost_allocs", "lost blocks", UNIT_COUNT, DOMAIN_HEAP, METRIC_LEVEL,
+    .unmeasured = IF_RANGE | IF_LOCK | IF_UNSEARCHED,
+    .help = "The blocks that make up lost_bytes.")
+SUMMED(DIRECTLY_LOST_BYTES, "directly_lost_bytes", "directly lost", UNIT_BYTES, DOMAIN_HEAP,
+    METRIC_LEVEL, .unmeasured = IF_RANGE | IF_LOCK | IF_UNSEARCHED,
+    .help = "The part of lost_bytes that does not hang from another lost block. Fix these first.")
+SUMMED(MAPPED_BYTES, "mapped_bytes", "mapped", UNIT_BYTES, DOMAIN_MAPPINGS, METRIC_FLOW,
+    .short_names = {"mapped"}, .unmeasured = IF_LOCK | IF_MAPPINGS_UNSEEN,
+    .help = "Bytes mapped by the program's own mmap, mremap and sbrk calls, touched or not. The "
+            "allocator's and the loader's are left out.")
+SUMMED(MAPPED_LIVE_BYTES, "mapped_live_bytes", "still mapped", UNIT_BYTES, DOMAIN_MAPPINGS,
+    METRIC_LEVEL, .short_names = {"mapped_live"},
+    .unmeasured = IF_RANGE | IF_LOCK | IF_MAPPINGS_UNSEEN,
+    .help = "The part of mapped_bytes that was still mapped when the process ended.")
+SUMMED(MAPPED_RESIDENT_BYTES, "mapped_resident_bytes", "mapped in RAM", UNIT_BYTES, DOMAIN_MAPPINGS,
+    METRIC_LEVEL, .short_names = {"resident", "mapped_resident"}, .timing = true,
+    .unmeasured = IF_RANGE | IF_LOCK | IF_RSS_UNSPLIT,
+    .help = "What was in RAM of the program's mappings, at each process's highest RSS that was "
+            "split into parts.")
+SUMMED(MAPPED_GROWTH_BYTES, "mapped_growth_bytes", "resident growth", UNIT_BYTES, DOMAIN_MAPPINGS,
+    METRIC_FLOW, .short_names = {"mapped_growth"}, .formula = FORMULA_SIGNED_SUM, .timing = true,
+    .unmeasured = IF_LOCK | IF_RSS_UNSPLIT,
+    .help = "How much more of the program's mappings came to be in RAM in the selected time.")
 /* clang-format on */
 
 #undef SUMMED

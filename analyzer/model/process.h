@@ -3,6 +3,7 @@
 #define MODEL_PROCESS_H
 
 #include "model/tally.h"
+#include "trace/record.h"
 
 #include <heaplock/format/trace.h>
 
@@ -46,10 +47,19 @@ struct process {
     enum process_ending ending;
     int exit_status, signal;         /* -1 and 0 if unknown */
     size_t first_stall, stall_count; /* in the profile's `stalls`, ascending */
+    uint64_t peak_rss_bytes;         /* 0 if unknown */
+    struct memory_record
+        memory; /* its highest RSS that was split; the time is 0 if there is none */
+    struct leak_check_record leak_check; /* the last that worked, else the last; likewise */
     bool delay_measured;
     struct hl_delay delay;
     struct tally tally; /* with this process's own peak */
 };
+
+static inline bool process_was_searched(const struct process *process)
+{
+    return process->leak_check.time_ns && process->leak_check.outcome == HL_CHECK_DONE;
+}
 
 struct thread {
     uint32_t process, tid;

@@ -146,6 +146,24 @@ const struct process *profile_peak_process(const struct profile *profile)
                : NULL;
 }
 
+bool profile_was_searched(const struct profile *profile)
+{
+    vec_each (process, &profile->processes)
+        if (process->selected && process_was_searched(process))
+            return true;
+    return false;
+}
+
+double process_metric_value(const struct profile *profile, const struct process *process,
+                            enum metric metric)
+{
+    unsigned conditions = (process_was_searched(process) ? 0 : IF_UNSEARCHED) |
+                          (process->memory.time_ns ? 0 : IF_RSS_UNSPLIT);
+    return metric_table[metric].unmeasured & conditions
+               ? NAN
+               : metric_value(profile, &process->tally, metric);
+}
+
 const struct function *profile_find_function(const struct profile *profile, const char *name)
 {
     const struct name *found = name_find(profile, name);

@@ -149,6 +149,7 @@ struct profile {
     VEC(struct tripwire_hit) tripwire_hits;
 
     struct tally totals;
+    int64_t rises[TALLY_SUMS]; /* the sums over those stacks where they are positive */
     uint64_t all_bytes;      /* in the selected processes, phases and range: 100% of alloc share */
     uint64_t duration_ns;    /* of those, summed over captures */
     uint64_t recorded_ns;    /* the same less pauses: the divisor of rates */
@@ -161,6 +162,9 @@ struct profile {
     bool is_of_whole_processes; /* the filter leaves out none of their events */
     const char *unresolved;     /* why the selected range has no figures at all; else null */
     bool unmeasured[METRIC_COUNT];
+    const char *partial[METRIC_COUNT]; /* why it was measured in only some processes; else null */
+    uint64_t combined_rss_bytes; /* the most of all processes at once, shared pages counted once; 0
+                                    if unknown */
     uint64_t sample_bytes, lock_sample_period; /* the largest of any process; 0 if exact */
     /* How many different estimates a sampled peak is the highest of: one for each process, and one
      * more whenever a sample that stands for other blocks is freed. */
@@ -206,6 +210,12 @@ const struct stall *process_stall_at(const struct profile *profile, const struct
 
 /* The process whose peak is in the totals; null if that is 0 or was not measured. */
 const struct process *profile_peak_process(const struct profile *profile);
+
+/* Whether any selected process was, for lost blocks. */
+bool profile_was_searched(const struct profile *profile);
+/* NAN for what is not known of this process. */
+double process_metric_value(const struct profile *profile, const struct process *process,
+                            enum metric metric);
 
 /* By exact name; null if there is none. */
 const struct function *profile_find_function(const struct profile *profile, const char *name);

@@ -2,6 +2,8 @@
 
 #include "model/wrappers.h"
 
+#include <sys/param.h>
+
 struct links {
     uint32_t first_child, next_sibling, stack; /* stack is an index plus one */
 };
@@ -84,6 +86,8 @@ void rollup_profile(struct profile *profile)
         stack->site = node_site(profile, stack->node);
         tally_add(&profile->functions.items[node_function_id(profile, stack->site)].self,
                   &stack->tally);
+        for (int sum = 0; sum < TALLY_SUMS; sum++)
+            sum_add(&profile->rises[sum], MAX(stack->tally.sums[sum], 0));
     }
     sum_inclusive(profile);
     sum_inclusive_waits(profile);

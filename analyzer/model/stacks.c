@@ -3,7 +3,7 @@
 #include "base/id_map.h"
 #include "model/names.h"
 
-enum { MARK_FOCUSED = 1, MARK_EXCLUDED = 2, MARK_HIDDEN = 4 };
+enum { MARK_FOCUSED = 1, MARK_EXCLUDED = 2, MARK_HIDDEN = 4, MARK_SUPPRESSED = 8 };
 
 /* What one address stands for: a run of `code_locations`, less the hidden ones. */
 struct code {
@@ -105,10 +105,13 @@ static uint32_t resolve_code(struct stack_table *table, struct image_frame frame
     if (table->codes.items[symbol->index].resolved)
         return symbol->index;
     struct code code = {.first = (uint32_t)table->code_locations.count, .resolved = true};
+    const char *path = module ? symbol_module_path(module) : "";
+    const struct suppressions *suppressions = table->selection->filter->suppressions;
     for (uint32_t i = 0; i < symbol->count; i++) {
         const struct source_frame *source = &symbol->frames[i];
-        uint32_t function = intern_function(table, source, module ? symbol_module_path(module) : "",
-                                            !i && !symbol->named);
+        uint32_t function = intern_function(table, source, path, !i && !symbol->named);
+        if (suppressions && suppressions_match(suppressions, source->function, source->file, path))
+            code.marks |= MARK_SUPPRESSED;
         uint8_t marks = table->function_marks.items[function];
         code.marks |= marks;
         if (marks & MARK_HIDDEN)
@@ -196,6 +199,11 @@ bool stack_table_selects(const struct stack_table *table, uint32_t image_node)
     uint8_t marks = table->image ? table->node_marks.items[image_node] : 0;
     return !(marks & MARK_EXCLUDED) &&
            (marks & MARK_FOCUSED || !selection_uses(table->selection, SELECT_FOCUS));
+}
+
+bool stack_table_suppresses(const struct stack_table *table, uint32_t image_node)
+{
+    return table->image && table->node_marks.items[image_node] & MARK_SUPPRESSED;
 }
 
 uint32_t stack_table_stack(struct stack_table *table, uint32_t image_node)

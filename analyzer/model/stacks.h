@@ -21,5 +21,6 @@ uint32_t stack_table_node(struct stack_table *table, uint32_t image_node);
 uint32_t stack_table_stack(struct stack_table *table, uint32_t image_node);
 /* By --focus and --exclude. */
 bool stack_table_selects(const struct stack_table *table, uint32_t image_node);
+bool stack_table_suppresses(const struct stack_table *table, uint32_t image_node);
 
 #endif

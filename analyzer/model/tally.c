@@ -89,6 +89,8 @@ static void add_sampling_variance(struct tally *tally, const struct hl_counter *
     }
     double byte_variance = amount_of(counter, 1, sample_bytes).variance;
     variances[SUM_GROWTH_BYTES] += bytes * byte_variance;
+    if (counter->key & HL_KEY_SUPPRESSED)
+        return;
     variances[SUM_LEAKED_BYTES] += (bytes - (double)values[HL_HEAP_FREED_BYTES]) * byte_variance;
     variances[SUM_LEAKED_ALLOCS] += (allocs - (double)values[HL_HEAP_FREES]) *
                                     block_variance(least_size(counter), sample_bytes);
@@ -99,8 +101,10 @@ static void add_heap(struct tally *tally, const struct hl_counter *counter, uint
     const uint64_t *values = counter->values;
     add(tally, SUM_ALLOCS, values[HL_HEAP_ALLOCS]);
     add(tally, SUM_BYTES, values[HL_HEAP_BYTES]);
-    add(tally, SUM_LEAKED_ALLOCS, values[HL_HEAP_ALLOCS] - values[HL_HEAP_FREES]);
-    add(tally, SUM_LEAKED_BYTES, values[HL_HEAP_BYTES] - values[HL_HEAP_FREED_BYTES]);
+    if (!(counter->key & HL_KEY_SUPPRESSED)) {
+        add(tally, SUM_LEAKED_ALLOCS, values[HL_HEAP_ALLOCS] - values[HL_HEAP_FREES]);
+        add(tally, SUM_LEAKED_BYTES, values[HL_HEAP_BYTES] - values[HL_HEAP_FREED_BYTES]);
+    }
     add(tally, SUM_GROWTH_BYTES, values[HL_HEAP_BYTES]);
     add(tally, SUM_TEMPORARY_ALLOCS, values[HL_HEAP_TEMPORARY]);
     if (counter->key & HL_KEY_REALLOC)
@@ -144,6 +148,20 @@ void tally_add_counter(struct tally *tally, const struct hl_counter *counter, ui
     case HL_COUNTER_IDLE:
         add(tally, counter_is_other_wait(counter) ? SUM_OTHER_WAIT_NS : SUM_IDLE_NS,
             values[HL_TIMED_NS]);
+        break;
+    case HL_COUNTER_MAPPED:
+        add(tally, SUM_MAPPED_BYTES, values[HL_MAPPED_BYTES]);
+        add(tally, SUM_MAPPED_LIVE_BYTES,
+            values[HL_MAPPED_BYTES] - values[HL_MAPPED_UNMAPPED_BYTES]);
+        break;
+    case HL_COUNTER_RESIDENT:
+        add(tally, SUM_MAPPED_RESIDENT_BYTES, values[HL_RESIDENT_BYTES]);
+        add(tally, SUM_MAPPED_GROWTH_BYTES, values[HL_RESIDENT_GROWTH_BYTES]);
+        break;
+    case HL_COUNTER_LOST:
+        add(tally, SUM_LOST_ALLOCS, values[HL_LOST_ALLOCS]);
+        add(tally, SUM_LOST_BYTES, values[HL_LOST_BYTES]);
+        add(tally, SUM_DIRECTLY_LOST_BYTES, values[HL_LOST_DIRECTLY_BYTES]);
         break;
     default:
         break;

@@ -174,3 +174,25 @@ void wrappers_find_sites(struct profile *profile)
     }
     free(descents);
 }
+
+bool stack_is_runtimes_own(const struct profile *profile, uint32_t node)
+{
+    static const char *const runtimes = "libc.so libc-2. libstdc++ libc++ libgcc_s libnss_ ";
+    static const char *const keepers =
+        "_IO_file_doallocate _IO_doallocbuf _IO_wfile_doallocate _IO_wdoallocbuf setlocale tzset "
+        "__tz localtime gmtime mktime timelocal ctime __cxa_atexit __cxa_thread_atexit on_exit "
+        "__register_atfork pthread_create pthread_setspecific __nss_ getpw getgr bindtextdomain "
+        "bind_textdomain textdomain dcgettext __dcgettext setenv dlerror dlopen "
+        "std::ios_base::sync_with_stdio std::ios_base::Init ";
+    for (; node; node = node_parent(profile, node)) {
+        const struct function *function = node_function(profile, node);
+        const char *module = path_base_name(function->module);
+        if (any_word("ld-linux ld-2. ", module, text_starts_with))
+            return true;
+        if (!any_word(runtimes, module, text_starts_with))
+            return false;
+        if (any_word(keepers, function->name, text_starts_with))
+            return true;
+    }
+    return false;
+}

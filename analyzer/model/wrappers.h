@@ -17,5 +17,8 @@ enum role function_role(const char *name, const char *module_path, const char *f
 
 /* Sets every function's `wrapper` and every node's site, once the tree is whole. */
 void wrappers_find_sites(struct profile *profile);
+/* Whether a stack allocates what the C or C++ runtime keeps for itself, such as a stream's buffer.
+ */
+bool stack_is_runtimes_own(const struct profile *profile, uint32_t node);
 
 #endif

@@ -239,11 +239,22 @@ void render_totals(const struct output *out, const struct profile *profile,
         print_labelled(out, profile, tally, "growth", METRIC_GROWTH_BYTES);
         output_text(out, STYLE_PLAIN, ", ");
     }
-    print_labelled(out, profile, tally, "leaked", METRIC_LEAKED_BYTES);
+    print_labelled(out, profile, tally, "live at exit", METRIC_LEAKED_BYTES);
+    if (!profile->unmeasured[METRIC_LOST_BYTES])
+        output_text(out, tally->sums[SUM_LOST_ALLOCS] ? STYLE_BAD : STYLE_PLAIN, " (%s lost)",
+                    format_metric(profile, tally, METRIC_LOST_BYTES).text);
     print_labelled(out, profile, tally, ", temporary", METRIC_TEMPORARY_ALLOCS);
     if (tally->sums[SUM_LOCKED_ALLOCS])
         print_labelled(out, profile, tally, ", made under a lock", METRIC_LOCKED_ALLOCS);
     output_text(out, STYLE_PLAIN, "%s", whole);
+
+    if (tally->sums[SUM_MAPPED_BYTES] &&
+        (tally != &profile->totals || !profile->is_of_whole_processes)) {
+        start_line(out, "Maps");
+        print_labelled(out, profile, tally, "mapped", METRIC_MAPPED_BYTES);
+        print_labelled(out, profile, tally, ", still mapped", METRIC_MAPPED_LIVE_BYTES);
+        print_labelled(out, profile, tally, ", resident", METRIC_MAPPED_RESIDENT_BYTES);
+    }
 
     start_line(out, "Locks");
     print_with_rate(out, profile, tally, METRIC_ACQUISITIONS, " acquisitions");

@@ -8,6 +8,7 @@ analyzer_sources += files(
   'json.c',
   'locks.c',
   'locks_json.c',
+  'memory.c',
   'output.c',
   'report.c',
   'report_json.c',

@@ -1,15 +1,18 @@
 #include "render/report.h"
 
 #include "analysis/hints.h"
-#include "analysis/rank.h"
+#include "analysis/leaks.h"
 #include "render/deadlocks.h"
 #include "render/diff.h"
+#include "render/memory.h"
 #include "render/thread_time.h"
 
 enum {
     HEAP_ROWS = 8,
     WAIT_ROWS = 5,
     OTHER_WAIT_ROWS = 3,
+    MEMORY_ROWS = 3,
+    TELLING_RESIDENT_BYTES = 4 << 20,
     CHOSEN_ROWS = 15,
     STACKS = 3,
     STACK_FRAMES = 8,
@@ -21,6 +24,11 @@ struct columns {
     size_t count;
 };
 
+static bool is_of_lost_blocks(enum metric metric)
+{
+    return metric_table[metric].unmeasured & IF_UNSEARCHED;
+}
+
 static struct columns columns_beside(enum metric by, const struct profile *profile)
 {
     static const struct columns heap = {
@@ -31,9 +39,20 @@ static struct columns columns_beside(enum metric by, const struct profile *profi
                                          6};
     static const struct columns locks = {
         {METRIC_ACQUISITIONS, METRIC_CONTENDED, METRIC_WAIT_NS, METRIC_HOLD_NS}, 4};
-    const struct columns *usual = by == METRIC_WAIT_NS                      ? &waits
-                                  : metric_table[by].domain == DOMAIN_LOCKS ? &locks
-                                                                            : &heap;
+    static const struct columns lost = {
+        {METRIC_LOST_BYTES, METRIC_DIRECTLY_LOST_BYTES, METRIC_LOST_ALLOCS, METRIC_LEAKED_BYTES},
+        4};
+    static const struct columns leaked = {
+        {METRIC_LEAKED_BYTES, METRIC_LOST_BYTES, METRIC_BYTES, METRIC_ALLOCS, METRIC_PEAK_BYTES},
+        5};
+    static const struct columns mappings = {
+        {METRIC_MAPPED_RESIDENT_BYTES, METRIC_MAPPED_LIVE_BYTES, METRIC_MAPPED_BYTES}, 3};
+    const struct columns *usual = by == METRIC_WAIT_NS                         ? &waits
+                                  : is_of_lost_blocks(by)                      ? &lost
+                                  : leaks_set_runtime_apart(by)                ? &leaked
+                                  : metric_table[by].domain == DOMAIN_MAPPINGS ? &mappings
+                                  : metric_table[by].domain == DOMAIN_LOCKS    ? &locks
+                                                                               : &heap;
     struct columns columns = {0};
     for (size_t i = 0; i < usual->count && by != METRIC_OTHER_WAIT_NS; i++)
         if (usual->metrics[i] != by && !profile->unmeasured[usual->metrics[i]])
@@ -46,7 +65,7 @@ static void add_share(struct table *table, const struct profile *profile, const 
 {
     if (by == METRIC_BYTES)
         table_metric(table, profile, tally, METRIC_ALLOC_SHARE_PCT);
-    else if (metric_table[by].base == by && by != METRIC_GROWTH_BYTES)
+    else if (metric_table[by].base == by && metric_table[by].formula != FORMULA_SIGNED_SUM)
         table_value(table, UNIT_PERCENT, metric_share_pct(profile, tally, &profile->totals, by));
     else
         table_cell(table, "%s", "");
@@ -74,19 +93,27 @@ static void add_hints(struct table *table, const findings *hints)
     free(text);
 }
 
-static void render_sites(const struct output *out, const struct profile *profile,
-                         const struct report_options *options, enum metric by, size_t rows)
+static void render_no_sites(const struct output *out, const struct profile *profile, enum metric by)
 {
-    ranking sites = rank_functions(profile, by, options->inclusive);
-    size_t all = ranking_finish(&sites, options->top ? options->top : rows);
-    if (!all) {
-        if (options->by_given)
-            output_heading(out,
-                           profile->unmeasured[by] ? "This selection does not measure %s"
-                                                   : "No site has any %s",
-                           metric_table[by].label);
-        return;
-    }
+    if (is_of_lost_blocks(by) && !profile_was_searched(profile))
+        output_heading(
+            out, "Lost blocks were not looked for: use record --leak-check, or ctl leak-check");
+    else if (profile->unmeasured[by])
+        output_heading(out, "This selection does not measure %s", metric_table[by].key);
+    else if (is_of_lost_blocks(by))
+        output_heading(out, "No block is lost");
+    else if (leaks_set_runtime_apart(by))
+        output_heading(out, "None of the program's blocks is live at exit");
+    else
+        output_heading(out, "No site has any %s",
+                       metric_table[by].domain == DOMAIN_MAPPINGS ? metric_table[by].key
+                                                                  : metric_table[by].label);
+}
+
+static void render_ranked_sites(const struct output *out, const struct profile *profile,
+                                const struct report_options *options, enum metric by, ranking sites,
+                                size_t all)
+{
     output_heading(out, "Top %s by %s (%zu of %zu)",
                    options->inclusive ? "functions, with their callees," : "sites",
                    metric_table[by].label, sites.count, all);
@@ -115,29 +142,67 @@ static void render_sites(const struct output *out, const struct profile *profile
         table_function(&table, site->name);
         table_location(&table, profile, node_site(profile, heaviest[site->id]));
         if (metric_table[by].domain == DOMAIN_HEAP && !options->inclusive &&
-            (options->top || site - sites.items < HINTED_ROWS))
+            !is_of_lost_blocks(by) && (options->top || site - sites.items < HINTED_ROWS))
             add_hints(&table, &hints[site->id]);
     }
     table_print(&table, out);
     hints_free(hints, profile);
     free(heaviest);
+}
+
+static void render_sites(const struct output *out, const struct profile *profile,
+                         const struct report_options *options, enum metric by, size_t rows)
+{
+    struct tally *own =
+        leaks_set_runtime_apart(by) ? leaks_by_function(profile, options->inclusive) : NULL;
+    ranking sites = own ? (ranking){0} : rank_functions(profile, by, options->inclusive);
+    for (uint32_t id = 0; own && id < profile->functions.count; id++)
+        ranking_add(&sites, profile, by,
+                    (struct ranked){id, profile->functions.items[id].name, &own[id], 0}, true);
+    size_t all = leaks_finish_ranking(&sites, by, options->top ? options->top : rows);
+    if (all)
+        render_ranked_sites(out, profile, options, by, sites, all);
+    else if (options->by_given)
+        render_no_sites(out, profile, by);
     vec_free(&sites);
+    free(own);
+}
+
+static void render_leak_remarks(const struct output *out, const struct profile *profile)
+{
+    struct tally runtime = leaks_of_runtime(profile);
+    bool has_own = metric_value(profile, &runtime, METRIC_LEAKED_BYTES) > 0;
+    bool may_search = !profile_was_searched(profile) &&
+                      profile->totals.sums[SUM_LEAKED_BYTES] > runtime.sums[SUM_LEAKED_BYTES];
+    if (has_own || may_search)
+        output_newline(out);
+    if (has_own)
+        output_item(out, STYLE_DIM,
+                    "Not listed: %s that the C and C++ runtimes keep for themselves.",
+                    format_metric(profile, &runtime, METRIC_LEAKED_BYTES).text);
+    if (may_search)
+        output_item(out, STYLE_DIM,
+                    "To tell leaks from caches, use record --leak-check and report --by lost.");
 }
 
 void render_stacks(const struct output *out, const struct profile *profile, enum metric by,
                    size_t top)
 {
-    ranking stacks = rank_stacks(profile, by);
-    size_t all = ranking_finish(&stacks, top ? top : STACKS);
+    ranking stacks = leaks_rank_stacks(profile, by);
+    size_t all = leaks_finish_ranking(&stacks, by, top ? top : STACKS);
     if (all)
         output_heading(out, "Top stacks by %s (%zu of %zu)", metric_table[by].label, stacks.count,
                        all);
     vec_each (stack, &stacks) {
-        output_item(out, STYLE_BOLD, "%s (%s)",
+        double share =
+            metric_share_pct(profile, stack->tally, &profile->totals, metric_table[by].base);
+        const char *how = !is_of_lost_blocks(by) ? ""
+                          : stack->tally->sums[SUM_DIRECTLY_LOST_BYTES]
+                              ? ", lost directly"
+                              : ", hanging from lost blocks";
+        output_item(out, STYLE_BOLD, "%s (%s)%s",
                     format_metric_with_error(profile, stack->tally, by).text,
-                    format_percent(metric_share_pct(profile, stack->tally, &profile->totals,
-                                                    metric_table[by].base))
-                        .text);
+                    format_percent(share).text, how);
         render_stack(out, profile, profile->stacks.items[stack->id].node,
                      top ? SIZE_MAX : STACK_FRAMES);
     }
@@ -170,26 +235,34 @@ void render_report(const struct output *out, const struct profile *profile,
                                 &profile->totals);
     else
         render_totals(out, profile, &profile->totals);
-    if (!options->baseline)
+    if (!options->baseline) {
+        render_memory(out, profile);
         render_thread_time(out, profile);
+    }
     render_tripwires(out, profile, options->top);
 
     bool has_view =
         options->stacks || options->threads || options->processes || options->size_classes;
     /* What is live at one moment is a question of whose it is, which takes a stack to answer. */
-    bool is_level =
-        by == METRIC_PEAK_BYTES || by == METRIC_LEAKED_BYTES || by == METRIC_LEAKED_ALLOCS;
+    bool is_level = by == METRIC_PEAK_BYTES || leaks_set_runtime_apart(by) || is_of_lost_blocks(by);
+    bool is_overview = !has_view && !options->by_given;
+    if (is_overview)
+        render_sites(out, profile, options, METRIC_LOST_BYTES, MEMORY_ROWS);
     if (!has_view)
         render_sites(out, profile, options, by,
                      options->by_given && !is_level ? CHOSEN_ROWS : HEAP_ROWS);
     if (options->stacks || (is_level && !has_view))
         render_stacks(out, profile, by, options->top);
-    if (!has_view && !options->by_given) {
+    if (!has_view && leaks_set_runtime_apart(by) && !profile->unmeasured[by])
+        render_leak_remarks(out, profile);
+    if (is_overview && profile->totals.sums[SUM_MAPPED_RESIDENT_BYTES] >= TELLING_RESIDENT_BYTES)
+        render_sites(out, profile, options, METRIC_MAPPED_RESIDENT_BYTES, MEMORY_ROWS);
+    if (is_overview) {
         render_sites(out, profile, options, METRIC_WAIT_NS, WAIT_ROWS);
         render_sites(out, profile, options, METRIC_OTHER_WAIT_NS, OTHER_WAIT_ROWS);
         render_phases_and_segments(out, profile, options->top ? options->top : WAIT_ROWS);
     }
-    if (options->size_classes || (!has_view && !options->by_given))
+    if (options->size_classes || is_overview)
         render_size_classes(out, profile, options->size_classes || options->top);
     if (options->threads)
         render_threads(out, profile, by, top);

@@ -1,10 +1,13 @@
 #include "render/report.h"
 
 #include "analysis/hints.h"
-#include "analysis/rank.h"
+#include "analysis/leaks.h"
 #include "render/deadlocks.h"
+#include "render/memory.h"
 #include "render/site.h"
 #include "render/thread_time.h"
+
+#include <math.h>
 
 static json_t *delay_json(const struct process *process)
 {
@@ -34,7 +37,11 @@ static json_t *processes_json(const struct profile *profile)
             json_figure((double)process->cpu_ns));
         json_object_set_new(row, "time", thread_time_json(process));
         json_object_set_new(row, "recorder_delay", delay_json(process));
+        json_object_set_new(row, "memory", memory_json(process));
         json_array_append_new(list, json_add_metrics(row, profile, &process->tally));
+        for (int metric = 0; metric < METRIC_COUNT; metric++)
+            if (isnan(process_metric_value(profile, process, metric)))
+                json_object_set_new(row, metric_table[metric].key, json_null());
     }
     return list;
 }
@@ -68,7 +75,7 @@ static json_t *functions_json(const struct profile *profile, enum metric by, siz
         ranking_add(&functions, profile, by,
                     (struct ranked){id, function->name, &function->total, 0}, false);
     }
-    ranking_finish(&functions, top);
+    leaks_finish_ranking(&functions, by, top);
     findings *hints = hints_find(profile);
     json_t *list = json_array();
     vec_each (ranked, &functions) {
@@ -88,7 +95,7 @@ static json_t *functions_json(const struct profile *profile, enum metric by, siz
 json_t *stacks_json(const struct profile *profile, enum metric by, size_t top)
 {
     ranking stacks = rank_stacks(profile, by);
-    ranking_finish(&stacks, top);
+    leaks_finish_ranking(&stacks, by, top);
     json_t *list = json_array();
     vec_each (stack, &stacks) {
         json_t *row = json_named_metrics(stack->name, profile, stack->tally);
@@ -157,6 +164,15 @@ static json_t *tripwires_json(const struct profile *profile)
     return list;
 }
 
+static double combined_peak(const struct profile *profile)
+{
+    uint64_t bytes = profile->combined_rss_bytes;
+    vec_each (process, &profile->processes)
+        if (process->selected && profile->process_count == 1 && process->peak_rss_bytes > bytes)
+            bytes = process->peak_rss_bytes;
+    return bytes ? (double)bytes : NAN;
+}
+
 json_t *report_json(const struct profile *profile, const struct report_options *options)
 {
     size_t top = options->top ? options->top : SIZE_MAX;
@@ -167,6 +183,7 @@ json_t *report_json(const struct profile *profile, const struct report_options *
                         json_add_metrics(json_object(), profile, &profile->totals));
     const struct process *highest = profile_peak_process(profile);
     json_object_set_new(report, "peak_pid", highest ? json_integer(highest->pid) : json_null());
+    json_object_set_new(report, "combined_peak_rss_bytes", json_figure(combined_peak(profile)));
     json_object_set_new(report, "functions", functions_json(profile, options->by, top));
     json_object_set_new(report, "size_classes", size_classes_json(profile));
     json_object_set_new(report, "threads", threads_json(profile, options->by, top));

@@ -12,7 +12,8 @@ static void render_signal(const struct output *out, const struct signal *signal)
     if (out->markdown)
         output_newline(out);
     struct table table = {0};
-    table_column(&table, COLUMN_NUMBER, metric_table[signal->site_metric].label);
+    table_column(&table, COLUMN_NUMBER,
+                 signal->rss_growth_bytes > 0 ? "growth" : metric_table[signal->site_metric].label);
     table_column(&table, COLUMN_NUMBER, "share");
     table_column(&table, COLUMN_NAME, "site");
     table_column(&table, COLUMN_TEXT, "where");
@@ -46,16 +47,17 @@ static json_t *signal_json(const struct signal *signal)
         json_object_set_new(evidence, signal->numbers[i].key,
                             json_figure(signal->numbers[i].value));
     vec_each (site, &signal->sites)
-        json_array_append_new(sites, json_pack("{so so so so}", "name", json_text(site->name),
-                                               "location", json_text(site->location), "value",
+        json_array_append_new(sites, json_pack("{so ss so so so}", "name", json_text(site->name),
+                                               "metric", metric_table[site->metric].key, "location",
+                                               json_text(site->location), "value",
                                                json_figure(site->value), "share_pct",
                                                json_figure(site->share_pct)));
-    return json_pack("{ss ss ss sI so so so ss ss so}", "id", signal->id, "label",
+    return json_pack("{ss ss ss sI so so so ss? ss ss so}", "id", signal->id, "label",
                      signal_label_name(signal->label), "confidence",
                      signal_confidence_name(signal->confidence), "pid", (json_int_t)signal->pid,
                      "command", json_text(signal->command), "summary", json_text(signal->summary),
-                     "evidence", evidence, "action", signal->action, "site_metric",
-                     metric_table[signal->site_metric].key, "sites", sites);
+                     "evidence", evidence, "part", signal->part, "action", signal->action,
+                     "site_metric", metric_table[signal->site_metric].key, "sites", sites);
 }
 
 json_t *evaluation_json(const struct evaluation *evaluation)

@@ -69,6 +69,20 @@ static void render_spans(const struct output *out, const char *title, const time
     free(text);
 }
 
+static void add_series(struct table *table, const struct timeline_process *process,
+                       enum series series, double *values)
+{
+    const struct series_info *info = &series_table[series];
+    bool is_part = series >= SERIES_FIRST_PART, is_known = false;
+    for (size_t i = 0; i < process->intervals.count; i++)
+        is_known |= !isnan(values[i] = process->intervals.items[i].values[series]);
+    char *title = xasprintf("%s%s", is_part ? "  " : "", info->title);
+    if (is_known || !is_part)
+        add_series_row(table, title, values, process->intervals.count, info->unit,
+                       info->per_second ? "/s" : "");
+    free(title);
+}
+
 static void render_process(const struct output *out, const struct timeline_process *process)
 {
     size_t count = process->intervals.count;
@@ -79,12 +93,10 @@ static void render_process(const struct output *out, const struct timeline_proce
     table_column(&table, COLUMN_NUMBER, "mean");
     table_column(&table, COLUMN_NUMBER, "max");
     table_column(&table, COLUMN_NUMBER, "last");
-    for (int series = 0; series < SERIES_COUNT; series++) {
-        const struct series_info *info = &series_table[series];
-        for (size_t i = 0; i < count; i++)
-            values[i] = process->intervals.items[i].values[series];
-        add_series_row(&table, info->title, values, count, info->unit,
-                       info->per_second ? "/s" : "");
+    for (int series = 0; series < SERIES_FIRST_PART; series++) {
+        add_series(&table, process, series, values);
+        for (int part = SERIES_FIRST_PART; series == SERIES_RSS && part < SERIES_COUNT; part++)
+            add_series(&table, process, part, values);
     }
     add_tracks(&table, &process->metrics, count, "");
     add_tracks(&table, &process->segments, count, " runs");

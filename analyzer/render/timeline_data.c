@@ -150,7 +150,7 @@ static void write_csv_row(FILE *file, const struct timeline_process *process, si
                               known_count(interval, interval->contended, SERIES_WAIT)};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         write_csv_number(file, numbers[i]);
-    for (int series = 0; series < SERIES_COUNT; series++)
+    for (int series = 0; series < SERIES_FIRST_PART; series++)
         write_csv_number(file, interval->values[series]);
     write_csv_text(file, "", timeline_phase_of(process, interval));
     for (int segments = 0; segments < 2; segments++) {
@@ -161,6 +161,8 @@ static void write_csv_row(FILE *file, const struct timeline_process *process, si
             write_csv_number(file, value);
         }
     }
+    for (int series = SERIES_FIRST_PART; series < SERIES_COUNT; series++)
+        write_csv_number(file, interval->values[series]);
     fputc('\n', file);
 }
 
@@ -168,12 +170,15 @@ void timeline_write_csv(FILE *file, const struct timeline *timeline)
 {
     text_list names[2] = {track_names(timeline, false), track_names(timeline, true)};
     fputs("pid,start_ns,end_ns,recorded_ns,allocs,bytes,acquisitions,contended", file);
-    for (int series = 0; series < SERIES_COUNT; series++)
+    for (int series = 0; series < SERIES_FIRST_PART; series++)
         fprintf(file, ",%s", series_table[series].key);
     fputs(",phase", file);
     for (int segments = 0; segments < 2; segments++)
         vec_each (name, &names[segments])
             write_csv_text(file, segments ? "segment:" : "metric:", *name);
+    /* Last, so that scripts which count columns find the others where they always were. */
+    for (int series = SERIES_FIRST_PART; series < SERIES_COUNT; series++)
+        fprintf(file, ",%s", series_table[series].key);
     fputc('\n', file);
     vec_each (process, &timeline->processes)
         for (size_t i = 0; i < process->intervals.count; i++)

@@ -63,6 +63,11 @@ void control_close(struct control *control)
     *control = (struct control){.fd = -1, .folder_fd = -1};
 }
 
+bool control_is_watched(const struct control *control)
+{
+    return control->page->watched && control->page->ticker.__data.__lock & FUTEX_TID_MASK;
+}
+
 bool control_append_events(const struct control *control, const struct record *records,
                            size_t count, struct error *error)
 {

@@ -23,6 +23,12 @@ enum control_outcome {
     OUTCOME_PENDING, /* a trim, which will happen at its next allocation or lock call */
     OUTCOME_FAILED,  /* it runs, but its recording has stopped for good */
     OUTCOME_ENDED,
+    OUTCOME_REFUSED, /* a leak check, whose result says why */
+};
+
+struct leak_result {
+    enum hl_check_outcome outcome;
+    uint64_t blocks, lost_allocs, lost_bytes, held_ns;
 };
 
 struct control_process {
@@ -30,7 +36,9 @@ struct control_process {
     char *command;
     enum control_outcome outcome;
     bool recording;
-    char *phase; /* or null */
+    char *phase;       /* or null */
+    bool was_searched; /* for lost blocks, with this result */
+    struct leak_result leaks;
 };
 
 struct control_report {
@@ -44,6 +52,8 @@ struct control_report {
 bool control_open(struct control *control, const char *folder, struct error *error);
 void control_close(struct control *control);
 
+/* Whether a `record` is there to split the processes' RSS. */
+bool control_is_watched(const struct control *control);
 bool control_append_events(const struct control *control, const struct record *records,
                            size_t count, struct error *error);
 
@@ -57,6 +67,9 @@ bool control_give(struct control *control, enum hl_command command, const char *
 bool control_command(struct control *control, enum hl_command command, const char *name,
                      struct control_report *report, struct error *error);
 bool control_status(struct control *control, struct control_report *report, struct error *error);
+/* Searches each live process for lost blocks. `given` is whether that worked for any. */
+bool control_leak_check(struct control *control, struct control_report *report,
+                        struct error *error);
 void control_report_free(struct control_report *report);
 
 /* "start", "stop", "mark", "snapshot" or "trim". False for any other word. */

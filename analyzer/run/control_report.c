@@ -2,6 +2,8 @@
 #include "run/control.h"
 
 #include "base/clock.h"
+#include "run/inspect/account.h"
+#include "run/inspect/leak_check.h"
 #include "run/process_sample.h"
 #include "trace/describe.h"
 #include "trace/folder.h"
@@ -134,13 +136,25 @@ bool control_status(struct control *control, struct control_report *report, stru
     return describe(control, (struct ticket){0}, report, error);
 }
 
+static void split_rss(const struct control *control, struct image_name *image, record_list *records)
+{
+    struct subject subject;
+    struct account_history history = {0};
+    if (subject_open(&subject, control->folder_fd, image) == HL_CHECK_DONE)
+        account_take(records, &subject, &history, NULL);
+    account_history_free(&history);
+    subject_close(&subject);
+}
+
 static bool sample_images(const struct control *control, const image_names *images,
                           struct error *error)
 {
-    VEC(struct record) samples = {0};
+    record_list samples = {0};
     vec_each (image, images) {
         struct hl_live_header header;
         struct record record = {.tag = HL_RECORD_SAMPLE};
+        if (image->has_live && !control_is_watched(control))
+            split_rss(control, image, &samples);
         if (image->has_live &&
             image_state_of(control->folder_fd, image->pid, image->serial, &header) == IMAGE_ALIVE &&
             process_sample(image, &header, &record.sample))
@@ -198,6 +212,21 @@ bool control_command(struct control *control, enum hl_command command, const cha
     return report->given && describe(control, ticket, report, error);
 }
 
+bool control_leak_check(struct control *control, struct control_report *report, struct error *error)
+{
+    bool done = control_status(control, report, error);
+    vec_each (process, &report->processes) {
+        struct image_name image = {.pid = process->pid, .serial = process->serial};
+        process->was_searched = done && process->outcome != OUTCOME_ENDED;
+        if (!process->was_searched)
+            continue;
+        done = leak_check(control, &image, false, &process->leaks, error);
+        process->outcome = process->leaks.outcome == HL_CHECK_DONE ? OUTCOME_DONE : OUTCOME_REFUSED;
+        report->given |= process->outcome == OUTCOME_DONE;
+    }
+    return done;
+}
+
 void control_report_free(struct control_report *report)
 {
     vec_each (process, &report->processes) {
@@ -212,6 +241,7 @@ const char *control_outcome_name(enum control_outcome outcome)
     static const char *const names[] = {
         [OUTCOME_RUNNING] = "running", [OUTCOME_DONE] = "done",     [OUTCOME_IDLE] = "idle",
         [OUTCOME_PENDING] = "pending", [OUTCOME_FAILED] = "failed", [OUTCOME_ENDED] = "ended",
+        [OUTCOME_REFUSED] = "refused",
     };
     return names[outcome];
 }

@@ -1,6 +1,18 @@
 analyzer_sources += files(
   'control.c',
   'control_report.c',
+  'inspect/account.c',
+  'inspect/blocks.c',
+  'inspect/halt.c',
+  'inspect/landmarks.c',
+  'inspect/leak_check.c',
+  'inspect/page_set.c',
+  'inspect/pages.c',
+  'inspect/reach.c',
+  'inspect/regions.c',
+  'inspect/roots.c',
+  'inspect/subject.c',
+  'inspect/sweep.c',
   'json.c',
   'process_sample.c',
   'recording.c',
@@ -8,4 +20,6 @@ analyzer_sources += files(
   'supervisor.c',
   'target.c',
   'trial.c',
+  'watcher.c',
 )
+analyzer_deps += dependency('threads')

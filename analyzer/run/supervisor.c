@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "run/process_sample.h"
+#include "run/watcher.h"
 #include "trace/folder.h"
 #include "trace/seal.h"
 
@@ -18,9 +19,10 @@ struct supervisor {
     struct control *control;
     const struct recording_options *options;
     struct sealer *sealer;
+    struct watcher *watcher;
     image_names images; /* those not yet sealed */
     uint32_t serials_listed;
-    VEC(struct record) samples;
+    record_list samples;
     uint64_t tick_at_ns, round_at_ns, write_at_ns;
     uint64_t start_at_ns, stop_at_ns; /* UINT64_MAX if not planned */
     uint32_t switches_seen;
@@ -65,6 +67,7 @@ void supervisor_take_ticker(struct control *control)
     pthread_mutexattr_destroy(&attributes);
     pthread_mutex_lock(&control->page->ticker);
     control->page->ticked_ns = control->page->origin_ns;
+    control->page->watched = true;
 }
 
 static void write_samples(struct supervisor *supervisor)
@@ -199,6 +202,7 @@ static struct supervisor supervisor_start(struct control *control,
         .control = control,
         .options = options,
         .sealer = sealer_open(control->folder, &(struct error){""}),
+        .watcher = watcher_start(control, options->settings[HL_SETTING_INTERVAL].number),
         .tick_at_ns = origin_ns + options->settings[HL_SETTING_INTERVAL].number,
         .round_at_ns = origin_ns + options->settings[HL_SETTING_INTERVAL].number,
         .start_at_ns = options->settings[HL_SETTING_DELAY].number
@@ -222,6 +226,7 @@ static void supervisor_finish(struct supervisor *supervisor, pid_t child, int st
                                  proc_own_pid_namespace()}});
     note_tick(supervisor, clock_monotonic_ns());
     write_samples(supervisor);
+    watcher_stop(supervisor->watcher);
     /* Processes that outlive the program keep their own time from here on. */
     pthread_mutex_unlock(&supervisor->control->page->ticker);
     supervisor->control->page->ticked_ns = 0;

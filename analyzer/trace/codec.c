@@ -66,7 +66,8 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
         MAY_END, U32(launch.obstacle)},
     [HL_RECORD_SAMPLE] = {
         U32(sample.serial), U64(sample.time_ns), U64(sample.cpu_ns), U64(sample.rss_bytes),
-        U32(sample.threads), U32(sample.flags)},
+        U32(sample.threads), U32(sample.flags), MAY_END, U64(sample.peak.high_water_bytes),
+        U64(sample.peak.own_bytes)},
     [HL_RECORD_SUMMARY] = {
         U64(summary.peak_bytes), U64(summary.peak_epoch), U64(summary.ending),
         U64(summary.exit_status), U64(summary.end_ns), U64(summary.end_cpu_ns),
@@ -84,6 +85,7 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
     [HL_RECORD_HELD] = {
         ID(held.thread, THREAD), ID(held.context, CONTEXT), ID(held.node, NODE),
         ID(held.lock, LOCK), TRAITS(held.traits), U64(held.address), U64(held.start_ns)},
+    [HL_RECORD_PEAK_RSS] = {U64(peak_rss.high_water_bytes), U64(peak_rss.own_bytes)},
     [HL_RECORD_COMMAND] = {
         U64(command.time_ns), UP_TO(command.command, HL_COMMAND_TRIM), TEXT(command.name)},
     [HL_RECORD_EXIT] = {
@@ -91,6 +93,22 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
         U64(exit.pid_namespace)},
     [HL_RECORD_RUN] = {U64(run.time_ns), U32(run.notes), TEXT(run.arguments)},
     [HL_RECORD_STALL] = {U64(stall.start_ns), U64(stall.end_ns)},
+    [HL_RECORD_MEMORY] = {
+        U32(memory.serial), U64(memory.time_ns), U64(memory.peak.high_water_bytes),
+        U64(memory.peak.own_bytes), U64(memory.parts[0]), U64(memory.parts[1]),
+        U64(memory.parts[2]), U64(memory.parts[3]), U64(memory.parts[4]), U64(memory.parts[5]),
+        U64(memory.live_bytes_plus_one), U64(memory.mapped_bytes), UP_TO(memory.lists_all, 1)},
+    [HL_RECORD_RESIDENT] = {
+        U32(resident.serial), U64(resident.time_ns), U32(resident.context), U32(resident.node),
+        U64(resident.bytes)},
+    [HL_RECORD_COMBINED_RSS] = {U64(combined_rss.time_ns), U64(combined_rss.bytes)},
+    [HL_RECORD_LEAK_CHECK] = {
+        U32(leak_check.serial), U64(leak_check.time_ns), U32(leak_check.outcome),
+        U32(leak_check.flags), U64(leak_check.held_ns)},
+    [HL_RECORD_LOST] = {
+        U32(lost_blocks.serial), U32(lost_blocks.context), U32(lost_blocks.node),
+        UP_TO(lost_blocks.size_class, HL_SIZE_CLASSES - 1), UP_TO(lost_blocks.is_direct, 1),
+        U32(lost_blocks.leader_node), U64(lost_blocks.allocs), U64(lost_blocks.bytes)},
 };
 /* clang-format on */
 

@@ -111,3 +111,21 @@ const char *obstacle_text(uint32_t obstacle)
     };
     return texts[obstacle < COUNT_OF(texts) ? obstacle : HL_OBSTACLE_NONE];
 }
+
+const char *check_outcome_text(uint32_t outcome)
+{
+    static const char *const texts[] = {
+        [HL_CHECK_DONE] = "done",
+        [HL_CHECK_FORBIDDEN] = "it may not be traced; detach any debugger, and record it with "
+                               "--leak-check or look with CAP_SYS_PTRACE",
+        [HL_CHECK_ENDED] = "it ended first",
+        [HL_CHECK_SAMPLED] = "a search has to know every block; record it without --sample",
+        [HL_CHECK_HEAP_UNSEEN] = "its calls to malloc do not reach the recorder",
+        [HL_CHECK_BUSY] = "a thread could not be stopped without harm, as in a blocked write; try "
+                          "again",
+        [HL_CHECK_OTHER_VERSION] = "another version of heaplock records it; use that one",
+        [HL_CHECK_NOT_RECORDING] = "its recording has failed",
+        [HL_CHECK_OUT_OF_SIGHT] = "it is not in /proc here; look from its own PID namespace",
+    };
+    return outcome < COUNT_OF(texts) ? texts[outcome] : "the search failed";
+}

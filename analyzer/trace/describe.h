@@ -16,5 +16,7 @@ const char *process_note_text(uint32_t note);
 const char *process_note_wrapper_text(uint32_t note);
 /* What follows the name of a program that was started but not recorded. Takes any hl_obstacle. */
 const char *obstacle_text(uint32_t obstacle);
+/* Why a process was not searched for lost blocks, and the cure. Takes any hl_check_outcome. */
+const char *check_outcome_text(uint32_t outcome);
 
 #endif

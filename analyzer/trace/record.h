@@ -2,6 +2,7 @@
 #ifndef TRACE_RECORD_H
 #define TRACE_RECORD_H
 
+#include "base/vec.h"
 #include "heaplock/format/counter.h"
 
 #include <stddef.h>
@@ -145,10 +146,15 @@ struct launch_record {
     uint32_t failed, obstacle;
 };
 
+struct peak_rss_record {
+    uint64_t high_water_bytes, own_bytes;
+};
+
 struct sample_record {
     uint32_t serial; /* unchecked: the capture may have no such image */
     uint64_t time_ns, cpu_ns, rss_bytes;
     uint32_t threads, flags;
+    struct peak_rss_record peak;
 };
 
 struct command_record {
@@ -171,6 +177,47 @@ struct run_record {
 
 struct stall_record {
     uint64_t start_ns, end_ns; /* the end is UINT64_MAX if `record` has not come back */
+};
+
+/* In these, serials and the images' ids are unchecked. */
+struct memory_record {
+    uint32_t serial;
+    uint64_t time_ns;
+    struct peak_rss_record peak;
+    uint64_t parts[HL_MEMORY_PARTS];
+    uint64_t live_bytes_plus_one, mapped_bytes;
+    uint32_t lists_all;
+};
+
+static inline uint64_t memory_record_rss_bytes(const struct memory_record *memory)
+{
+    uint64_t sum = 0;
+    for (int part = 0; part < HL_MEMORY_PARTS; part++)
+        sum += memory->parts[part];
+    return sum;
+}
+
+struct resident_record {
+    uint32_t serial;
+    uint64_t time_ns;
+    uint32_t context, node;
+    uint64_t bytes;
+};
+
+struct combined_rss_record {
+    uint64_t time_ns, bytes;
+};
+
+struct leak_check_record {
+    uint32_t serial;
+    uint64_t time_ns;
+    uint32_t outcome, flags;
+    uint64_t held_ns;
+};
+
+struct lost_record {
+    uint32_t serial, context, node, size_class, is_direct, leader_node;
+    uint64_t allocs, bytes;
 };
 
 struct record {
@@ -208,7 +255,15 @@ struct record {
         struct exit_record exit;
         struct run_record run;
         struct stall_record stall;
+        struct peak_rss_record peak_rss;
+        struct memory_record memory;
+        struct resident_record resident;
+        struct combined_rss_record combined_rss;
+        struct leak_check_record leak_check;
+        struct lost_record lost_blocks;
     };
 };
+
+typedef VEC(struct record) record_list;
 
 #endif

@@ -28,6 +28,7 @@
       HL_QUANTITY, .unit = UNIT_BYTES) \
     X(LIBC_LOCKS, "libc-locks", 0, NULL, "also time glibc's own locks: malloc arenas and stdio", \
       HL_FLAG) \
+    X(LEAK_CHECK, "leak-check", 0, NULL, "look for lost blocks at exit", HL_FLAG) \
     X(TRIPWIRE, "tripwire", 0, "PHASE", \
       "report every allocation and contended lock in this phase", HL_TEXT) \
     X(TRIPWIRE_ACTION, "tripwire-action", 0, "ACTION", "record, log or abort (log)", \
@@ -63,9 +64,9 @@ static inline const char *hl_setting_form(enum hl_setting setting)
 }
 
 enum hl_setting_problem {
-    HL_SETTING_INVALID = 1,    /* it counts as unset */
-    HL_SETTING_TOO_SMALL,      /* it counts as the least */
-    HL_SETTING_HIDES_TRIPWIRE, /* sampling, which is then off */
+    HL_SETTING_INVALID = 1,  /* it counts as unset */
+    HL_SETTING_TOO_SMALL,    /* it counts as the least */
+    HL_SETTING_HIDES_BLOCKS, /* sampling, from hl_setting_needing_all; it is then off */
 };
 
 struct hl_setting_value {
@@ -93,6 +94,14 @@ static inline bool hl_setting_parse(const struct hl_setting_info *info, const ch
     return value >= 0;
 }
 
+/* One that is on and has to see every allocation, or HL_SETTINGS. */
+static inline enum hl_setting hl_setting_needing_all(const struct hl_setting_value *values)
+{
+    return values[HL_SETTING_TRIPWIRE].number     ? HL_SETTING_TRIPWIRE
+           : values[HL_SETTING_LEAK_CHECK].number ? HL_SETTING_LEAK_CHECK
+                                                  : HL_SETTINGS;
+}
+
 /* `variable` gives a variable's value, or null. The texts point into what it gave. */
 static inline void hl_settings_read(struct hl_setting_value values[HL_SETTINGS],
                                     const char *(*variable)(const char *name))
@@ -113,9 +122,9 @@ static inline void hl_settings_read(struct hl_setting_value values[HL_SETTINGS],
             value.number |= !opposite_is_on;
         values[setting] = value;
     }
-    if (values[HL_SETTING_TRIPWIRE].number && values[HL_SETTING_SAMPLE].number)
+    if (hl_setting_needing_all(values) != HL_SETTINGS && values[HL_SETTING_SAMPLE].number)
         values[HL_SETTING_SAMPLE] =
-            (struct hl_setting_value){values[HL_SETTING_SAMPLE].text, 0, HL_SETTING_HIDES_TRIPWIRE};
+            (struct hl_setting_value){values[HL_SETTING_SAMPLE].text, 0, HL_SETTING_HIDES_BLOCKS};
 }
 
 #endif

@@ -35,6 +35,9 @@ static inline uint64_t arch_read_to_write(uint64_t *word);
 static inline uint64_t arch_load_pair(const void *first);
 /* The stack pointer of a hook's caller. */
 static inline const uintptr_t *arch_caller_sp(const uintptr_t *hook_frame);
+/* Where a hook that has called __builtin_unwind_init keeps its caller's registers, below its frame.
+ */
+static inline const uintptr_t *arch_saved_registers(const uintptr_t *hook_frame);
 /* Where a frame keeps its return address, given its caller's stack pointer. */
 static inline const uintptr_t *arch_return_slot(const uintptr_t *caller_sp);
 /* Overwrites the start of a function, which must be writable, with a jump to another. */

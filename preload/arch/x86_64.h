@@ -70,6 +70,11 @@ static inline const uintptr_t *arch_caller_sp(const uintptr_t *hook_frame)
     return hook_frame + 2;
 }
 
+static inline const uintptr_t *arch_saved_registers(const uintptr_t *hook_frame)
+{
+    return hook_frame - 5; /* rbx, and r12 to r15 */
+}
+
 static inline const uintptr_t *arch_return_slot(const uintptr_t *caller_sp)
 {
     return caller_sp - 1;

@@ -4,6 +4,21 @@
 #include "record/real.h"
 #include "sys/loaded.h"
 
+#include <unwind.h>
+
+/* The program's unwinder calls this for ALLOCATION_MAY_THROW. A cleanup attribute
+ * would do the same, but would need libgcc_s, and so choose the program's copy of that. */
+INTERNAL _Unwind_Reason_Code allocation_on_unwinding(int version, _Unwind_Action actions)
+{
+    (void)version;
+    if (actions & _UA_CLEANUP_PHASE) {
+        local.serving = local.resizing = 0;
+        if (local.sample_gap_bytes > SAMPLE_GAP_SHIELD / 2)
+            local.sample_gap_bytes = options.sample_bytes;
+    }
+    return _URC_CONTINUE_UNWIND;
+}
+
 void allocation_record(void *block, uint64_t bytes, uint64_t key_flags, hook_frame frame)
 {
     heap_allocated(block, bytes, key_flags, frame);

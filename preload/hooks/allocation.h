@@ -37,6 +37,41 @@ HOT_INLINE void *allocator_call_end(void *block, uint64_t bytes, uint64_t key_fl
     return block;
 }
 
+/* A call that may move a block. It is in the shadow map neither here nor there meanwhile. */
+struct resizing {
+    void *old;
+    struct block taken;
+    uint64_t outer;
+};
+
+HOT_INLINE struct resizing resizing_begin(void *old, uint64_t bytes, hook_frame frame)
+{
+    struct resizing resizing = {.old = old, .outer = local.resizing};
+    if (old && !sampler_skips_free(old)) {
+        local.resizing = max_u64(bytes + 1, resizing.outer);
+        SIGNAL_FENCE();
+        resizing.taken = heap_resize_begin(old, frame);
+    }
+    return resizing;
+}
+
+/* Takes the place of allocator_call_end. `freed` is of the old block. */
+HOT_INLINE void resizing_end(const struct resizing *resizing, bool freed, void *block,
+                             uint64_t bytes, uint64_t outer, hook_frame frame)
+{
+    if (resizing->taken.entry)
+        heap_resize_end(resizing->old, resizing->taken, freed, frame);
+    if (block && sampler_skips(bytes))
+        local.serving = outer;
+    else
+        allocator_call_end(block, bytes, resizing->old ? HL_KEY_REALLOC : 0, outer, frame);
+    SIGNAL_FENCE();
+    local.resizing = resizing->outer;
+}
+
+/* In a function that is not inlined, through which bad_alloc may pass. 0x1b: a relative address. */
+#define ALLOCATION_MAY_THROW() __asm__ volatile(".cfi_personality 0x1b, allocation_on_unwinding")
+
 /* Counts the free, then has `release` do it. */
 HOT_INLINE void allocation_free(void *block, void (*release)(void *, size_t, size_t), size_t second,
                                 size_t third, hook_frame frame)

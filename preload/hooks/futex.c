@@ -1,6 +1,7 @@
 /* Futex calls made through syscall(), as by Rust, C++20, Abseil and GLib. The futex word is never
  * read here, since a bad address has to fail with EFAULT. */
 #include "hooks/blocking.h"
+#include "hooks/mmap.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -42,6 +43,8 @@ static OUT_OF_LINE long wake_futex(ARGUMENTS)
 /* Every other call is a jump, and must be: after vfork or clone, a frame of ours would not last. */
 HOOK long hook_syscall(ARGUMENTS)
 {
+    if (number == SYS_mmap || number == SYS_mremap || number == SYS_munmap)
+        return mmap_by_number(PASSED_ON);
     switch (number == SYS_futex ? (int)operation & FUTEX_CMD_MASK : -1) {
     case FUTEX_WAIT:
     case FUTEX_WAIT_BITSET:

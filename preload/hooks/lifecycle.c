@@ -22,11 +22,18 @@ static void start_image(void)
         thread_leave(thread);
 }
 
+/* The registers are for a leak check. */
+#define END_BY_EXIT(status)                                                                        \
+    do {                                                                                           \
+        __builtin_unwind_init();                                                                   \
+        image_end(HL_ENDING_EXIT, status, HOOK_FRAME());                                           \
+    } while (0)
+
 /* Registered before the program's handlers and destructors, so it runs after them. */
 static void note_exit(int status, void *unused)
 {
     (void)unused;
-    image_end(HL_ENDING_EXIT, status, HOOK_FRAME());
+    END_BY_EXIT(status);
     KEEP_FRAME();
 }
 
@@ -52,7 +59,7 @@ __attribute__((constructor)) static void start_program(void)
 HOOK void hook__exit(int status)
 {
     __auto_type real_exit = REAL(_exit);
-    image_end(HL_ENDING_EXIT, status, HOOK_FRAME());
+    END_BY_EXIT(status);
     real_exit(status);
     __builtin_unreachable();
 }
@@ -73,7 +80,7 @@ HOOK int hook_daemon(int keeps_folder, int keeps_streams)
 {
     long parent = SYSCALL(getpid);
     __auto_type real_daemon = REAL(daemon);
-    image_end(HL_ENDING_EXIT, 0, HOOK_FRAME());
+    END_BY_EXIT(0);
     int result = real_daemon(keeps_folder, keeps_streams);
     if (SYSCALL(getpid) == parent)
         image_end(HL_ENDING_NONE, 0, HOOK_FRAME());

@@ -1,5 +1,6 @@
 #include "hooks/allocation.h"
 #include "hooks/hook.h"
+#include "record/inspection.h"
 #include "record/lock_names.h"
 #include "sys/loaded.h"
 #include "sys/recorder_lock.h"
@@ -125,22 +126,15 @@ HOOK void *hook_calloc(size_t count, size_t size)
 
 HOT_INLINE void *resize(void *old, size_t bytes, hook_frame frame)
 {
-    struct block taken = {0};
-    if (old && !sampler_skips_free(old))
-        taken = heap_resize_begin(old, frame);
+    struct resizing resizing = resizing_begin(old, bytes, frame);
     uint64_t outer = allocator_call_begin(bytes + 1);
     void *block =
         options.sample_bytes ? UNSAMPLED(real.realloc(old, bytes)) : REAL(realloc)(old, bytes);
     if (UNLIKELY(!block && bytes) && heap_yield_memory(bytes))
         block = real.realloc(old, bytes);
     /* A size of 0 frees the block, and may well return null. */
-    if (taken.entry)
-        heap_resize_end(old, taken, block || !bytes, frame);
-    if (block && sampler_skips(bytes)) {
-        local.serving = outer;
-        return block;
-    }
-    return allocator_call_end(block, bytes, old ? HL_KEY_REALLOC : 0, outer, frame);
+    resizing_end(&resizing, block || !bytes, block, bytes, outer, frame);
+    return block;
 }
 
 HOOK void *hook_realloc(void *old, size_t bytes)
@@ -193,6 +187,12 @@ HOOK void *hook_pvalloc(size_t bytes)
     ALLOCATE(bytes, REAL(pvalloc)(bytes));
 }
 
+HOOK size_t hook_malloc_usable_size(void *block)
+{
+    inspection_note(HL_LAYOUT_USES_SLACK);
+    return REAL(malloc_usable_size)(block);
+}
+
 EXPORT(malloc);
 EXPORT(free);
 EXPORT(free_sized);
@@ -205,3 +205,4 @@ EXPORT(aligned_alloc);
 EXPORT(memalign);
 EXPORT(valloc);
 EXPORT(pvalloc);
+EXPORT(malloc_usable_size);

@@ -4,28 +4,13 @@
 #include "hooks/allocation.h"
 #include "hooks/hook.h"
 
-#include <unwind.h>
-
 typedef void *new_function(size_t, size_t, size_t);
 typedef void delete_function(void *, size_t, size_t);
-
-/* The program's unwinder calls this as bad_alloc passes through record_new. A cleanup attribute
- * would do the same, but would need libgcc_s, and so choose the program's copy of that. */
-static __attribute__((used)) _Unwind_Reason_Code on_unwinding(int version, _Unwind_Action actions)
-{
-    (void)version;
-    if (actions & _UA_CLEANUP_PHASE) {
-        local.serving = 0;
-        if (local.sample_gap_bytes > SAMPLE_GAP_SHIELD / 2)
-            local.sample_gap_bytes = options.sample_bytes;
-    }
-    return _URC_CONTINUE_UNWIND;
-}
 
 static OUT_OF_LINE void *record_new(size_t bytes, size_t second, size_t third,
                                     enum operator_form form, hook_frame frame)
 {
-    __asm__ volatile(".cfi_personality 0x1b, on_unwinding"); /* 0x1b: a relative address */
+    ALLOCATION_MAY_THROW();
     if (UNLIKELY(!real.resolved))
         real_resolve();
     new_function *allocate = real.operators[form];

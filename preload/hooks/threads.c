@@ -3,6 +3,7 @@
 #include "record/image.h"
 #include "record/thread_list.h"
 #include "record/waits.h"
+#include "sys/memory.h"
 #include "sys/pool.h"
 
 struct start {
@@ -13,10 +14,22 @@ struct start {
 
 static PER_IMAGE struct pool starts;
 
+/* The argument may be the only pointer to a block, so these lie where a leak check looks. */
+static struct start *take_start(void)
+{
+    return pool_take_given(&starts) ?: pool_take_from_page(&starts, memory_map_plain(PAGE_BYTES));
+}
+
+static void give_start(struct start *start)
+{
+    start->argument = NULL;
+    pool_give(&starts, start);
+}
+
 static void *begin(void *cell)
 {
     struct start start = *(struct start *)cell;
-    pool_give(&starts, cell);
+    give_start(cell);
     thread_begin(HOOK_FRAME(), start.reserved);
     return start.routine(start.argument);
 }
@@ -25,7 +38,7 @@ HOOK int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attributes
                              void *(*routine)(void *), void *argument)
 {
     struct thread *creator = thread_enter(HOOK_FRAME());
-    struct start *start = creator ? pool_take(&starts) : NULL;
+    struct start *start = creator ? take_start() : NULL;
     if (start)
         *start = (struct start){routine, argument, thread_list_reserve()};
     if (creator)
@@ -35,7 +48,7 @@ HOOK int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attributes
     int error = real.pthread_create(handle, attributes, begin, start);
     if (error && (creator = thread_enter(HOOK_FRAME()))) {
         thread_list_give_back(start->reserved);
-        pool_give(&starts, start);
+        give_start(start);
         thread_leave(creator);
     }
     return error;

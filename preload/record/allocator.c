@@ -1,6 +1,9 @@
 #include "record/allocator.h"
 
 #include "sys/lookup.h"
+#include "sys/text.h"
+
+#include <string.h>
 
 typedef int jemalloc_control(const char *, void *, size_t *, void *, size_t);
 
@@ -15,6 +18,7 @@ void allocator_identify(const void *real_malloc)
 {
     allocator.module = module_containing(real_malloc);
     allocator.is_glibc = own_function("gnu_get_libc_version");
+    allocator.packs_blocks = !allocator.is_glibc;
 }
 
 void allocator_add_layer(const void *real_function)
@@ -32,6 +36,11 @@ bool allocator_has_layer(const struct link_map *module)
         if (allocator.layers[i] == module)
             return true;
     return false;
+}
+
+bool allocator_is_all_of(const struct link_map *module)
+{
+    return allocator_has_layer(module) && strstr(path_base_name(module->l_name), "alloc");
 }
 
 bool allocator_trim(void)

@@ -1,5 +1,6 @@
 #include "record/heap.h"
 
+#include "record/inspection.h"
 #include "record/sampler.h"
 #include "record/tripwire.h"
 #include "record/upkeep.h"
@@ -99,6 +100,7 @@ void heap_allocated_slowly(struct thread *thread, void *block, uint64_t bytes, u
     thread->last_block = NULL;
     bool counts = !sampling || is_sampled(thread, bytes);
     if (counts && !thread_is_recording(thread)) {
+        inspection_note(HL_LAYOUT_UNRECORDED_BLOCKS);
         thread->unrecorded.blocks++;
         if (bytes < RESIDENCY_CELL_BYTES)
             thread->unrecorded.bytes += max_u64(bytes, options.sample_bytes);
@@ -145,7 +147,8 @@ void heap_resize_end(void *block, struct block taken, bool freed, hook_frame fra
     if (freed)
         count_free(thread, block, taken);
     else
-        shadow_put(NULL, (uintptr_t)block, taken.entry & ~(uint64_t)SHADOW_SIZE_MASK, taken.bytes);
+        shadow_put(NULL, (uintptr_t)block, taken.entry & ~(uint64_t)HL_SHADOW_SIZE_MASK,
+                   taken.bytes);
     thread_leave(thread);
 }
 

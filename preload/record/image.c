@@ -3,6 +3,7 @@
 #include "record/allocator.h"
 #include "record/contention.h"
 #include "record/delays.h"
+#include "record/inspection.h"
 #include "record/libc_locks.h"
 #include "record/lock_names.h"
 #include "record/process_facts.h"
@@ -17,6 +18,7 @@
 #include "sys/kernel.h"
 #include "sys/lookup.h"
 #include "sys/options.h"
+#include "sys/own_mappings.h"
 #include "sys/recorder_lock.h"
 #include "unwind/frames.h"
 #include "unwind/learn.h"
@@ -58,8 +60,9 @@ static void start_recording(void)
     live_header->summary.notes = late_notes;
     module_define(module_of_program());
     frames_start();
-    if (!shadow_start(!allocator.is_glibc) || !lock_names_start())
+    if (!shadow_start(allocator.packs_blocks) || !lock_names_start())
         recording_fail_with(ENOMEM);
+    inspection_start(forked, process_heap_is_unseen());
     if (forked && options.sample_bytes)
         memset(sampler_filter, 0, sizeof sampler_filter);
     ticks_start(now_ns, forked);
@@ -81,6 +84,7 @@ bool image_start(void)
     if (!generation_claim_start())
         return false;
     int saved_errno = errno;
+    own_mappings_clear();
     forked = program_started;
     /* A daemon's parent may be gone already, so a forked child remembers it. One outside the
      * child's PID namespace has no pid there. */
@@ -142,6 +146,7 @@ void image_end(enum hl_ending ending, int status, hook_frame frame)
         thread_list_check_name(thread);
         timeline_flush(&thread->timeline);
         timeline_end_tick(0);
+        inspection_write_peak();
         /* `record` does this for many processes with one compressor, and after they are gone. */
         if (!control_is_supervised(control_word())) {
             counters_flush(&thread->counters);
@@ -158,6 +163,8 @@ void image_end(enum hl_ending ending, int status, hook_frame frame)
     summary->end_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     summary->exit_status = (uint8_t)status;
     STORE(summary->ending, ending);
+    if (ending == HL_ENDING_EXIT)
+        inspection_await(frame);
 }
 
 void image_note_launch(uint64_t time_ns, long launched_pid, const char *path, bool failed,

@@ -15,7 +15,8 @@ bool image_is_own_process(void);
 
 /* For the hl_process_note bits that only show as the program runs. Forked children keep them. */
 void image_add_note(uint32_t note);
-/* Notes the ending. Events after it are still recorded, and HL_ENDING_NONE takes it back. */
+/* Notes the ending. Events after it are still recorded, and HL_ENDING_NONE takes it back.
+ * For an exit, the hook must have saved all its caller's registers. */
 void image_end(enum hl_ending ending, int status, hook_frame frame);
 /* See HL_RECORD_LAUNCH. Safe in a vfork child. */
 void image_note_launch(uint64_t time_ns, long pid, const char *path, bool failed,

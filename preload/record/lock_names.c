@@ -124,7 +124,7 @@ uint32_t lock_names_assign(const void *lock, enum hl_lock_kind type, uint32_t no
 {
     uint64_t entry = make_entry(lock, type, node, initialising);
     uint64_t *word =
-        entry ? sparse_place(&lock_entries, (uintptr_t)lock, SHADOW_GRANULE_BITS) : NULL;
+        entry ? sparse_place(&lock_entries, (uintptr_t)lock, HL_SHADOW_GRANULE_BITS) : NULL;
     if (word)
         STORE(*word, entry | (uint64_t)type << LOCK_TYPE_SHIFT);
     return hl_detail_lock((uint32_t)entry);
@@ -152,7 +152,7 @@ uint32_t lock_names_wait_only(const void *lock, enum hl_lock_kind kind, uint32_t
 void lock_names_forget(uintptr_t start, uintptr_t end)
 {
     for (; start < end; start += SHADOW_GRANULE_BYTES) {
-        uint64_t *word = sparse_find(&lock_entries, start, SHADOW_GRANULE_BITS);
+        uint64_t *word = sparse_find(&lock_entries, start, HL_SHADOW_GRANULE_BITS);
         if (word && *word)
             STORE(*word, 0);
     }

@@ -30,13 +30,13 @@ HOT_INLINE bool lock_block_is_unchanged(uintptr_t address, uint64_t entry)
         return true;
     uint64_t distance = entry >> LOCK_DISTANCE_SHIFT & ((1 << LOCK_DISTANCE_BITS) - 1);
     const uint64_t *block =
-        sparse_find(&shadow.blocks, address - distance * sizeof distance, SHADOW_GRANULE_BITS);
+        sparse_find(&shadow.blocks, address - distance * sizeof distance, HL_SHADOW_GRANULE_BITS);
     return block && hl_key_node(*block) == entry >> LOCK_NODE_SHIFT;
 }
 
 HOT_INLINE uint32_t lock_names_group(const void *lock, enum hl_lock_kind type, uint32_t user)
 {
-    const uint64_t *word = sparse_find(&lock_entries, (uintptr_t)lock, SHADOW_GRANULE_BITS);
+    const uint64_t *word = sparse_find(&lock_entries, (uintptr_t)lock, HL_SHADOW_GRANULE_BITS);
     uint64_t entry = word ? *word : 0;
     if (LIKELY(entry && (entry >> LOCK_TYPE_SHIFT & 1) == type &&
                lock_block_is_unchanged((uintptr_t)lock, entry)))

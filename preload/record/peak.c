@@ -80,6 +80,11 @@ uint64_t peak_live_bytes(void)
     return (uint64_t)larger(LOAD(heap.live_bytes), 0);
 }
 
+const int64_t *peak_live_bytes_place(void)
+{
+    return &heap.live_bytes;
+}
+
 void peak_restart(uint32_t tick_index, uint64_t *last_bytes, uint64_t *last_epoch)
 {
     *last_bytes = (uint64_t)larger(EXCHANGE(heap.peak_bytes, LOAD(heap.live_bytes)), 0);

@@ -22,6 +22,7 @@ void peak_publish(struct heap_balance *balance);
 void peak_count_thread(struct heap_balance *balance, bool active);
 /* As published so far. */
 uint64_t peak_live_bytes(void);
+const int64_t *peak_live_bytes_place(void);
 /* Starts a new tick's peak, and gives the last one's. The live file keeps showing that one until
  * peak_show, so that it is in the stream first. Needs the recorder lock. */
 void peak_restart(uint32_t tick_index, uint64_t *last_bytes, uint64_t *last_epoch);

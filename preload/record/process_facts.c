@@ -81,7 +81,9 @@ static uint32_t find_notes(void)
 void process_facts_gather(bool times_libc_locks)
 {
     facts.notes = find_notes();
-    facts.sight = HL_SEES_BLOCKING | (real.GOMP_critical_start ? HL_SEES_OPENMP : 0);
+    facts.sight = HL_SEES_BLOCKING | HL_SEES_MAPPINGS |
+                  (real.GOMP_critical_start ? HL_SEES_OPENMP : 0) |
+                  (options.leak_check ? HL_SEES_LOST_BLOCKS : 0);
     if (times_libc_locks)
         facts.sight |= HL_SEES_LIBC_LOCKS;
     else if (options.libc_locks)
@@ -95,6 +97,11 @@ void process_facts_gather(bool times_libc_locks)
         text_add(&copy, *argument);
         facts.argument_bytes += copy.length + 1;
     }
+}
+
+bool process_heap_is_unseen(void)
+{
+    return facts.notes & (HL_NOTE_OWN_ALLOCATOR | HL_NOTE_ALLOCATOR_FIRST);
 }
 
 static uint8_t *add_string(uint8_t *out, const char *string)

@@ -12,5 +12,7 @@ bool process_checks_every_access(void);
 void process_facts_gather(bool times_libc_locks);
 /* Needs the recorder lock. */
 void process_facts_write(long pid, long parent_pid, uint64_t now_ns, bool forked);
+/* Once gathered: whether another malloc comes before the hook. */
+bool process_heap_is_unseen(void);
 
 #endif

@@ -2,10 +2,8 @@
 
 #include "record/allocator.h"
 #include "record/sampler.h"
-#include "sys/kernel.h"
+#include "record/withdrawal.h"
 #include "sys/lookup.h"
-
-#include <sys/mman.h>
 
 static void *resolve_then_malloc(size_t bytes)
 {
@@ -18,24 +16,14 @@ static void resolve_then_free(void *block)
 }
 
 struct real real = {.malloc = resolve_then_malloc, .free = resolve_then_free};
-static bool may_withdraw;
 
-/* The definition that our own hides. If there is none, the hook is withdrawn: the loader then
- * passes over it, and a library that is loaded later may bring its own. */
+/* The definition that our own hides, if there is one. */
 static void *find_or_withdraw(const char *name)
 {
     void *next = lookup_from(module_of_preload()->l_next, name);
-    Elf64_Sym *own = next ? NULL : lookup_entry(module_of_preload(), name);
-    if (own && may_withdraw)
-        own->st_value = 0;
+    if (!next)
+        withdraw(name);
     return next;
-}
-
-static long protect_own_symbols(int protection)
-{
-    uintptr_t first = page_start((uintptr_t)dynamic_table(module_of_preload(), DT_SYMTAB));
-    uintptr_t end = (uintptr_t)dynamic_table(module_of_preload(), DT_STRTAB);
-    return SYSCALL(mprotect, first, end - first, protection);
 }
 
 static void *shielded_malloc(size_t bytes)
@@ -60,6 +48,25 @@ static void resolve_operators(void)
         if (next && module_containing(next) != allocator.module) {
             real.forwarded[form] = next;
             real.new_runtime = module_containing(next);
+        }
+    }
+}
+
+static void resolve_allocator_calls(void)
+{
+#define CALL_NAME(name, ...) #name,
+    static const char *const names[] = {ALLOCATOR_CALLS(CALL_NAME)};
+    bool is_there = false;
+    for (enum allocator_call call = 0; call < ALLOCATOR_CALL_COUNT; call++) {
+        bool is_first = call == CALL_mallocx || call == CALL_mi_malloc || call == CALL_tc_malloc;
+        if (is_first || is_there)
+            real.allocator_calls[call] = find_or_withdraw(names[call]);
+        else
+            withdraw(names[call]);
+        is_there = is_first ? real.allocator_calls[call] != NULL : is_there;
+        if (is_first && is_there) {
+            allocator_add_layer(real.allocator_calls[call]);
+            allocator.packs_blocks = true;
         }
     }
 }
@@ -96,11 +103,12 @@ void real_resolve(void)
     resolve_allocator();
     real.is_postgres = lookup_entry(module_of_program(), "PostgresMain");
 
-    may_withdraw = protect_own_symbols(PROT_READ | PROT_WRITE) == 0;
+    withdrawal_begin();
 #define RESOLVE_OPTIONAL(name) real.name = find_or_withdraw(#name);
     REAL_OPTIONAL_FUNCTIONS(RESOLVE_OPTIONAL)
     resolve_operators();
     resolve_openmp();
-    protect_own_symbols(PROT_READ);
+    resolve_allocator_calls();
+    withdrawal_end();
     STORE(real.resolved, true);
 }

@@ -2,6 +2,7 @@
 #ifndef RECORD_REAL_H
 #define RECORD_REAL_H
 
+#include "record/allocator_calls.h"
 #include "sys/base.h"
 
 #include <dlfcn.h>
@@ -11,11 +12,14 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <threads.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 /* Newer than the oldest glibc that is supported. */
@@ -63,7 +67,9 @@ void __kmpc_critical(void *place, int thread, void *name),
     X(daemon) X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(setns) X(dlopen) X(dlmopen) \
     X(cnd_signal) X(cnd_broadcast) X(syscall) X(sem_init) X(sem_wait) X(sem_timedwait) \
     X(sem_clockwait) X(sem_trywait) X(sem_post) X(pthread_spin_lock) X(pthread_spin_trylock) \
-    X(pthread_spin_unlock) X(pthread_barrier_wait) X(epoll_wait) X(clone) X(pthread_cancel)
+    X(pthread_spin_unlock) X(pthread_barrier_wait) X(epoll_wait) X(clone) X(pthread_cancel) \
+    X(mmap) X(mmap64) X(munmap) X(mremap) X(sbrk) X(brk) X(makecontext) X(sigaltstack) \
+    X(malloc_usable_size)
 /* Functions that glibc has in two versions that differ. */
 #define REAL_VERSIONED_FUNCTIONS(X) \
     X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_signal) \
@@ -104,8 +110,9 @@ extern INTERNAL struct real {
     REAL_OPTIONAL_FUNCTIONS(DECLARE_POINTER) /* may be null */
     OPENMP_LOCKS(DECLARE_LOCK_POINTERS)      /* likewise */
     REAL_VERSIONED_FUNCTIONS(DECLARE_POINTERS)
-    void *operators[FORMS];             /* what the program would have called; may be null */
-    void *forwarded[FORMS];             /* the same, unless it is the allocator's */
+    void *operators[FORMS]; /* what the program would have called; may be null */
+    void *forwarded[FORMS]; /* the same, unless it is the allocator's */
+    void *allocator_calls[ALLOCATOR_CALL_COUNT]; /* may be null */
     const struct link_map *new_runtime; /* the module whose operator new is built on malloc */
 } real;
 

@@ -11,7 +11,7 @@
 
 /* The address space is looked at a leaf of the shadow map at a time, and in cells within that. */
 enum {
-    LEAF_BYTES = 1 << SPARSE_LEAF_BITS,
+    LEAF_BYTES = 1 << HL_SPARSE_LEAF_BITS,
     CELLS = LEAF_BYTES / RESIDENCY_CELL_BYTES,
     CELL_PAGES = RESIDENCY_CELL_BYTES / PAGE_BYTES,
     UNRECORDED_FRACTION = 10, /* of the heap, past which nothing is said of it */
@@ -116,8 +116,8 @@ static void measure_leaf(uintptr_t leaf)
     const uint64_t *marks = sparse_find(&shadow.large, leaf, SHADOW_LARGE_BITS);
     for (size_t cell = 0; cell < CELLS; cell++)
         is_heap[cell] = marks && marks[cell];
-    find_cells(&shadow.blocks, SHADOW_GRANULE_BITS, leaf);
-    find_cells(&shadow.fine, SHADOW_FINE_BITS, leaf);
+    find_cells(&shadow.blocks, HL_SHADOW_GRANULE_BITS, leaf);
+    find_cells(&shadow.fine, HL_SHADOW_FINE_BITS, leaf);
     widen_cells();
     for (size_t first = 0, end = 0; first < CELLS; first = end + 1) {
         for (end = first; end < CELLS && is_heap[end];)

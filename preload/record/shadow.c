@@ -15,21 +15,21 @@ bool shadow_start(bool allocator_packs_blocks)
 
 static uint64_t *size_word(uintptr_t address)
 {
-    return sparse_find(&shadow.blocks, address + SHADOW_GRANULE_BYTES, SHADOW_GRANULE_BITS);
+    return sparse_find(&shadow.blocks, address + SHADOW_GRANULE_BYTES, HL_SHADOW_GRANULE_BITS);
 }
 
 static struct block read_block(const uint64_t *word, uintptr_t address)
 {
-    uint64_t entry = word ? *word : 0, field = entry & SHADOW_SIZE_MASK;
-    if (field == SHADOW_SIZE_MASK && size_word(address))
-        return (struct block){entry, *size_word(address) >> SHADOW_SIZE_BITS};
+    uint64_t entry = word ? *word : 0, field = entry & HL_SHADOW_SIZE_MASK;
+    if (field == HL_SHADOW_SIZE_MASK && size_word(address))
+        return (struct block){entry, *size_word(address) >> HL_SHADOW_SIZE_BITS};
     return field ? (struct block){entry, field - 1} : (struct block){0};
 }
 
 static struct block take_block(uint64_t *word, uintptr_t address)
 {
     struct block block = read_block(word, address);
-    if (block.entry && block.bytes + 1 >= SHADOW_SIZE_MASK)
+    if (block.entry && block.bytes + 1 >= HL_SHADOW_SIZE_MASK)
         *size_word(address) = 0;
     if (block.entry)
         *word = 0;
@@ -50,30 +50,30 @@ static void mark_large_block(uintptr_t address, uint64_t bytes, uintptr_t value)
 struct block shadow_put_unusual(uintptr_t address, uint64_t entry, uint64_t bytes)
 {
     uint64_t *word = bytes < shadow.fine_below_bytes
-                         ? sparse_place(&shadow.fine, address, SHADOW_FINE_BITS)
-                         : sparse_place(&shadow.blocks, address, SHADOW_GRANULE_BITS);
+                         ? sparse_place(&shadow.fine, address, HL_SHADOW_FINE_BITS)
+                         : sparse_place(&shadow.blocks, address, HL_SHADOW_GRANULE_BITS);
     if (!word)
         return (struct block){0};
     uint64_t before = arch_read_to_write(word);
     struct block missed = before ? take_block(word, address) : (struct block){0};
-    if (bytes + 1 >= SHADOW_SIZE_MASK) {
-        if (!sparse_place(&shadow.blocks, address + SHADOW_GRANULE_BYTES, SHADOW_GRANULE_BITS))
+    if (bytes + 1 >= HL_SHADOW_SIZE_MASK) {
+        if (!sparse_place(&shadow.blocks, address + SHADOW_GRANULE_BYTES, HL_SHADOW_GRANULE_BITS))
             return missed;
-        *size_word(address) = bytes << SHADOW_SIZE_BITS;
+        *size_word(address) = bytes << HL_SHADOW_SIZE_BITS;
         if (bytes >= LARGE_BYTES)
             mark_large_block(address, bytes, address);
     }
-    *word = entry | min_u64(bytes + 1, SHADOW_SIZE_MASK);
+    *word = entry | min_u64(bytes + 1, HL_SHADOW_SIZE_MASK);
     return missed;
 }
 
 static uint64_t *word_of_block(uintptr_t address)
 {
-    uint64_t *word = sparse_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
+    uint64_t *word = sparse_find(&shadow.blocks, address, HL_SHADOW_GRANULE_BITS);
     uint64_t entry = word ? *word : 0;
-    if (entry & SHADOW_SIZE_MASK && (entry & SHADOW_PLACE_MASK) == shadow_place_bits(address))
+    if (entry & HL_SHADOW_SIZE_MASK && (entry & HL_SHADOW_PLACE_MASK) == shadow_place_bits(address))
         return word;
-    return shadow.fine_below_bytes ? sparse_find(&shadow.fine, address, SHADOW_FINE_BITS) : NULL;
+    return shadow.fine_below_bytes ? sparse_find(&shadow.fine, address, HL_SHADOW_FINE_BITS) : NULL;
 }
 
 /* By glibc's chunk header. A layer over glibc may map blocks itself, with nothing before them. */
@@ -119,11 +119,10 @@ uintptr_t shadow_find_around(uintptr_t address)
     uintptr_t granule = address & ~(uintptr_t)(SHADOW_GRANULE_BYTES - 1);
     for (; address - granule < LARGE_BYTES + SHADOW_GRANULE_BYTES;
          granule -= SHADOW_GRANULE_BYTES) {
-        const uint64_t *word = sparse_find(&shadow.blocks, granule, SHADOW_GRANULE_BITS);
+        const uint64_t *word = sparse_find(&shadow.blocks, granule, HL_SHADOW_GRANULE_BITS);
         uint64_t entry = word ? *word : 0;
-        if (entry & SHADOW_SIZE_MASK) {
-            uintptr_t start =
-                granule + ((entry & SHADOW_PLACE_MASK) >> (SHADOW_PLACE_SHIFT - SHADOW_FINE_BITS));
+        if (entry & HL_SHADOW_SIZE_MASK) {
+            uintptr_t start = granule + hl_shadow_place(entry);
             return block_covers(start, address) ? start : 0;
         }
     }
@@ -132,7 +131,7 @@ uintptr_t shadow_find_around(uintptr_t address)
 
 void shadow_release(void)
 {
-    sparse_release(&shadow.blocks, SHADOW_GRANULE_BITS);
-    sparse_release(&shadow.fine, SHADOW_FINE_BITS);
+    sparse_release(&shadow.blocks, HL_SHADOW_GRANULE_BITS);
+    sparse_release(&shadow.fine, HL_SHADOW_FINE_BITS);
     sparse_release(&shadow.large, SHADOW_LARGE_BITS);
 }

@@ -5,21 +5,11 @@
 
 #include "record/sparse_array.h"
 
-#include "heaplock/format/counter.h"
-
-/* An entry has a counter key's context and node. Below them, low to high: the size plus one, a bit
- * for the sampler, and the block's place in its granule. A size too large for its field is in the
- * next granule's word, above a size field of 0. */
+/* heaplock/format/layout.h has an entry's fields. */
 enum {
-    SHADOW_GRANULE_BITS = 5, /* glibc's blocks start at least 32 bytes apart */
-    SHADOW_GRANULE_BYTES = 1 << SHADOW_GRANULE_BITS,
-    SHADOW_FINE_BITS = 3,
+    SHADOW_GRANULE_BYTES = 1 << HL_SHADOW_GRANULE_BITS,
     SHADOW_LARGE_BITS = 16,
-    SHADOW_SIZE_BITS = 11,
-    SHADOW_SIZE_MASK = (1 << SHADOW_SIZE_BITS) - 1,
-    SHADOW_ROUNDED_UP = 1 << SHADOW_SIZE_BITS,
-    SHADOW_PLACE_SHIFT = SHADOW_SIZE_BITS + 1,
-    SHADOW_PLACE_MASK = 3 << SHADOW_PLACE_SHIFT,
+    SHADOW_ROUNDED_UP = 1 << HL_SHADOW_SIZE_BITS,
 };
 
 struct block {
@@ -48,13 +38,13 @@ void shadow_release(void);
 
 HOT_INLINE uint64_t shadow_place_bits(uintptr_t address)
 {
-    return address << (SHADOW_PLACE_SHIFT - SHADOW_FINE_BITS) & SHADOW_PLACE_MASK;
+    return address << (HL_SHADOW_PLACE_SHIFT - HL_SHADOW_FINE_BITS) & HL_SHADOW_PLACE_MASK;
 }
 
 /* Starts fetching a block's word, so that the wait passes while the stack is found. May be null. */
 HOT_INLINE uint64_t *shadow_approach(uintptr_t address)
 {
-    uint64_t *word = sparse_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
+    uint64_t *word = sparse_find(&shadow.blocks, address, HL_SHADOW_GRANULE_BITS);
     __builtin_prefetch(word, 1);
     return word;
 }
@@ -65,7 +55,7 @@ HOT_INLINE struct block shadow_put(uint64_t *word, uintptr_t address, uint64_t o
                                    uint64_t bytes)
 {
     uint64_t entry = owner | shadow_place_bits(address);
-    if (LIKELY(word && bytes >= shadow.fine_below_bytes && bytes + 1 < SHADOW_SIZE_MASK &&
+    if (LIKELY(word && bytes >= shadow.fine_below_bytes && bytes + 1 < HL_SHADOW_SIZE_MASK &&
                !arch_read_to_write(word))) {
         *word = entry | (bytes + 1);
         return (struct block){0};
@@ -75,11 +65,11 @@ HOT_INLINE struct block shadow_put(uint64_t *word, uintptr_t address, uint64_t o
 
 HOT_INLINE struct block shadow_take(uintptr_t address)
 {
-    uint64_t *word = sparse_find(&shadow.blocks, address, SHADOW_GRANULE_BITS);
+    uint64_t *word = sparse_find(&shadow.blocks, address, HL_SHADOW_GRANULE_BITS);
     if (LIKELY(word)) {
-        uint64_t entry = *word, bytes = (entry & SHADOW_SIZE_MASK) - 1;
-        if (LIKELY(bytes + 1 < SHADOW_SIZE_MASK && bytes != UINT64_MAX &&
-                   (entry & SHADOW_PLACE_MASK) == shadow_place_bits(address))) {
+        uint64_t entry = *word, bytes = (entry & HL_SHADOW_SIZE_MASK) - 1;
+        if (LIKELY(bytes + 1 < HL_SHADOW_SIZE_MASK && bytes != UINT64_MAX &&
+                   (entry & HL_SHADOW_PLACE_MASK) == shadow_place_bits(address))) {
             *word = 0;
             return (struct block){entry, bytes};
         }

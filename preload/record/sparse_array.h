@@ -4,12 +4,9 @@
 
 #include "sys/base.h"
 
-/* A leaf covers 16 MiB of addresses, and a branch 4096 leaves. */
-enum {
-    SPARSE_LEAF_BITS = 24,
-    SPARSE_BRANCH_BITS = 12,
-    SPARSE_ROOT_BITS = ARCH_ADDRESS_BITS - SPARSE_LEAF_BITS - SPARSE_BRANCH_BITS,
-};
+#include "heaplock/format/layout.h"
+
+enum { SPARSE_ROOT_BITS = ARCH_ADDRESS_BITS - HL_SPARSE_LEAF_BITS - HL_SPARSE_BRANCH_BITS };
 
 struct sparse_array {
     uint64_t ***root; /* never null once sparse_start has run */
@@ -21,12 +18,14 @@ bool sparse_start(struct sparse_array *array);
 HOT_INLINE uint64_t *sparse_find(const struct sparse_array *array, uintptr_t address,
                                  unsigned granule_bits)
 {
-    uint64_t **branch = LOAD(array->root[address >> (SPARSE_LEAF_BITS + SPARSE_BRANCH_BITS) &
+    uint64_t **branch = LOAD(array->root[address >> (HL_SPARSE_LEAF_BITS + HL_SPARSE_BRANCH_BITS) &
                                          ((1 << SPARSE_ROOT_BITS) - 1)]);
     if (UNLIKELY(!branch))
         return NULL;
-    uint64_t *leaf = LOAD(branch[address >> SPARSE_LEAF_BITS & ((1 << SPARSE_BRANCH_BITS) - 1)]);
-    return LIKELY(leaf) ? leaf + ((address & ((1 << SPARSE_LEAF_BITS) - 1)) >> granule_bits) : NULL;
+    uint64_t *leaf =
+        LOAD(branch[address >> HL_SPARSE_LEAF_BITS & ((1 << HL_SPARSE_BRANCH_BITS) - 1)]);
+    return LIKELY(leaf) ? leaf + ((address & ((1 << HL_SPARSE_LEAF_BITS) - 1)) >> granule_bits)
+                        : NULL;
 }
 
 uint64_t *sparse_add(struct sparse_array *array, uintptr_t address, unsigned granule_bits);

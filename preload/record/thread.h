@@ -91,6 +91,7 @@ extern INTERNAL THREAD_LOCAL struct local {
     uint64_t generation_seen; /* inverted, so that a new thread never looks current */
     uint64_t control_seen;
     uint64_t serving;          /* inside the allocator: the size, plus one */
+    uint64_t resizing;         /* see struct hl_layout */
     uint64_t sample_gap_bytes; /* always 0 unless sampling, as is the next */
     uint32_t lock_sample_gap;
     bool has_sampled_holds; /* may be set with none */

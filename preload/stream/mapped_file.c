@@ -2,6 +2,7 @@
 
 #include "sys/kernel.h"
 #include "sys/memory.h"
+#include "sys/own_mappings.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -42,6 +43,7 @@ static long map_new_file(struct mapped_file *file, long descriptor, size_t windo
     result = map_descriptor(descriptor, 0, window_bytes);
     if (result < 0)
         return result;
+    own_mappings_add((uintptr_t)result, window_bytes);
     file->window = (uint8_t *)result;
     file->window_end = window_bytes;
     return 0;
@@ -110,7 +112,8 @@ int mapped_file_move_window(struct mapped_file *file, uint64_t start, uint64_t e
     if (window < 0)
         return (int)-window;
     if (!keep)
-        SYSCALL(munmap, file->window, file->window_end - file->window_start);
+        memory_unmap(file->window, file->window_end - file->window_start);
+    own_mappings_add((uintptr_t)window, end - start);
     file->window = (uint8_t *)window;
     file->window_start = start;
     file->window_end = end;

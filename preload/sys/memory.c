@@ -1,6 +1,7 @@
 #include "sys/memory.h"
 
 #include "sys/kernel.h"
+#include "sys/own_mappings.h"
 
 #include <sys/mman.h>
 
@@ -39,22 +40,30 @@ static bool leaves_headroom(size_t bytes)
     return trial >= 0;
 }
 
-void *memory_map(size_t bytes)
+void *memory_map_plain(size_t bytes)
 {
     if (!leaves_headroom(bytes))
         return NULL;
     long memory = SYSCALL(mmap, 0, bytes, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-    if (memory < 0)
+    return memory < 0 ? NULL : (void *)memory;
+}
+
+void *memory_map(size_t bytes)
+{
+    void *memory = memory_map_plain(bytes);
+    if (!memory)
         return NULL;
     SYSCALL(madvise, memory, bytes, MADV_DONTFORK);
     if (bytes >= 2 * MIB)
         SYSCALL(madvise, memory, bytes, MADV_NOHUGEPAGE); /* large tables here are sparse */
-    return (void *)memory;
+    own_mappings_add((uintptr_t)memory, bytes);
+    return memory;
 }
 
 void memory_unmap(void *memory, size_t bytes)
 {
+    own_mappings_remove((uintptr_t)memory);
     SYSCALL(munmap, memory, bytes);
 }
 

@@ -8,6 +8,8 @@
 /* Any thread. */
 void *memory_map(size_t bytes);
 void memory_unmap(void *memory, size_t bytes);
+/* Unlike the rest, a forked child has this too, and it is not listed in own_mappings.h. */
+void *memory_map_plain(size_t bytes);
 /* Sets *place if it is null, though other threads may try to at once. Returns it. */
 void *memory_map_once(void **place, size_t bytes);
 /* Makes fresh pages resident in one step, which is cheaper than a fault for each, and notes them.

@@ -41,15 +41,18 @@ static const char *variable(const char *name)
 }
 
 /* The program has to run whatever its settings are. */
-static void warn_of_problem(enum hl_setting setting, struct hl_setting_value value)
+static void warn_of_problem(enum hl_setting setting, const struct hl_setting_value *values)
 {
+    struct hl_setting_value value = values[setting];
     const struct hl_setting_info *info = hl_setting_info(setting);
     if (value.problem == HL_SETTING_INVALID)
         WARN(info->variable, "=", value.text, " is ignored: give ", hl_setting_form(setting));
     else if (value.problem == HL_SETTING_TOO_SMALL)
         WARN(info->variable, "=", value.text, " is too small, and counts as ", info->least);
-    else if (value.problem == HL_SETTING_HIDES_TRIPWIRE)
-        WARN(info->variable, " is ignored: HEAPLOCK_TRIPWIRE has to see every allocation");
+    else if (value.problem == HL_SETTING_HIDES_BLOCKS)
+        WARN(info->variable,
+             " is ignored: ", hl_setting_info(hl_setting_needing_all(values))->variable,
+             " has to see every allocation");
 }
 
 void options_read(void)
@@ -57,7 +60,7 @@ void options_read(void)
     struct hl_setting_value values[HL_SETTINGS];
     hl_settings_read(values, variable);
     for (enum hl_setting setting = 0; setting < HL_SETTINGS; setting++)
-        warn_of_problem(setting, values[setting]);
+        warn_of_problem(setting, values);
     options = (struct options){
         .out = values[HL_SETTING_OUT].text,
         .name = values[HL_SETTING_NAME].text,
@@ -65,6 +68,7 @@ void options_read(void)
         .follow = !values[HL_SETTING_NO_FOLLOW].number,
         .paused = values[HL_SETTING_PAUSED].number,
         .libc_locks = values[HL_SETTING_LIBC_LOCKS].number,
+        .leak_check = values[HL_SETTING_LEAK_CHECK].number,
         .delay_ns = values[HL_SETTING_DELAY].number,
         .duration_ns = values[HL_SETTING_DURATION].number,
         .interval_ns = values[HL_SETTING_INTERVAL].number,

@@ -18,9 +18,8 @@ static bool replace_head(struct pool *pool, uint64_t head, const void *cell)
                                                      ((UINT64_C(1) << NUMBER_BITS) - 1)));
 }
 
-static void *take_fresh(struct pool *pool)
+void *pool_take_from_page(struct pool *pool, uint8_t *page)
 {
-    uint8_t *page = memory_take_pages(PAGE_BYTES);
     if (!page)
         return NULL;
     memory_note_resident(PAGE_BYTES);
@@ -41,7 +40,7 @@ void *pool_take_given(struct pool *pool)
 
 void *pool_take(struct pool *pool)
 {
-    return pool_take_given(pool) ?: take_fresh(pool);
+    return pool_take_given(pool) ?: pool_take_from_page(pool, memory_take_pages(PAGE_BYTES));
 }
 
 void pool_give(struct pool *pool, void *cell)

@@ -14,6 +14,8 @@ struct pool {
 void *pool_take(struct pool *pool);
 /* The same, but null unless one has been given. */
 void *pool_take_given(struct pool *pool);
+/* Takes a fresh page's first cell, and gives the pool the rest. Null if the page is. */
+void *pool_take_from_page(struct pool *pool, uint8_t *page);
 void pool_give(struct pool *pool, void *cell);
 
 enum { POOL_POCKET_CELLS = 32 };

@@ -81,6 +81,15 @@ async function locks() {
   return { first: (await Promise.all(columns)).map(([cell]) => cell) };
 }
 
+async function memory() {
+  await page.locator('.legend span').first().waitFor();
+  return {
+    legend: await page.locator('.legend span').allTextContents(),
+    account: await page.locator('[data-key=memory]').textContent(),
+    sites: await cells('Top sites by mapped in RAM'),
+  };
+}
+
 async function live() {
   const command = async (name) => {
     await click(name);
@@ -105,7 +114,9 @@ async function live() {
 
 try {
   await page.goto(address);
-  console.log(JSON.stringify({ ...(await { views, sites, locks, live }[scenario]()), errors }));
+  console.log(
+    JSON.stringify({ ...(await { views, sites, locks, memory, live }[scenario]()), errors }),
+  );
 } finally {
   await browser.close();
 }

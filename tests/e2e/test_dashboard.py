@@ -57,6 +57,17 @@ def test_a_lock_that_is_seen_only_in_waits(program, record, tmp_path):
 
 
 @needs_browser
+def test_rss_in_parts(program, record, tmp_path):
+    capture = record(program("memory/parts.c"), cwd=tmp_path)
+    heaplock("export", "-o", tmp_path / "page.html", capture)
+    seen = browse("memory", (tmp_path / "page.html").as_uri())
+    assert [entry.split()[0] for entry in seen["legend"]] == [
+        "allocator", "mappings", "files", "other"]
+    assert "mappings 44.0 MiB" in seen["account"]
+    assert seen["sites"] == ["site_private", "site_shared", "site_file"]
+
+
+@needs_browser
 def test_live_controls(program, tmp_path):
     capture = tmp_path / "run.hl"
     with (started(HEAPLOCK, "record", "--paused", "-o", capture,

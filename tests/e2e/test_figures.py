@@ -171,7 +171,7 @@ def test_sums_and_the_peak_are_labelled_apart(program, stages, tmp_path):
         assert f"peak 9.54 MiB in one process (stages, pid {pid})" in text
         assert re.search(r"allocations.* over 3 processes", text)
     assert page_data(capture)["info"]["sum_scope"] == " over 3 processes"
-    assert "peak 9.54 MiB, leaked 0 B, temporary " in heaplock("report", stages).stdout
+    assert "peak 9.54 MiB, live at exit 0 B, temporary " in heaplock("report", stages).stdout
 
 
 def test_budget_with_one_hidden_heap(program, record):

@@ -74,7 +74,8 @@ def test_library_exports_only_hooks_and_its_api():
 
     hooked = {"free_sized", "free_aligned_sized", "pidfd_spawn", "pidfd_spawnp"}  # in newer ones
     hooked |= {"__kmpc_critical", "__kmpc_critical_with_hint", "__kmpc_end_critical"}  # LLVM's
-    for name in ("libc.so.6", "libstdc++.so.6", "libgomp.so.1"):
+    for name in ("libc.so.6", "libstdc++.so.6", "libgomp.so.1", "libjemalloc.so.2",
+                 "libmimalloc.so", "libtcmalloc_minimal.so.4"):
         hooked |= exports(run("c++", f"-print-file-name={name}").stdout.strip())
     assert exports(PRELOAD) - hooked == {"heaplock_api_v1", "__asan_default_options"}
 

@@ -11,6 +11,7 @@ unit_tests = [
   'demangle',
   'diff',
   'figures',
+  'reach',
   'round_trip',
   'signals',
   'statistics',

@@ -39,6 +39,7 @@ static struct signal judge(struct scenario scenario)
         intervals[i].values[SERIES_THREADS] = 4;
         intervals[i].values[SERIES_HEAP] = scenario.heap_grows ? i * 10 * MIB : 0;
         intervals[i].values[scenario.series] = i < step_at ? scenario.early : scenario.late;
+        intervals[i].bytes = (uint64_t)fmax(intervals[i].values[SERIES_BYTE_RATE], 0);
     }
     struct timeline_trim trim = {18 * SECOND_NS, true};
     struct timeline_process process = {.pid = 1,

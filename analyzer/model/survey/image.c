@@ -176,6 +176,9 @@ static void take_record(void *context, const struct record *record)
         raise_to(&reader->image.last_seen_ns, record->sample.time_ns);
         raise_to(&reader->image.process.cpu_ns, record->sample.cpu_ns);
         break;
+    case HL_RECORD_PEAK_RSS:
+        memory_take_peak(&reader->image, record->peak_rss, true);
+        break;
     case HL_RECORD_MARK:
         take_mark(reader, &record->mark);
         break;

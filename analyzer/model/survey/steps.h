@@ -78,6 +78,12 @@ void endings_take_exit(struct survey *survey, const struct exit_record *exit);
 /* Sets how and when each process and thread ended, and so the survey's end. */
 void endings_settle(struct survey *survey);
 
+/* memory.c. The profiler's part of a peak was either measured or estimated. */
+void memory_take_peak(struct surveyed_image *image, struct peak_rss_record peak, bool is_measured);
+/* Takes any record. */
+void memory_take_event(struct survey *survey, const struct record *record);
+void memory_settle(struct survey *survey);
+
 /* stalls.c */
 typedef VEC(struct stall_record) stall_records;
 /* `opened_ns` is from just before the capture was opened. */

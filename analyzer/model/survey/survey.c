@@ -30,6 +30,7 @@ static void take_sample(struct survey *survey, const struct sample_record *sampl
         return;
     raise_to(&image->last_seen_ns, sample->time_ns);
     raise_to(&image->process.cpu_ns, sample->cpu_ns);
+    memory_take_peak(image, sample->peak, false);
 }
 
 static void take_command(struct survey *survey, const struct command_record *command)
@@ -56,6 +57,8 @@ static void take_event(void *context, const struct record *record)
     } else if (record->tag == HL_RECORD_RUN) {
         survey->run_notes |= record->run.notes;
         survey->command = pool_take(&survey->strings, command_line(record->run.arguments));
+    } else {
+        memory_take_event(survey, record);
     }
 }
 
@@ -76,6 +79,7 @@ static bool read_capture(struct survey *survey, struct survey_options options, u
     identities_assign(survey);
     identities_match_launches(survey);
     endings_settle(survey);
+    memory_settle(survey);
     stalls_assign(survey, &events.stalls, opened_ns);
     lock_names_assign(survey, &origins);
     for (size_t i = 0; i < survey->images.count; i++)
@@ -110,6 +114,8 @@ void survey_close(struct survey *survey)
         vec_free(&image->stretches);
         vec_free(&image->tick_runs);
         vec_free(&image->locks);
+        vec_free(&image->resident_changes);
+        vec_free(&image->lost);
     }
     vec_free(&survey->images);
     vec_free(&survey->phases);

@@ -50,6 +50,14 @@ struct surveyed_image {
     bool summary_lost;
     bool heap_seen; /* it has allocated */
     struct hl_summary summary;
+    VEC(struct resident_record) resident_changes; /* with each change for `bytes`; it may wrap */
+    VEC(struct lost_record) lost;                 /* by its last leak check */
+
+    /* Private. */
+    VEC(struct resident_record) residents;
+    struct id_map resident_ids;
+    struct peak_rss_record estimated_peak;
+    uint64_t measured_high_water_bytes;
 };
 
 /* A mark or a snapshot. */
@@ -88,6 +96,7 @@ struct survey {
     const char *command; /* what was recorded */
     uint64_t start_ns, end_ns, start_unix_ns;
     uint32_t run_notes;
+    uint64_t combined_rss_bytes;       /* the most; 0 if it was never measured */
     VEC(struct surveyed_image) images; /* by rising serial */
     text_list phases;                  /* in order of first use; item 0 is null, for no phase */
     VEC(struct named_time) named_times;

@@ -13,7 +13,7 @@
 /* Ends a HEAPLOCK_OUT that is passed down: the process joins that run and starts none. */
 #define HL_JOIN_SUFFIX "/."
 
-enum { HL_CONTROL_BYTES = 4096, HL_PHASE_BYTES = 256 };
+enum { HL_CONTROL_BYTES = 4096, HL_PHASE_BYTES = 256, HL_REQUEST_SLOTS = 128 };
 
 /* To give a command: lock the events file, append it there, change the fields, then raise
  * `generation`. Each process acts on it before its next event, and starts a new tick. */
@@ -52,6 +52,11 @@ struct hl_control {
     uint64_t run_origin_ns;
     /* When `record` last raised the generation; 0 once it has finished. */
     uint64_t ticked_ns;
+
+    /* For hl_request, while `record` watches. An image takes the next slot, writes its pid above
+     * its serial there, then raises `wakeups` and wakes that futex. `record` empties the slot. */
+    uint32_t watched, wakeups, requests;
+    uint64_t request_slots[HL_REQUEST_SLOTS];
 };
 
 _Static_assert(offsetof(struct hl_control, ticker) == offsetof(struct hl_control, generation) + 4 &&

@@ -49,8 +49,17 @@ enum hl_counter_kind {
     HL_COUNTER_SEGMENT = 7,
     /* Key: a stack that crossed a tripwire. Values: allocations, bytes, contended locks. */
     HL_COUNTER_TRIPWIRE = 8,
+    /* Key: the context and node that made a mapping, also for its unmapping. */
+    HL_COUNTER_MAPPED = 9,
+    /* These two are in no trace. Readers make them from the records of the events file. */
+    HL_COUNTER_RESIDENT = 10,
+    HL_COUNTER_LOST = 11,
     HL_COUNTER_KINDS,
 };
+
+enum hl_mapped_value { HL_MAPPED_BYTES, HL_MAPPED_UNMAPPED_BYTES };
+enum hl_resident_value { HL_RESIDENT_BYTES, HL_RESIDENT_GROWTH_BYTES };
+enum hl_lost_value { HL_LOST_ALLOCS, HL_LOST_BYTES, HL_LOST_DIRECTLY_BYTES };
 
 enum hl_heap_value {
     HL_HEAP_ALLOCS,
@@ -86,6 +95,7 @@ enum {
     HL_KEY_REALLOC = 1 << 7,      /* heap: made by growing or shrinking a block */
     HL_KEY_WAIT_ONLY = 1 << 7,    /* locks: of a call that is seen only when it blocks */
     HL_KEY_READ_SIDE = 1 << 8,    /* locks: a shared acquisition of an rwlock */
+    HL_KEY_SUPPRESSED = 1 << 8,   /* heap: its leaks do not count. Only readers set it. */
     HL_KEY_IN_ALLOCATOR = 1 << 9, /* locks: taken inside the allocator, serving the size class */
     HL_KEY_KIND_SHIFT = 10,
     HL_KEY_NODE_SHIFT = 14,

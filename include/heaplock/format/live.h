@@ -16,7 +16,7 @@
 #ifndef HEAPLOCK_FORMAT_LIVE_H
 #define HEAPLOCK_FORMAT_LIVE_H
 
-#include "counter.h"
+#include "layout.h"
 #include "presence.h"
 
 #define HL_LIVE_MAGIC "HLLIVE\r\n"
@@ -40,6 +40,7 @@ struct hl_live_header {
     struct hl_presence presence; /* not in version 1, nor is the rest */
     uint64_t cycles_ratio;       /* as in control.h */
     uint64_t cycles_origin_ns;   /* the time of cycle 0, as of this tick; it may wrap */
+    struct hl_layout layout;
 };
 
 _Static_assert(sizeof(struct hl_live_header) <= HL_LIVE_FIRST_AREA, "the header must fit");

@@ -121,8 +121,9 @@ enum hl_record_tag {
      * hl_obstacle. If no image with that pid starts after this time, the program was not recorded.
      * The pid is 0 if unknown, and is the starter's view of a child in a new PID namespace. */
     HL_RECORD_LAUNCH = 22,
-    /* serial, time, process CPU ns, RSS bytes less the profiler's, threads, hl_sample_flag bits.
-     * In the events file, and in an image's own trace when no `record` watches it. */
+    /* serial, time, process CPU ns, RSS bytes less the profiler's, threads, hl_sample_flag bits;
+     * the two fields of PEAK_RSS, the second an estimate. In the events file, and in an image's own
+     * trace when no `record` watches it. */
     HL_RECORD_SAMPLE = 23,
     /* Last record of a sealed image: the fields of struct hl_summary in order. Version 1 ends
      * with the losses. */
@@ -136,6 +137,8 @@ enum hl_record_tag {
      * the lock's address, start time. Of a wait-only lock, just the thread and address are known.
      */
     HL_RECORD_HELD = 26,
+    /* As the image ends: its highest RSS, and the profiler's part of its RSS now */
+    HL_RECORD_PEAK_RSS = 27,
 
     /* The events file holds SAMPLE records and these. */
     /* time, hl_command, text name (of a mark or snapshot; may be empty). Applies to every image. */
@@ -146,6 +149,21 @@ enum hl_record_tag {
     HL_RECORD_RUN = 34,
     /* `record` was stopped or starved, and ended no tick: when it last did, when it next did */
     HL_RECORD_STALL = 35,
+    /* An image's RSS in parts: serial, time, the two fields of PEAK_RSS, resident bytes of each
+     * hl_memory_part, live heap bytes plus one (0 if unknown), bytes that the program has mapped,
+     * 1 if the RESIDENT records that follow replace all earlier ones */
+    HL_RECORD_MEMORY = 36,
+    /* What is resident of one stack's mappings, if that has changed: serial, time of the MEMORY
+     * record, context, node, bytes. Here and in LOST, the ids are the image's. */
+    HL_RECORD_RESIDENT = 37,
+    /* All running images together, with shared pages counted once: time, resident bytes */
+    HL_RECORD_COMBINED_RSS = 38,
+    /* A search for lost blocks: serial, time, hl_check_outcome, hl_check_flag bits, ns for which it
+     * held the process. The LOST records that follow replace those of earlier ones. */
+    HL_RECORD_LEAK_CHECK = 39,
+    /* Lost blocks: serial, context, node, size class, 1 if lost directly, the node of the directly
+     * lost block that they hang from or are, blocks, bytes */
+    HL_RECORD_LOST = 40,
 
     /* Tags 64 to 95 belong to symbols.h, and 96 to 127 to pack.h. */
     HL_RECORD_FIRST_OPTIONAL = 128, /* readers skip unknown tags from here up */
@@ -188,6 +206,8 @@ enum hl_sight {
     HL_SEES_BLOCKING = 1 << 0, /* futexes, semaphores and the like, and waits that are still open */
     HL_SEES_OPENMP = 1 << 1,
     HL_SEES_LIBC_LOCKS = 1 << 2,
+    HL_SEES_MAPPINGS = 1 << 3,
+    HL_SEES_LOST_BLOCKS = 1 << 4, /* it was to be searched at exit */
 };
 
 enum hl_wait_flag {
@@ -240,6 +260,34 @@ enum hl_lock_origin {
 enum { HL_LOCK_MAX_OFFSETS = 16 };
 
 enum hl_sample_flag { HL_SAMPLE_DEBUGGED = 1 << 0 };
+
+enum hl_memory_part {
+    HL_MEMORY_HEAP, /* the allocator's, free or not */
+    HL_MEMORY_MAPPINGS,
+    HL_MEMORY_FILES,
+    HL_MEMORY_STACKS,
+    HL_MEMORY_GLOBALS, /* the pages of modules that have been written to */
+    HL_MEMORY_UNKNOWN,
+    HL_MEMORY_PARTS,
+};
+
+enum hl_check_outcome {
+    HL_CHECK_DONE = 0,
+    HL_CHECK_FORBIDDEN = 1, /* its memory could not be read, or its threads stopped */
+    HL_CHECK_ENDED = 2,
+    HL_CHECK_SAMPLED = 3,
+    HL_CHECK_HEAP_UNSEEN = 4,
+    HL_CHECK_BUSY = 5, /* a thread could not be stopped in time, or without harm */
+    HL_CHECK_OTHER_VERSION = 6,
+    HL_CHECK_NOT_RECORDING = 7,
+    HL_CHECK_OUT_OF_SIGHT = 8,
+};
+
+enum hl_check_flag {
+    HL_CHECK_AT_EXIT = 1 << 0,
+    /* It had unrecorded blocks, so pointers in free memory counted too. */
+    HL_CHECK_CAUTIOUS = 1 << 1,
+};
 
 enum hl_command {
     HL_COMMAND_START = 1,

@@ -1,0 +1,47 @@
+/* What looking at a process from outside has to know of the CPU. */
+#ifndef RUN_INSPECT_CPU_H
+#define RUN_INSPECT_CPU_H
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/user.h>
+
+#if !defined(__x86_64__)
+#error "the inspector has no port to this CPU"
+#endif
+
+enum {
+    CPU_RED_ZONE_BYTES = 128, /* below the stack pointer, and yet in use */
+    CPU_VECTOR_REGISTERS = NT_X86_XSTATE,
+    CPU_VECTOR_BYTES = 16384,
+};
+
+static inline uint64_t cpu_stack_pointer(const struct user_regs_struct *registers)
+{
+    return registers->rsp;
+}
+
+static inline uint64_t cpu_thread_pointer(const struct user_regs_struct *registers)
+{
+    return registers->fs_base;
+}
+
+/* The number of the system call that a stopped thread is leaving, or -1. */
+static inline long cpu_call_number(const struct user_regs_struct *registers)
+{
+    return (long)registers->orig_rax;
+}
+
+static inline unsigned long long *cpu_call_result(struct user_regs_struct *registers)
+{
+    return &registers->rax;
+}
+
+/* glibc's descriptor of a thread points to itself twice. */
+static inline bool cpu_is_descriptor(const uint64_t *words, uint64_t address)
+{
+    return words[0] == address && words[2] == address;
+}
+
+#endif

@@ -1,0 +1,180 @@
+#include "run/inspect/halt.h"
+
+#include "base/clock.h"
+#include "base/id_map.h"
+#include "run/inspect/cpu.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    POLL_US = 100,
+    STOP_PATIENCE_MS = 2000,
+    TRANSFER_PATIENCE_MS = 1000,
+    EXIT_PATIENCE_MS = 200,
+    RESTART_UNLESS_HANDLED = -514, /* the kernel's ERESTARTNOHAND */
+};
+
+static uint64_t deadline_in(uint64_t ms)
+{
+    return clock_monotonic_ns() + ms * MILLISECOND_NS;
+}
+
+/* Sleeps a moment. False once the deadline has passed. */
+static bool wait_more(uint64_t deadline_ns)
+{
+    usleep(POLL_US);
+    return clock_monotonic_ns() < deadline_ns;
+}
+
+/* A stop would make such a call return with part of its work done. */
+static bool is_in_transfer(const struct subject *subject, const struct thread_place *thread)
+{
+    static const long sending[] = {SYS_write,   SYS_writev,   SYS_sendto,
+                                   SYS_sendmsg, SYS_sendmmsg, SYS_sendfile,
+                                   SYS_splice,  SYS_vmsplice, SYS_pwritev2};
+    char line[256], *at = line;
+    proc_read(line, sizeof line, "/proc/%u/task/%u/syscall", subject->place.entry, thread->entry);
+    long number = strtol(line, &at, 10);
+    if (at == line)
+        return false; /* it is running */
+    uint64_t arguments[4];
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        arguments[i] = strtoull(at, &at, 16);
+    for (size_t i = 0; i < COUNT_OF(sending); i++)
+        if (number == sending[i])
+            return true;
+    return (number == SYS_recvfrom && arguments[3] & MSG_WAITALL) ||
+           (number == SYS_recvmsg && arguments[2] & MSG_WAITALL);
+}
+
+static bool read_registers(pid_t pid, long set, void *out, size_t *bytes)
+{
+    struct iovec room = {out, *bytes};
+    bool read = ptrace(PTRACE_GETREGSET, pid, set, &room) == 0;
+    *bytes = read ? room.iov_len : 0;
+    return read;
+}
+
+/* Calls such as epoll_wait fail with EINTR after any stop. They are made to start again. */
+static void take_registers(struct halted_thread *thread)
+{
+    struct user_regs_struct general;
+    size_t bytes = sizeof general, vector_bytes = CPU_VECTOR_BYTES;
+    if (!read_registers(thread->pid, NT_PRSTATUS, &general, &bytes))
+        return;
+    if (cpu_call_number(&general) >= 0 && cpu_call_number(&general) != SYS_close &&
+        (long)*cpu_call_result(&general) == -EINTR) {
+        *cpu_call_result(&general) = (unsigned long long)RESTART_UNLESS_HANDLED;
+        ptrace(PTRACE_SETREGSET, thread->pid, (long)NT_PRSTATUS, &(struct iovec){&general, bytes});
+    }
+    thread->live_stack = cpu_stack_pointer(&general) - CPU_RED_ZONE_BYTES;
+    thread->thread_pointer = cpu_thread_pointer(&general);
+    vec_extend_to(&thread->registers, (sizeof general + vector_bytes) / sizeof(uint64_t));
+    memcpy(thread->registers.items, &general, sizeof general);
+    void *vectors = (char *)thread->registers.items + sizeof general;
+    if (!read_registers(thread->pid, CPU_VECTOR_REGISTERS, vectors, &vector_bytes)) {
+        vector_bytes = CPU_VECTOR_BYTES;
+        read_registers(thread->pid, NT_PRFPREG, vectors, &vector_bytes);
+    }
+    thread->registers.count = (sizeof general + vector_bytes) / sizeof(uint64_t);
+}
+
+/* A first thread that ends before the others is reported to nobody. */
+static bool has_ended(const struct subject *subject, const struct thread_place *thread)
+{
+    char status[256];
+    return !proc_read(status, sizeof status, "/proc/%u/task/%u/status", subject->place.entry,
+                      thread->entry) ||
+           strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX");
+}
+
+static enum hl_check_outcome stop_thread(struct halt *halt, const struct subject *subject,
+                                         const struct thread_place *place)
+{
+    struct halted_thread thread = {.pid = (pid_t)place->pid};
+    if (ptrace(PTRACE_SEIZE, thread.pid, NULL, NULL) != 0)
+        return has_ended(subject, place) ? HL_CHECK_DONE : HL_CHECK_FORBIDDEN;
+    ptrace(PTRACE_INTERRUPT, thread.pid, NULL, NULL);
+    int status = 0;
+    uint64_t deadline_ns = deadline_in(STOP_PATIENCE_MS);
+    while (waitpid(thread.pid, &status, WNOHANG | __WALL) == 0 && !has_ended(subject, place))
+        if (!wait_more(deadline_ns))
+            return HL_CHECK_BUSY;
+    if (!WIFSTOPPED(status))
+        return HL_CHECK_DONE;
+    thread.signal = status >> 16 ? 0 : WSTOPSIG(status);
+    take_registers(&thread);
+    vec_push(&halt->threads, thread);
+    return HL_CHECK_DONE;
+}
+
+/* Threads start others until they are stopped, so the list is read until it has no new one. */
+static enum hl_check_outcome stop_all(struct halt *halt, const struct subject *subject,
+                                      bool at_exit)
+{
+    enum hl_check_outcome outcome = HL_CHECK_DONE;
+    struct id_map seen = {0};
+    for (size_t known = SIZE_MAX; outcome == HL_CHECK_DONE && known != seen.count;) {
+        known = seen.count;
+        thread_places threads = proc_threads(subject->place.entry, false);
+        vec_each (thread, &threads) {
+            if (outcome != HL_CHECK_DONE || thread->has_ended || id_map_find(&seen, thread->pid) ||
+                (at_exit && thread->own_pid == subject->header->layout.exiting_tid))
+                continue;
+            id_map_intern(&seen, thread->pid, 1);
+            outcome = !at_exit && is_in_transfer(subject, thread)
+                          ? HL_CHECK_BUSY
+                          : stop_thread(halt, subject, thread);
+        }
+        vec_free(&threads);
+    }
+    id_map_free(&seen);
+    return outcome;
+}
+
+void halt_end(struct halt *halt)
+{
+    vec_each (thread, &halt->threads) {
+        if (thread->pid && ptrace(PTRACE_DETACH, thread->pid, NULL, (long)thread->signal) != 0)
+            waitpid(thread->pid, NULL, WNOHANG | __WALL); /* it was killed meanwhile */
+        vec_free(&thread->registers);
+    }
+    vec_free(&halt->threads);
+}
+
+enum hl_check_outcome halt_begin(struct halt *halt, const struct subject *subject, bool at_exit)
+{
+    sigset_t all, old_mask;
+    sigfillset(&all);
+    *halt = (struct halt){0};
+    /* Ending between a stop and its repair would leave the program an EINTR. */
+    sigprocmask(SIG_BLOCK, &all, &old_mask);
+    enum hl_check_outcome outcome = stop_all(halt, subject, at_exit);
+    for (uint64_t deadline_ns = deadline_in(TRANSFER_PATIENCE_MS);
+         outcome == HL_CHECK_BUSY && !at_exit && clock_monotonic_ns() < deadline_ns;) {
+        halt_end(halt);
+        usleep(TRANSFER_PATIENCE_MS * 1000 / 20);
+        outcome = stop_all(halt, subject, at_exit);
+    }
+    sigprocmask(SIG_SETMASK, &old_mask, NULL);
+    const struct hl_layout *layout = &subject->header->layout;
+    if (at_exit)
+        vec_push(&halt->threads,
+                 (struct halted_thread){.live_stack = layout->exiting_stack,
+                                        .thread_pointer = layout->exiting_thread_pointer});
+    return outcome;
+}
+
+void halt_await_exit(void)
+{
+    uint64_t deadline_ns = deadline_in(EXIT_PATIENCE_MS);
+    for (pid_t ended = 0; ended >= 0 && (ended || wait_more(deadline_ns));)
+        ended = waitpid(-1, NULL, WNOHANG | __WALL);
+}

@@ -1,0 +1,13 @@
+/* A thread of `record` that splits its processes' RSS into parts as that changes, and attends to
+ * those that are about to exit. It takes a small, fixed share of one CPU. */
+#ifndef RUN_WATCHER_H
+#define RUN_WATCHER_H
+
+#include "run/control.h"
+
+/* Null if there can be no thread. The caller must have blocked its signals. */
+struct watcher *watcher_start(const struct control *control, uint64_t interval_ns);
+/* Waits for the leak checks that have begun. Takes null. */
+void watcher_stop(struct watcher *watcher);
+
+#endif

@@ -190,6 +190,7 @@ static void serve(struct watcher *watcher, struct image_name name)
     enum hl_check_outcome outcome =
         subject_open(&subject, watcher->control->folder_fd, &image->name);
     if (subject_answer(&subject, HL_REQUEST_ASKED, HL_REQUEST_TAKEN)) {
+        subject.is_still = true;
         if (outcome == HL_CHECK_DONE)
             account_take(&watcher->records, &subject, &image->history, NULL);
         if (!(subject.header->layout.flags & HL_LAYOUT_CHECKS_AT_EXIT) ||

@@ -48,6 +48,10 @@ WORKLOADS = {
     "script": "/bin/sh script.sh",
     "pauses": "./pauses",
     "crowd": "./crowd 1000",
+    "big heap": "./big_heap",
+    "maps": "./maps",
+    "1 million blocks": "./tree 1000000",
+    "10 million blocks": "./tree 10000000",
 } | {f"{n} threads": f"./churn {n} {THREAD_STEPS // n}" for n in (1, 4, 16, 64)}
 WORKLOADS |= {kind: f"./blocking {kind}" for kind in BLOCKING_CALLS}
 HEAP = ["churn1", "churn2", "python", "sqlite", "compile"]
@@ -57,6 +61,7 @@ PREFIXES = {
     "bare": [],
     "heaplock": [HEAPLOCK, "record", "-o", "out/run.hl", "--"],
     "sampled": [HEAPLOCK, "record", "--sample", "512KiB", "-o", "out/run.hl", "--"],
+    "leak check": [HEAPLOCK, "record", "--leak-check", "-o", "out/run.hl", "--"],
     "heaptrack": ["heaptrack", "--raw", "-o", "out/peer"],
     "jemalloc": ["env", f"LD_PRELOAD={JEMALLOC}"],
     "jemalloc prof": ["env", f"LD_PRELOAD={JEMALLOC}",
@@ -182,6 +187,14 @@ def delays(names: list[str], runs: int) -> Iterator[Row]:
                                               min(recorded), max(recorded)))]
 
 
+def leak_checks(names: list[str], runs: int) -> Iterator[Row]:
+    yield ["Wall time, s", "recorded", "with --leak-check", "the search"]
+    for name in names:
+        plain, checked = (cost.wall_s for cost in
+                          in_turn(name, ["heaplock", "leak check"], runs).values())
+        yield [name, *(f"{seconds:.2f}" for seconds in (plain, checked, checked - plain))]
+
+
 def peak_rss_mib(way: str, workload: str) -> float:
     """Of the target alone: GNU time stands between `record` and it."""
     clear_output()
@@ -237,7 +250,9 @@ TABLES = {
     "threads": (added("ns for a malloc and free", dict.fromkeys(THREADS, THREAD_STEPS / 1e9)),
                 THREADS),
     "processes": (added("ms a process", {"true": 1e-3, "script": 1.0}), ["true", "script"]),
-    "delays": (delays, ["pauses", "crowd"]),
+    "delays": (delays, ["pauses", "crowd", "big heap"]),
+    "maps": (added("ns for an mmap and munmap", {"maps": 2e5 / 1e9}), ["maps"]),
+    "leaks": (leak_checks, ["1 million blocks", "10 million blocks"]),
     "footprint": (footprint, REAL),
     "long": (long_captures, ["48 minutes", "480 minutes"]),
 }

@@ -72,11 +72,12 @@ static void test_a_pointer_finds_its_block(void **state)
     for (uint32_t i = 0; i < TRIALS; i++) {
         struct live_block block = blocks.all.items[i];
         uint64_t last = block.start + block.bytes - (block.bytes > 0);
-        assert_int_equal(blocks_find(&blocks, block.start - 1), NO_BLOCK);
-        assert_int_equal(blocks_find(&blocks, block.start), i);
-        assert_int_equal(blocks_find(&blocks, block.start + block.bytes / 2), i);
-        assert_int_equal(blocks_find(&blocks, last), i);
-        assert_int_equal(blocks_find(&blocks, last + 1), NO_BLOCK);
+        uint64_t addresses[] = {block.start - 1, block.start, block.start + block.bytes / 2, last,
+                                last + 1};
+        uint32_t expected[] = {NO_BLOCK, i, i, i, NO_BLOCK}, found[COUNT_OF(addresses)];
+        blocks_find(&blocks, addresses, COUNT_OF(addresses), found);
+        assert_memory_equal(found, expected, sizeof found);
+        assert_true(blocks_may_hold(&blocks, block.start) && blocks_may_hold(&blocks, last));
     }
     blocks_free(&blocks);
 }

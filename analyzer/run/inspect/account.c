@@ -7,9 +7,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* An older kernel takes about a millisecond to say that a GiB is empty. */
-#define MOST_EMPTY_BYTES (UINT64_C(8) << 30)
-
 /* The pages of one region. */
 struct census {
     uint64_t of_file, exclusive;
@@ -72,8 +69,8 @@ static bool take_census(struct census *censuses, const region_list *regions,
         struct counter counter = {subject, region, region->use == USE_RECORDER ? NULL : shared,
                                   .census = {0}};
         if (region->is_accessible && region->backing != BACKED_BY_HUGE_PAGES &&
-            !pages_visit(subject, (struct extent){region->start, region->end}, MOST_EMPTY_BYTES,
-                         count_pages, &counter))
+            !pages_visit(subject, (struct extent){region->start, region->end},
+                         PAGES_LONG_EMPTY_BYTES, count_pages, &counter))
             return false;
         counter.census.doubtful = region->use == USE_RECORDER ? 0 : counter.census.doubtful;
         censuses[region - regions->items] = counter.census;

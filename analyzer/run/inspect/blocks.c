@@ -55,7 +55,8 @@ static bool read_branch(struct leaf_reader *reader, const struct subject *subjec
         reader->leaf = leaves[i];
         reader->covered = covered + (i << HL_SPARSE_LEAF_BITS);
         struct extent leaf = {leaves[i], leaves[i] + leaf_bytes(reader->granule_bits)};
-        read = !leaves[i] || pages_read_written(subject, leaf, false, take_words, reader);
+        read =
+            !leaves[i] || pages_read_written(subject, leaf, false, UINT64_MAX, take_words, reader);
     }
     return read;
 }
@@ -152,15 +153,17 @@ static int compare_address(const void *address, const void *item)
            (*(const uint64_t *)address < cluster->start);
 }
 
-uint32_t blocks_search(const struct blocks *blocks, uint64_t address)
+static const uint32_t *slot_of(const struct blocks *blocks, uint64_t address)
 {
     const struct cluster *cluster = bsearch(
         &address, blocks->clusters.items, blocks->clusters.count, sizeof *cluster, compare_address);
-    if (!cluster)
-        return NO_BLOCK;
-    const uint32_t *slot =
-        &blocks->slots
-             .items[cluster->first_slot + ((address - cluster->start) >> cluster->slot_bits)];
+    return cluster ? &blocks->slots.items[cluster->first_slot +
+                                          ((address - cluster->start) >> cluster->slot_bits)]
+                   : NULL;
+}
+
+static uint32_t search_slot(const struct blocks *blocks, const uint32_t *slot, uint64_t address)
+{
     uint32_t low = slot[0];
     for (uint32_t high = slot[1]; low < high;) {
         uint32_t middle = high - (high - low) / 2;
@@ -170,6 +173,19 @@ uint32_t blocks_search(const struct blocks *blocks, uint64_t address)
             high = middle - 1;
     }
     return address < end_of(&blocks->all.items[low]) ? low : NO_BLOCK;
+}
+
+void blocks_find(const struct blocks *blocks, const uint64_t *addresses, size_t count,
+                 uint32_t *found)
+{
+    const uint32_t *slots[BLOCKS_AT_ONCE];
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(slots[i] = slot_of(blocks, addresses[i]));
+    for (size_t i = 0; i < count; i++)
+        if (slots[i])
+            __builtin_prefetch(&blocks->all.items[slots[i][1]]);
+    for (size_t i = 0; i < count; i++)
+        found[i] = slots[i] ? search_slot(blocks, slots[i], addresses[i]) : NO_BLOCK;
 }
 
 void blocks_free(struct blocks *blocks)

@@ -34,12 +34,17 @@ bool blocks_read(struct blocks *blocks, const struct subject *subject);
 void blocks_index(struct blocks *blocks);
 void blocks_free(struct blocks *blocks);
 
-uint32_t blocks_search(const struct blocks *blocks, uint64_t address);
-
-/* The index of the block that an address points into, or NO_BLOCK. An empty one has its start. */
-static inline uint32_t blocks_find(const struct blocks *blocks, uint64_t address)
+/* Whether it is worth a search. */
+static inline bool blocks_may_hold(const struct blocks *blocks, uint64_t address)
 {
-    return address - blocks->lowest < blocks->span ? blocks_search(blocks, address) : NO_BLOCK;
+    return address - blocks->lowest < blocks->span;
 }
+
+enum { BLOCKS_AT_ONCE = 64 };
+
+/* Gives the index of the block that each address points into, or NO_BLOCK. An empty block has its
+ * start. Up to BLOCKS_AT_ONCE are found together, so that their cache misses overlap. */
+void blocks_find(const struct blocks *blocks, const uint64_t *addresses, size_t count,
+                 uint32_t *found);
 
 #endif

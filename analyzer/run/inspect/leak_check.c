@@ -52,6 +52,7 @@ static enum hl_check_outcome halt_and_read(struct check *check, bool at_exit)
     uint32_t flags = check->subject.header->layout.flags;
     if (flags & HL_LAYOUT_SAMPLED)
         return HL_CHECK_SAMPLED;
+    check->subject.is_still = true;
     enum hl_check_outcome outcome = halt_begin(&check->halt, &check->subject, at_exit);
     if (outcome == HL_CHECK_DONE && !read_graph(check))
         return HL_CHECK_ENDED;

@@ -60,6 +60,7 @@ bool pages_visit(const struct subject *subject, struct extent extent, uint64_t m
     uint64_t states[PAGES_AT_ONCE], page_bytes = subject->page_bytes;
     for (uint64_t empty_bytes = 0; extent.start < extent.end && empty_bytes < most_empty_bytes;) {
         size_t count = MIN(howmany(extent.end - extent.start, page_bytes), PAGES_AT_ONCE);
+        subject_give_way(subject);
         if (!read_at(subject->pagemap, states, count * sizeof *states,
                      extent.start / page_bytes * sizeof *states))
             return false;
@@ -122,13 +123,13 @@ static bool read_runs(void *context, uint64_t address, uint64_t *states, size_t 
 }
 
 bool pages_read_written(const struct subject *subject, struct extent extent, bool is_shared,
-                        content_visitor *visit, void *context)
+                        uint64_t most_empty_bytes, content_visitor *visit, void *context)
 {
     extent.start -= extent.start % subject->page_bytes;
     size_t most_bytes = MIN(roundup(extent.end - extent.start, subject->page_bytes), BYTES_AT_ONCE);
     struct content_reader reader = {subject, is_shared, visit, context,
                                     .buffer = xreallocarray(NULL, 1, CARRIED_BYTES + most_bytes)};
-    bool read = pages_visit(subject, extent, UINT64_MAX, read_runs, &reader);
+    bool read = pages_visit(subject, extent, most_empty_bytes, read_runs, &reader);
     free(reader.buffer);
     return read;
 }

@@ -11,6 +11,9 @@
 #define PAGE_OF_FILE (UINT64_C(1) << 61) /* or of shared memory */
 #define PAGE_EXCLUSIVE (UINT64_C(1) << 56)
 
+/* An older kernel takes about a millisecond to say that a GiB is empty. */
+#define PAGES_LONG_EMPTY_BYTES (UINT64_C(8) << 30)
+
 /* Gets the states of `count` pages from `address` on. Returns whether to go on. */
 typedef bool page_visitor(void *context, uint64_t address, uint64_t *states, size_t count);
 
@@ -29,6 +32,6 @@ typedef void content_visitor(void *context, uint64_t address, const uint8_t *byt
 
 /* Reads the pages that the process may have written to, in order. */
 bool pages_read_written(const struct subject *subject, struct extent extent, bool is_shared,
-                        content_visitor *visit, void *context);
+                        uint64_t most_empty_bytes, content_visitor *visit, void *context);
 
 #endif

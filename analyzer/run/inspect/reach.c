@@ -39,9 +39,11 @@ static void flood(const struct block_graph *graph, uint32_t *leaders, uint32_t s
     if (leaders[start] != UNSEEN)
         return;
     leaders[start] = leader;
+    pending->count = 0;
     vec_push(pending, start);
-    while (pending->count) {
-        size_t block = pending->items[--pending->count];
+    /* Breadth first, so that the cache misses of many blocks overlap. */
+    for (size_t next = 0; next < pending->count; next++) {
+        size_t block = pending->items[next];
         for (size_t edge = first_edge(graph, block); edge < first_edge(graph, block + 1); edge++) {
             uint32_t to = graph->edges.items[edge];
             if (leaders[to] == UNSEEN) {

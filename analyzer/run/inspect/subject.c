@@ -1,5 +1,6 @@
 #include "run/inspect/subject.h"
 
+#include "base/clock.h"
 #include "base/file_io.h"
 
 #include <fcntl.h>
@@ -7,6 +8,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+enum { BUSY_NS = 150000, GIVE_WAY_US = 100 };
 
 static int open_part(const struct subject *subject, const char *name)
 {
@@ -71,8 +74,18 @@ void subject_close(struct subject *subject)
     close_if_open(subject->pagemap);
 }
 
+void subject_give_way(const struct subject *subject)
+{
+    static __thread uint64_t busy_since_ns;
+    if (subject->is_still || clock_monotonic_ns() - busy_since_ns < BUSY_NS)
+        return;
+    usleep(GIVE_WAY_US);
+    busy_since_ns = clock_monotonic_ns();
+}
+
 bool subject_read(const struct subject *subject, uint64_t address, void *out, size_t bytes)
 {
+    subject_give_way(subject);
     return read_at(subject->memory, out, bytes, address);
 }
 

@@ -9,6 +9,7 @@ struct subject {
     struct process_place place;
     int memory, pagemap;
     uint64_t page_bytes;
+    bool is_still; /* stopped or exiting, so it is best looked at quickly; the caller sets this */
 };
 
 /* From `start` up to `end`. */
@@ -20,6 +21,9 @@ struct extent {
 enum hl_check_outcome subject_open(struct subject *subject, int folder, struct image_name *image);
 void subject_close(struct subject *subject);
 
+/* Before each read of a process that runs. The kernel lets a busy reader overtake the process's
+ * mmap for milliseconds on end, so this sleeps now and then. */
+void subject_give_way(const struct subject *subject);
 /* It makes pages resident, so ask first where that would show. */
 bool subject_read(const struct subject *subject, uint64_t address, void *out, size_t bytes);
 /* A size in its status, such as "\nVmRSS:", as of `place`. */

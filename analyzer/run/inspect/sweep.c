@@ -15,6 +15,13 @@ struct sweep {
     const struct roots *roots;
     const struct region *region;
     bool uses_slack;
+    /* Words that may be pointers, until there are enough to look up. */
+    size_t pending;
+    uint64_t addresses[BLOCKS_AT_ONCE];
+    struct origin {
+        uint32_t block; /* or NO_BLOCK for a root */
+        bool is_aligned;
+    } origins[BLOCKS_AT_ONCE];
     size_t next_block, next_root; /* the first that may end after what has been swept */
 };
 
@@ -26,29 +33,43 @@ static bool is_next_header(const struct live_block *block, uint64_t address)
            address + WORD_BYTES >= block->start + block->bytes;
 }
 
-static void note_pointer(struct sweep *sweep, uint32_t from, uint32_t to, uint64_t address)
+static bool is_pointer(const struct sweep *sweep, struct origin origin, uint64_t address,
+                       const struct live_block *block)
 {
-    const struct region *region = sweep->region;
-    if (from != NO_BLOCK)
-        block_graph_add(sweep->graph, from, to);
-    else if (!region || !region->is_of_libc ||
-             !is_next_header(&sweep->blocks->all.items[to], address))
-        sweep->graph->is_rooted[to] = true;
+    /* Packed structs have pointers anywhere, but small numbers read at a slant look like low ones.
+     */
+    if (!origin.is_aligned && !(address >> 32) && address != block->start)
+        return false;
+    return origin.block != NO_BLOCK || !sweep->region || !sweep->region->is_of_libc ||
+           !is_next_header(block, address);
 }
 
-static void take_word(struct sweep *sweep, uint32_t from, uint64_t word)
+static void look_up_pending(struct sweep *sweep)
 {
-    uint32_t to = blocks_find(sweep->blocks, word & ADDRESS_MASK);
-    if (to != NO_BLOCK)
-        note_pointer(sweep, from, to, word & ADDRESS_MASK);
+    uint32_t found[BLOCKS_AT_ONCE];
+    blocks_find(sweep->blocks, sweep->addresses, sweep->pending, found);
+    for (size_t i = 0; i < sweep->pending; i++) {
+        struct origin origin = sweep->origins[i];
+        if (found[i] == NO_BLOCK ||
+            !is_pointer(sweep, origin, sweep->addresses[i], &sweep->blocks->all.items[found[i]]))
+            continue;
+        if (origin.block == NO_BLOCK)
+            sweep->graph->is_rooted[found[i]] = true;
+        else
+            block_graph_add(sweep->graph, origin.block, found[i]);
+    }
+    sweep->pending = 0;
 }
 
-/* As in a packed struct. Small numbers read at a slant look like low addresses. */
-static void take_unaligned_word(struct sweep *sweep, uint32_t from, uint64_t word)
+static inline void take_word(struct sweep *sweep, struct origin origin, uint64_t word)
 {
-    uint32_t to = blocks_search(sweep->blocks, word);
-    if (to != NO_BLOCK && (word >> 32 || word == sweep->blocks->all.items[to].start))
-        note_pointer(sweep, from, to, word);
+    word &= origin.is_aligned ? ADDRESS_MASK : UINT64_MAX;
+    if (!blocks_may_hold(sweep->blocks, word))
+        return;
+    sweep->addresses[sweep->pending] = word;
+    sweep->origins[sweep->pending++] = origin;
+    if (sweep->pending == BLOCKS_AT_ONCE)
+        look_up_pending(sweep);
 }
 
 /* Some bytes of the subject's, from content_visitor. */
@@ -63,14 +84,10 @@ static void take_words(struct sweep *sweep, uint32_t from, struct extent extent,
 {
     uint64_t first = MAX(extent.start, content->start - WORD_BYTES + 1);
     uint64_t end = MIN(extent.end, content->end), word = 0;
-    uint64_t lowest = sweep->blocks->lowest, span = sweep->blocks->span;
     const uint8_t *bytes = content->bytes + (int64_t)(first - content->start);
     for (uint64_t at = first; at + WORD_BYTES <= end; at++, bytes++) {
         memcpy(&word, bytes, sizeof word);
-        if (at % WORD_BYTES == 0)
-            take_word(sweep, from, word);
-        else if (word - lowest < span)
-            take_unaligned_word(sweep, from, word);
+        take_word(sweep, (struct origin){from, at % WORD_BYTES == 0}, word);
     }
 }
 
@@ -122,16 +139,19 @@ bool sweep_memory(struct block_graph *graph, const struct subject *subject,
     struct sweep sweep = {graph, blocks, roots,
                           .uses_slack = subject->header->layout.flags & HL_LAYOUT_USES_SLACK};
     vec_each (word, &roots->words)
-        take_word(&sweep, NO_BLOCK, *word);
+        take_word(&sweep, (struct origin){NO_BLOCK, true}, *word);
     vec_each (region, regions) {
+        look_up_pending(&sweep);
         sweep.region = region;
         bool is_shared = region->is_shared &&
                          (region->is_writable || region->backing == BACKED_BY_SHARED_MEMORY);
         if (region->use != USE_RECORDER &&
             !pages_read_written(subject, (struct extent){region->start, region->end}, is_shared,
+                                region->is_accessible ? UINT64_MAX : PAGES_LONG_EMPTY_BYTES,
                                 take_content, &sweep))
             return false;
     }
+    look_up_pending(&sweep);
     /* Memory that cannot be read is passed over, and none of a process that has died can be. */
     uint64_t word = 0;
     return subject_read(subject, subject->header->layout.live_bytes, &word, sizeof word);

@@ -1,5 +1,6 @@
 /* A login that fails returns early and leaks its session: 100 of 1,000, 4 KiB each.
- * `heaplock report --by leaked_bytes` names session_open, and `heaplock site` its caller. */
+ * Record it with --leak-check: `heaplock report` names session_open, and `heaplock site` its
+ * caller. */
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>

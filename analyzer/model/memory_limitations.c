@@ -20,7 +20,8 @@ static const char *why_unsearched(const struct process *process)
     if (process->ending != PROCESS_EXITED)
         return "it did not exit by itself; use `heaplock ctl leak-check` before it is killed";
     return process->sight & HL_SEES_LOST_BLOCKS
-               ? "`record` was not there, and the process could not start `heaplock` itself"
+               ? "it left by a raw exit system call, or had no `record` and could not start "
+                 "`heaplock`; use `heaplock ctl leak-check` while it runs"
                : "it was recorded without --leak-check";
 }
 

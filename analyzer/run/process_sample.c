@@ -4,6 +4,14 @@
 
 #include <sys/param.h>
 
+/* A leak check is none. */
+static bool is_debugger(uint64_t tracer)
+{
+    char name[32];
+    return tracer && !(proc_read(name, sizeof name, "/proc/%u/comm", (uint32_t)tracer) &&
+                       strcmp(name, "heaplock\n") == 0);
+}
+
 bool process_sample(struct image_name *image, const struct hl_live_header *header,
                     struct sample_record *sample)
 {
@@ -28,7 +36,7 @@ bool process_sample(struct image_name *image, const struct hl_live_header *heade
         .cpu_ns = clock_read_ns(cpu_clock),
         .rss_bytes = rss_bytes - own_bytes,
         .threads = (uint32_t)threads,
-        .flags = tracer ? HL_SAMPLE_DEBUGGED : 0,
+        .flags = is_debugger(tracer) ? HL_SAMPLE_DEBUGGED : 0,
         .peak = {peak_kib * 1024, own_bytes},
     };
     return sample->cpu_ns != 0;

@@ -13,16 +13,16 @@
 #include <unistd.h>
 
 enum {
-    REST_PER_WORK = 50,
+    REST_PER_WORK = 100,
     NEW_HIGH_PCT = 2, /* such a rise is split at once, so that the parts are of the peak */
     CHANGE_PER_MILLE = 5,
 };
 
 #define QUICK_LOOK_NS (10 * MILLISECOND_NS)
 #define SLOW_LOOK_NS (100 * MILLISECOND_NS)
-#define FIRST_CREDIT_NS (150 * MILLISECOND_NS)
+#define FIRST_CREDIT_NS (300 * MILLISECOND_NS)
 #define WRITE_EVERY_NS (SECOND_NS / 2)
-#define STALE_NS (2 * SECOND_NS) /* parts, and what is shared, may change while RSS does not */
+#define STALE_NS (4 * SECOND_NS) /* parts, and what is shared, may change while RSS does not */
 
 struct watched {
     struct image_name name;

@@ -1,5 +1,5 @@
 /* A thread of `record` that splits its processes' RSS into parts as that changes, and attends to
- * those that are about to exit. It takes a small, fixed share of one CPU. */
+ * those that are about to exit. Apart from those, it takes at most 1% of one CPU. */
 #ifndef RUN_WATCHER_H
 #define RUN_WATCHER_H
 

@@ -75,24 +75,25 @@ void inspection_add_flag(uint32_t flag)
 }
 
 /* With other threads running, opening a file could change the descriptor numbers they get. */
-static void measure_peak(void *unused)
+static uint64_t measure_peak_bytes(void)
 {
-    (void)unused;
-    peak_bytes = peak_since_fork_bytes();
-    peak_bytes = peak_bytes > inherited_peak_bytes ? peak_bytes : 0;
-    if (!peak_bytes && __libc_single_threaded) {
-        char status[4 * KIB];
-        text_read_file("/proc/self/status", status, sizeof status);
-        const char *line = strstr(status, "\nVmHWM:");
-        peak_bytes = line ? strtoull(line + strlen("\nVmHWM:"), NULL, 10) * KIB : 0;
-    }
-    own_bytes = peak_bytes ? own_mappings_resident_bytes() : 0;
+    static char status[2 * KIB];
+    uint64_t bytes = peak_since_fork_bytes();
+    if (bytes > inherited_peak_bytes)
+        return bytes;
+    const char *line =
+        __libc_single_threaded && text_read_file("/proc/self/status", status, sizeof status)
+            ? strstr(status, "\nVmHWM:")
+            : NULL;
+    return line ? strtoull(line + strlen("\nVmHWM:"), NULL, 10) * KIB : 0;
 }
 
 void inspection_write_peak(void)
 {
-    if (side_stack_run(measure_peak, NULL) && peak_bytes)
-        stream_put(HL_RECORD_PEAK_RSS, FIELDS(peak_bytes, own_bytes), NULL);
+    if (!(peak_bytes = measure_peak_bytes()))
+        return;
+    own_bytes = own_mappings_resident_bytes();
+    stream_put(HL_RECORD_PEAK_RSS, FIELDS(peak_bytes, own_bytes), NULL);
 }
 
 static bool is_watched(void)

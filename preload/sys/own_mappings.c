@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { PAGES_AT_ONCE = 1024 };
+enum { PAGES_AT_ONCE = 512 };
 
 struct hl_own_table own_mappings;
 static PER_IMAGE int64_t empty_slots;

@@ -6,6 +6,7 @@
 #include "run/inspect/sweep.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 
 struct check {
     struct subject subject;
@@ -107,6 +108,7 @@ bool leak_check(const struct control *control, struct image_name *image, bool at
                                      .flags = at_exit ? HL_CHECK_AT_EXIT : 0}};
     record_list records = {0};
     offer_self_to_oom_killer();
+    prctl(PR_SET_NAME, "heaplock"); /* by which samples tell it from a debugger */
     *result =
         (struct leak_result){.outcome = subject_open(&check.subject, control->folder_fd, image)};
     if (result->outcome == HL_CHECK_DONE)

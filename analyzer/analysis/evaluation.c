@@ -80,6 +80,10 @@ static double add_sites(struct signal *signal, const struct evidence *evidence, 
 {
     const struct profile *profile = evidence->history.profile;
     struct breakdown sites = sum_by_site(signal, evidence, metric);
+    if (!sites.parts.count) {
+        breakdown_free(&sites);
+        return 0;
+    }
     ranking ranked = breakdown_rank(&sites, profile, metric, SIZE_MAX);
     double whole = 0;
     vec_each (site, &ranked)

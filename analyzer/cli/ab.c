@@ -38,6 +38,8 @@ static bool choose_measure(struct experiment *experiment, const char *name, stru
         return error_wrap(error, "--by takes wall, cpu or a metric");
     experiment->key = metric_table[experiment->metric].key;
     experiment->unit = metric_table[experiment->metric].unit;
+    if (metric_table[experiment->metric].unmeasured & IF_UNSEARCHED)
+        setenv("HEAPLOCK_LEAK_CHECK", "1", true);
     return true;
 }
 

@@ -47,7 +47,7 @@ static void count_resident(struct image_ids ids, struct counter_sums *sums)
     }
 }
 
-/* As in LeakSanitizer, what hangs from a suppressed block is left out with it. */
+/* What hangs from a directly lost block is suppressed with it. */
 static void count_lost(struct image_ids ids, struct counter_sums *sums)
 {
     const struct surveyed_image *image = ids.view->image;

@@ -35,6 +35,12 @@ static void describe_search(struct profile *profile, const struct process *proce
                        "%s: lost blocks are as of the leak check at %s, which held it for %s.",
                        name, format_ns((double)(check->time_ns - start_ns)).text,
                        format_ns((double)check->held_ns).text);
+    if (!(check->flags & HL_CHECK_AT_EXIT) && process->ending == PROCESS_EXITED)
+        mark_partial(
+            profile, IF_UNSEARCHED,
+            name_adopt(profile, xasprintf("%s ran on after its leak check, and was not "
+                                          "searched as it exited; use `record --leak-check`",
+                                          name)));
     if (check->flags & HL_CHECK_CAUTIOUS)
         limitation_add(
             profile, "leak_check", false,

@@ -13,6 +13,7 @@ analyzer_sources += files(
   'inspect/roots.c',
   'inspect/subject.c',
   'inspect/sweep.c',
+  'inspect/transfer.c',
   'json.c',
   'process_sample.c',
   'recording.c',

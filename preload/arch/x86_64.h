@@ -6,6 +6,7 @@
 #define ARCH_CACHE_LINE_BYTES 64
 #define ARCH_ADDRESS_BITS 47
 #define ARCH_JUMP_BYTES 16
+#define ARCH_SAVED_REGISTERS 6 /* rbx, rbp, and r12 to r15 */
 #define ARCH_CYCLE_CLOCKSOURCE "tsc"
 #define ARCH_VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 
@@ -70,9 +71,10 @@ static inline const uintptr_t *arch_caller_sp(const uintptr_t *hook_frame)
     return hook_frame + 2;
 }
 
-static inline const uintptr_t *arch_saved_registers(const uintptr_t *hook_frame)
+/* Where they begin, in a frame that saves them all. */
+static inline const uintptr_t *arch_saved_registers(const uintptr_t *caller_sp)
 {
-    return hook_frame - 5; /* rbx, and r12 to r15 */
+    return caller_sp - 1 - ARCH_SAVED_REGISTERS;
 }
 
 static inline const uintptr_t *arch_return_slot(const uintptr_t *caller_sp)

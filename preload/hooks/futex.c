@@ -2,6 +2,7 @@
  * read here, since a bad address has to fail with EFAULT. */
 #include "hooks/blocking.h"
 #include "hooks/mmap.h"
+#include "record/inspection.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -45,6 +46,8 @@ HOOK long hook_syscall(ARGUMENTS)
 {
     if (number == SYS_mmap || number == SYS_mremap || number == SYS_munmap)
         return mmap_by_number(PASSED_ON);
+    if (number == SYS_seccomp)
+        inspection_note(HL_LAYOUT_SANDBOXED);
     switch (number == SYS_futex ? (int)operation & FUTEX_CMD_MASK : -1) {
     case FUTEX_WAIT:
     case FUTEX_WAIT_BITSET:

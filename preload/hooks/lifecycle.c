@@ -2,6 +2,7 @@
 #include "hooks/hook.h"
 #include "hooks/inherit.h"
 #include "record/image.h"
+#include "record/inspection.h"
 #include "stream/stream.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
@@ -62,6 +63,13 @@ HOOK void hook__exit(int status)
     END_BY_EXIT(status);
     real_exit(status);
     __builtin_unreachable();
+}
+
+HOOK int hook_prctl(int option, long a, long b, long c, long d)
+{
+    if (option == PR_SET_SECCOMP)
+        inspection_note(HL_LAYOUT_SANDBOXED);
+    return REAL(prctl)(option, a, b, c, d);
 }
 
 /* The older one also runs thread-local destructors. */
@@ -160,5 +168,6 @@ EXPORT(setreuid);
 EXPORT(setresuid);
 EXPORT(chroot);
 EXPORT(setns);
+EXPORT_AS(hook_prctl, prctl);
 EXPORT_AS(hook__exit, _Exit);
 EXPORT_VERSIONS(quick_exit);

@@ -7,10 +7,12 @@
 #include "sys/clock.h"
 #include "sys/kernel.h"
 #include "sys/loaded.h"
+#include "sys/lookup.h"
 #include "sys/options.h"
 #include "sys/own_mappings.h"
 #include "sys/side_stack.h"
 #include "sys/text.h"
+#include "unwind/frames.h"
 
 #include <linux/futex.h>
 #include <stdlib.h>
@@ -90,7 +92,7 @@ static uint64_t measure_peak_bytes(void)
 
 void inspection_write_peak(void)
 {
-    if (!(peak_bytes = measure_peak_bytes()))
+    if (LOAD(inspection_flags) & HL_LAYOUT_SANDBOXED || !(peak_bytes = measure_peak_bytes()))
         return;
     own_bytes = own_mappings_resident_bytes();
     stream_put(HL_RECORD_PEAK_RSS, FIELDS(peak_bytes, own_bytes), NULL);
@@ -144,6 +146,25 @@ static bool is_worth_a_wait(void)
     return live_header->serial == 0 || peak_bytes > own_bytes + WORTH_A_WAIT_BYTES;
 }
 
+/* glibc's function that runs the exit handlers leaves most of its frame unwritten, just where the
+ * locals of main and its callees were. Only the registers that it saved are live. */
+static const uintptr_t *live_frames(hook_frame frame)
+{
+    const uintptr_t *sp = arch_caller_sp(frame);
+    uintptr_t caller = *arch_return_slot(sp);
+    struct loaded_module libc;
+    struct thread *thread = NULL;
+    if (!options.leak_check || !loaded_find(lookup_in_libc("exit"), &libc) || caller < libc.start ||
+        caller >= libc.end || !(thread = thread_enter(frame)))
+        return sp;
+    uint64_t rule = frames_rule(caller - 1);
+    thread_leave(thread);
+    if (rule_kind(rule) != RULE_FROM_SP && rule_kind(rule) != RULE_FROM_BP)
+        return sp;
+    const uintptr_t *origin = rule_kind(rule) == RULE_FROM_SP ? sp : (const uintptr_t *)*frame;
+    return arch_saved_registers(origin + rule_offset(rule));
+}
+
 void inspection_await(hook_frame frame)
 {
     if (recording_has_failed() || !(options.leak_check || (is_watched() && is_worth_a_wait())))
@@ -152,11 +173,16 @@ void inspection_await(hook_frame frame)
     if (!COMPARE_AND_SET(layout->exiting_tid, 0, (uint32_t)SYSCALL(gettid)))
         return;
     uint64_t mask = signals_block();
-    layout->exiting_stack = (uintptr_t)arch_saved_registers(frame);
+    layout->exiting_stack = (uintptr_t)live_frames(frame);
+    uintptr_t registers[HL_SAVED_REGISTERS] = {0};
+    memcpy(registers, arch_saved_registers(arch_caller_sp(frame)),
+           ARCH_SAVED_REGISTERS * sizeof *registers);
+    layout->exiting_registers = (uintptr_t)registers;
     layout->exiting_thread_pointer = (uintptr_t)__builtin_thread_pointer();
     if (!options.leak_check)
         ask_record(PATIENCE_MS * MILLISECOND_NS + peak_bytes / PAGE_BYTES * PATIENCE_NS_PER_PAGE);
     else if (!is_watched() || !ask_record(CHECK_PATIENCE_MS * MILLISECOND_NS))
         side_stack_run(ask_checker, NULL);
     signals_restore(mask);
+    layout->exiting_registers = 0;
 }

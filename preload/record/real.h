@@ -18,6 +18,7 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <threads.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -64,7 +65,7 @@ void __kmpc_critical(void *place, int thread, void *name),
     X(pthread_rwlock_unlock) X(pthread_cond_clockwait) X(mtx_init) X(mtx_destroy) X(mtx_lock) \
     X(mtx_trylock) X(mtx_timedlock) X(mtx_unlock) X(cnd_wait) X(cnd_timedwait) X(pthread_create) \
     X(pthread_setname_np) X(execve) X(execvpe) X(fexecve) X(execveat) X(system) X(popen) X(_exit) \
-    X(daemon) X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(setns) X(dlopen) X(dlmopen) \
+    X(daemon) X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(setns) X(prctl) X(dlopen) X(dlmopen) \
     X(cnd_signal) X(cnd_broadcast) X(syscall) X(sem_init) X(sem_wait) X(sem_timedwait) \
     X(sem_clockwait) X(sem_trywait) X(sem_post) X(pthread_spin_lock) X(pthread_spin_trylock) \
     X(pthread_spin_unlock) X(pthread_barrier_wait) X(epoll_wait) X(clone) X(pthread_cancel) \

@@ -54,6 +54,47 @@ def test_under_other_allocators(program, tmp_path, library):
     assert set(lost) <= set(HIDING) and lost["lost_payload"] == HIDING["lost_payload"]
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("arguments, blocks", [((), 32), (("cycle",), 2)], ids=str)
+def test_mains_dead_frames_hide_nothing(program, tmp_path, level, arguments, blocks):
+    search(tmp_path / "run.hl", program("memory/returning.cpp", level), *arguments)
+    assert report(tmp_path / "run.hl")["totals"]["lost_allocs"] == blocks
+
+
+@pytest.mark.parametrize("way", ["write", "writev", "sendmsg"])
+def test_a_write_that_the_exit_outlasts_is_whole(program, tmp_path, way):
+    assert search(tmp_path / "run.hl", program("memory/sending.c"), way).stdout == "whole\n"
+    assert report(tmp_path / "run.hl")["totals"]["lost_bytes"] == 0
+
+
+def test_a_running_call_is_not_cut_short(program, tmp_path):
+    capture = tmp_path / "run.hl"
+    with started(HEAPLOCK, "record", "--leak-check", "-o", capture, program("memory/sending.c"),
+                 "getrandom") as target:
+        target.stdout.readline()
+        for _ in range(5):
+            heaplock("ctl", "leak-check", capture)
+        assert target.communicate("")[0] == "" and target.returncode == 0
+
+
+def test_a_budget_does_not_pass_on_a_search_from_before_the_exit(program, tmp_path):
+    capture = tmp_path / "run.hl"
+    with started(HEAPLOCK, "record", "-o", capture, program("features/server.c")) as target:
+        ask(target, "keep 1")
+        if heaplock("ctl", "leak-check", capture, status=None).returncode:
+            pytest.skip("only an ancestor may trace here")
+        check(tmp_path, capture, "1GiB", status=0)
+        target.communicate("")
+    assert "not searched as it exited" in check(tmp_path, capture, "1GiB", status=2).stderr
+
+
+def test_ab_searches_for_the_metric_that_needs_it(program):
+    target = program("memory/returning.cpp")
+    found = heaplock_json("ab", "--by", "lost_allocs", "--runs", 2, "--base", str(target),
+                          "--new", f"{target} cycle")
+    assert (found["base_values"], found["new_values"]) == ([32, 32], [2, 2])
+
+
 def test_frames_below_a_coroutine_are_live(program, tmp_path):
     search(tmp_path / "run.hl", program("memory/hiding.c"), "coroutine", status=3)
     lost = lost_by_site(report(tmp_path / "run.hl"))

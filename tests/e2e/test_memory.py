@@ -81,6 +81,22 @@ def test_an_allocators_mappings_are_the_heap(program, record, tmp_path, allocato
     assert memory["heap_bytes"] > 58 * MIB and memory["other_bytes"] < 11 * MIB
 
 
+def test_alignment_padding_is_not_taken_from_live_blocks(program, record):
+    memory = report(record(program("memory/corners.c"), "aligned"))["processes"][0]["memory"]
+    assert memory["live_heap_bytes"] / MIB == pytest.approx(40, abs=0.1)
+
+
+def test_an_inaccessible_mapping_can_be_resident(program, record):
+    found = report(record(program("memory/corners.c"), "closed"))
+    assert found["by"]["site_closed"]["mapped_resident_bytes"] == 40 * MIB
+
+
+@pytest.mark.parametrize("bare", [False, True])
+@pytest.mark.parametrize("way", ["prctl", "seccomp"])
+def test_a_sandboxed_program_survives_its_exit(program, record, way, bare):
+    assert report(record(program("memory/corners.c"), way, bare=bare))["complete"]
+
+
 def test_a_tree_counts_shared_pages_once(program, tmp_path):
     capture = tmp_path / "run.hl"
     with started(HEAPLOCK, "record", "-o", capture, program("memory/parts.c"), 3,

@@ -7,6 +7,9 @@
 #include <math.h>
 #include <sys/param.h>
 
+/* Inaccessible mappings are mostly reservations, but some were used before they were closed. */
+enum { CLOSED_EMPTY_BYTES = 16 << 20 };
+
 /* The pages of one region. */
 struct census {
     uint64_t of_file, exclusive;
@@ -68,9 +71,11 @@ static bool take_census(struct census *censuses, const region_list *regions,
     vec_each (region, regions) {
         struct counter counter = {subject, region, region->use == USE_RECORDER ? NULL : shared,
                                   .census = {0}};
-        if (region->is_accessible && region->backing != BACKED_BY_HUGE_PAGES &&
+        if ((region->is_accessible || region->use == USE_MAPPING) &&
+            region->backing != BACKED_BY_HUGE_PAGES &&
             !pages_visit(subject, (struct extent){region->start, region->end},
-                         PAGES_LONG_EMPTY_BYTES, count_pages, &counter))
+                         region->is_accessible ? PAGES_LONG_EMPTY_BYTES : CLOSED_EMPTY_BYTES,
+                         count_pages, &counter))
             return false;
         counter.census.doubtful = region->use == USE_RECORDER ? 0 : counter.census.doubtful;
         censuses[region - regions->items] = counter.census;
@@ -119,7 +124,7 @@ static void add_region(struct sums *sums, struct account_history *history,
     bool is_file = region->backing == BACKED_BY_FILE && region->use != USE_HEAP;
     sums->parts[is_file ? HL_MEMORY_FILES : parts[region->use]] += file_bytes;
     sums->parts[parts[region->use]] += anonymous_bytes;
-    if (region->use == USE_LARGE_BLOCK)
+    if (region->use == USE_LARGE_BLOCK && !region->is_padded)
         sums->untouched += size - bytes;
     if (region->use == USE_MAPPING && region->backing != BACKED_BY_FILE)
         sums->mapped += size;

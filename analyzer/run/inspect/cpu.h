@@ -38,6 +38,21 @@ static inline unsigned long long *cpu_call_result(struct user_regs_struct *regis
     return &registers->rax;
 }
 
+static inline unsigned long long *cpu_call_argument(struct user_regs_struct *registers, int index)
+{
+    unsigned long long *const all[] = {&registers->rdi, &registers->rsi, &registers->rdx,
+                                       &registers->r10, &registers->r8,  &registers->r9};
+    return all[index];
+}
+
+/* Sends a thread that is leaving a system call back to make another. */
+static inline void cpu_call_again(struct user_regs_struct *registers, long number)
+{
+    registers->rip -= 2;
+    registers->rax = (unsigned long long)number;
+    registers->orig_rax = ~0ULL;
+}
+
 /* glibc's descriptor of a thread points to itself twice. */
 static inline bool cpu_is_descriptor(const uint64_t *words, uint64_t address)
 {

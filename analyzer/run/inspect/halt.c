@@ -2,12 +2,11 @@
 
 #include "base/clock.h"
 #include "base/id_map.h"
-#include "run/inspect/cpu.h"
+#include "run/inspect/transfer.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -33,27 +32,6 @@ static bool wait_more(uint64_t deadline_ns)
     return clock_monotonic_ns() < deadline_ns;
 }
 
-/* A stop would make such a call return with part of its work done. */
-static bool is_in_transfer(const struct subject *subject, const struct thread_place *thread)
-{
-    static const long sending[] = {SYS_write,   SYS_writev,   SYS_sendto,
-                                   SYS_sendmsg, SYS_sendmmsg, SYS_sendfile,
-                                   SYS_splice,  SYS_vmsplice, SYS_pwritev2};
-    char line[256], *at = line;
-    proc_read(line, sizeof line, "/proc/%u/task/%u/syscall", subject->place.entry, thread->entry);
-    long number = strtol(line, &at, 10);
-    if (at == line)
-        return false; /* it is running */
-    uint64_t arguments[4];
-    for (size_t i = 0; i < COUNT_OF(arguments); i++)
-        arguments[i] = strtoull(at, &at, 16);
-    for (size_t i = 0; i < COUNT_OF(sending); i++)
-        if (number == sending[i])
-            return true;
-    return (number == SYS_recvfrom && arguments[3] & MSG_WAITALL) ||
-           (number == SYS_recvmsg && arguments[2] & MSG_WAITALL);
-}
-
 static bool read_registers(pid_t pid, long set, void *out, size_t *bytes)
 {
     struct iovec room = {out, *bytes};
@@ -63,7 +41,8 @@ static bool read_registers(pid_t pid, long set, void *out, size_t *bytes)
 }
 
 /* Calls such as epoll_wait fail with EINTR after any stop. They are made to start again. */
-static void take_registers(struct halted_thread *thread)
+static void take_registers(struct halted_thread *thread, const struct subject *subject,
+                           bool is_our_stop)
 {
     struct user_regs_struct general;
     size_t bytes = sizeof general, vector_bytes = CPU_VECTOR_BYTES;
@@ -74,6 +53,7 @@ static void take_registers(struct halted_thread *thread)
         *cpu_call_result(&general) = (unsigned long long)RESTART_UNLESS_HANDLED;
         ptrace(PTRACE_SETREGSET, thread->pid, (long)NT_PRSTATUS, &(struct iovec){&general, bytes});
     }
+    thread->cut = is_our_stop ? transfer_find_cut(subject, thread->pid, &general) : NULL;
     thread->live_stack = cpu_stack_pointer(&general) - CPU_RED_ZONE_BYTES;
     thread->thread_pointer = cpu_thread_pointer(&general);
     vec_extend_to(&thread->registers, (sizeof general + vector_bytes) / sizeof(uint64_t));
@@ -99,7 +79,7 @@ static enum hl_check_outcome stop_thread(struct halt *halt, const struct subject
                                          const struct thread_place *place)
 {
     struct halted_thread thread = {.pid = (pid_t)place->pid};
-    if (ptrace(PTRACE_SEIZE, thread.pid, NULL, NULL) != 0)
+    if (ptrace(PTRACE_SEIZE, thread.pid, NULL, (long)PTRACE_O_TRACESYSGOOD) != 0)
         return has_ended(subject, place) ? HL_CHECK_DONE : HL_CHECK_FORBIDDEN;
     ptrace(PTRACE_INTERRUPT, thread.pid, NULL, NULL);
     int status = 0;
@@ -110,7 +90,7 @@ static enum hl_check_outcome stop_thread(struct halt *halt, const struct subject
     if (!WIFSTOPPED(status))
         return HL_CHECK_DONE;
     thread.signal = status >> 16 ? 0 : WSTOPSIG(status);
-    take_registers(&thread);
+    take_registers(&thread, subject, !thread.signal && WSTOPSIG(status) == SIGTRAP);
     vec_push(&halt->threads, thread);
     return HL_CHECK_DONE;
 }
@@ -129,7 +109,7 @@ static enum hl_check_outcome stop_all(struct halt *halt, const struct subject *s
                 (at_exit && thread->own_pid == subject->header->layout.exiting_tid))
                 continue;
             id_map_intern(&seen, thread->pid, 1);
-            outcome = !at_exit && is_in_transfer(subject, thread)
+            outcome = !at_exit && transfer_is_blocked(subject, thread)
                           ? HL_CHECK_BUSY
                           : stop_thread(halt, subject, thread);
         }
@@ -139,23 +119,79 @@ static enum hl_check_outcome stop_all(struct halt *halt, const struct subject *s
     return outcome;
 }
 
+/* Ending between a stop and its repair would leave the program a wrong result. */
+static sigset_t block_signals(void)
+{
+    sigset_t all, old_mask;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &old_mask);
+    return old_mask;
+}
+
+static void let_go(struct halted_thread *thread)
+{
+    if (thread->pid && ptrace(PTRACE_DETACH, thread->pid, NULL, (long)thread->signal) != 0)
+        waitpid(thread->pid, NULL, WNOHANG | __WALL); /* it was killed meanwhile */
+    vec_free(&thread->registers);
+    free(thread->cut);
+    thread->cut = NULL;
+}
+
+static bool is_asked_to_end(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+}
+
+/* All at once, since one may be waiting for another. */
+static void finish_transfers(struct halt *halt, size_t count)
+{
+    for (bool gave_up = false; count; usleep(POLL_US)) {
+        bool gives_up = !gave_up && is_asked_to_end();
+        gave_up |= gives_up;
+        vec_each (thread, &halt->threads) {
+            if (thread->cut && gives_up)
+                ptrace(PTRACE_INTERRUPT, thread->pid, NULL, NULL);
+            if (thread->cut && transfer_has_ended(thread->cut, &thread->signal)) {
+                let_go(thread);
+                count--;
+            }
+        }
+    }
+}
+
 void halt_end(struct halt *halt)
 {
+    sigset_t old_mask = block_signals();
+    size_t cut_count = 0;
     vec_each (thread, &halt->threads) {
-        if (thread->pid && ptrace(PTRACE_DETACH, thread->pid, NULL, (long)thread->signal) != 0)
-            waitpid(thread->pid, NULL, WNOHANG | __WALL); /* it was killed meanwhile */
-        vec_free(&thread->registers);
+        cut_count += thread->cut != NULL;
+        if (thread->cut)
+            transfer_resume(thread->cut);
+        else
+            let_go(thread);
     }
+    finish_transfers(halt, cut_count);
     vec_free(&halt->threads);
+    sigprocmask(SIG_SETMASK, &old_mask, NULL);
+}
+
+static void add_exiting_thread(struct halt *halt, const struct subject *subject)
+{
+    const struct hl_layout *layout = &subject->header->layout;
+    struct halted_thread thread = {.live_stack = layout->exiting_stack,
+                                   .thread_pointer = layout->exiting_thread_pointer};
+    vec_extend_to(&thread.registers, HL_SAVED_REGISTERS);
+    subject_read(subject, layout->exiting_registers, thread.registers.items,
+                 HL_SAVED_REGISTERS * sizeof(uint64_t));
+    vec_push(&halt->threads, thread);
 }
 
 enum hl_check_outcome halt_begin(struct halt *halt, const struct subject *subject, bool at_exit)
 {
-    sigset_t all, old_mask;
-    sigfillset(&all);
+    sigset_t old_mask = block_signals();
     *halt = (struct halt){0};
-    /* Ending between a stop and its repair would leave the program an EINTR. */
-    sigprocmask(SIG_BLOCK, &all, &old_mask);
     enum hl_check_outcome outcome = stop_all(halt, subject, at_exit);
     for (uint64_t deadline_ns = deadline_in(TRANSFER_PATIENCE_MS);
          outcome == HL_CHECK_BUSY && !at_exit && clock_monotonic_ns() < deadline_ns;) {
@@ -164,11 +200,8 @@ enum hl_check_outcome halt_begin(struct halt *halt, const struct subject *subjec
         outcome = stop_all(halt, subject, at_exit);
     }
     sigprocmask(SIG_SETMASK, &old_mask, NULL);
-    const struct hl_layout *layout = &subject->header->layout;
     if (at_exit)
-        vec_push(&halt->threads,
-                 (struct halted_thread){.live_stack = layout->exiting_stack,
-                                        .thread_pointer = layout->exiting_thread_pointer});
+        add_exiting_thread(halt, subject);
     return outcome;
 }
 

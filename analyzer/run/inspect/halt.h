@@ -11,6 +11,7 @@ struct halted_thread {
     int signal;                          /* that it was about to take */
     uint64_t live_stack, thread_pointer; /* the first is the lowest address in use; 0 if it ended */
     VEC(uint64_t) registers;
+    struct transfer *cut; /* null unless the stop cut its system call short */
 };
 
 struct halt {
@@ -23,6 +24,7 @@ enum hl_check_outcome halt_begin(struct halt *halt, const struct subject *subjec
 /* For a process that is exiting. Threads that woke now would do what they never lived to do
  * unprofiled. So they stay stopped until it is gone, unless it seems to need one of them. */
 void halt_await_exit(void);
+/* Returns once the calls that were cut short are done, which may be long after the rest go on. */
 void halt_end(struct halt *halt);
 
 #endif

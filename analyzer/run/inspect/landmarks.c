@@ -20,6 +20,36 @@ struct search {
     struct region found; /* without a use until there is one */
 };
 
+static bool note_resident(void *is_resident, uint64_t address, uint64_t *states, size_t count)
+{
+    (void)address;
+    (void)count;
+    *(bool *)is_resident = states[0] & PAGE_RESIDENT;
+    return false;
+}
+
+static bool is_resident(const struct subject *subject, uint64_t page)
+{
+    bool resident = false;
+    pages_visit(subject, (struct extent){page, page + 1}, UINT64_MAX, note_resident, &resident);
+    return resident;
+}
+
+/* memalign puts a second header before the aligned address: its distance, and the rest's size. */
+static bool has_aligned_chunk(const struct subject *subject, uint64_t start, uint64_t bytes)
+{
+    uint64_t page_bytes = subject->page_bytes, words[2];
+    for (uint64_t alignment = 2 * page_bytes, tried = 0; alignment < bytes; alignment *= 2) {
+        uint64_t block = roundup(start + 1, alignment), lead = block - sizeof words - start;
+        if (block != tried && is_resident(subject, block - page_bytes) &&
+            subject_read(subject, start + lead, words, sizeof words) && words[0] == lead &&
+            words[1] == bytes - lead + CHUNK_IS_MAPPED)
+            return true;
+        tried = block;
+    }
+    return false;
+}
+
 /* An arena starts with its state's address, the arena before it, its size and its writable size. A
  * large block's chunk starts with 0 and its size. */
 static bool try_header(struct search *search, uint64_t address)
@@ -50,21 +80,6 @@ static bool try_pages(void *context, uint64_t address, uint64_t *states, size_t 
             return false;
     }
     return search->tries_left;
-}
-
-static bool note_resident(void *is_resident, uint64_t address, uint64_t *states, size_t count)
-{
-    (void)address;
-    (void)count;
-    *(bool *)is_resident = states[0] & PAGE_RESIDENT;
-    return false;
-}
-
-static bool is_resident(const struct subject *subject, uint64_t page)
-{
-    bool resident = false;
-    pages_visit(subject, (struct extent){page, page + 1}, UINT64_MAX, note_resident, &resident);
-    return resident;
 }
 
 /* The descriptor has the start and the size of the thread's whole mapping side by side. */
@@ -128,6 +143,8 @@ void landmarks_divide(region_list *out, struct region region, const struct subje
         found.start = search.found.start;
         found.end = region.start = search.found.end;
         found.use = search.found.use;
+        found.is_padded = found.use == USE_LARGE_BLOCK &&
+                          has_aligned_chunk(subject, found.start, found.end - found.start);
         vec_push(out, found);
     }
     qsort(out->items + first, out->count - first, sizeof *out->items, compare_regions);

@@ -113,10 +113,10 @@ bool leak_check(const struct control *control, struct image_name *image, bool at
         (struct leak_result){.outcome = subject_open(&check.subject, control->folder_fd, image)};
     if (result->outcome == HL_CHECK_DONE)
         result->outcome = halt_and_read(&check, at_exit);
-    if (!at_exit)
-        halt_end(&check.halt);
     check.record.outcome = result->outcome;
     check.record.held_ns = result->held_ns = clock_monotonic_ns() - check.record.time_ns;
+    if (!at_exit)
+        halt_end(&check.halt);
     vec_push(&records, (struct record){.tag = HL_RECORD_LEAK_CHECK, .leak_check = check.record});
     if (result->outcome == HL_CHECK_DONE)
         append_lost(&records, &check, result);

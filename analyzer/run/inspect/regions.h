@@ -28,6 +28,7 @@ struct region {
     enum region_use use;
     enum region_backing backing;
     bool is_accessible, is_writable, is_shared, is_of_libc;
+    bool is_padded;       /* a large block that is aligned, so its size is unknown */
     uint64_t file;        /* tells it from other files; 0 for none */
     uint64_t file_origin; /* the address that the file's start would have */
     uint64_t owner;       /* of a mapping, as in struct hl_range */

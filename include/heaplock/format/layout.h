@@ -76,10 +76,13 @@ enum hl_layout_flag {
     HL_LAYOUT_HEAP_UNSEEN = 1 << 3,   /* malloc's calls may pass the hooks by */
     HL_LAYOUT_CHECKS_AT_EXIT = 1 << 4,
     HL_LAYOUT_USES_SLACK = 1 << 5, /* it has asked how much room a block really has */
+    HL_LAYOUT_SANDBOXED = 1 << 6,  /* by its own seccomp filter, which a rare call may offend */
 };
 
 /* A process that is about to exit asks to be looked at, and waits on this word as a futex. */
 enum hl_request { HL_REQUEST_NONE, HL_REQUEST_ASKED, HL_REQUEST_TAKEN, HL_REQUEST_DONE };
+
+enum { HL_SAVED_REGISTERS = 12 }; /* the most that a call preserves, on any CPU */
 
 /* Part of the live file's header. */
 struct hl_layout {
@@ -94,7 +97,8 @@ struct hl_layout {
     uint64_t measured_own_bytes; /* written from outside */
 
     uint32_t request, exiting_tid;
-    uint64_t exiting_stack; /* where its saved registers and its callers' frames begin */
+    uint64_t exiting_stack;     /* where its live frames begin */
+    uint64_t exiting_registers; /* where HL_SAVED_REGISTERS words hold them */
     uint64_t exiting_thread_pointer;
 };
 

@@ -11,7 +11,7 @@ static struct node *volatile root;
 int main(int argc, char **argv)
 {
     CHECK(argc == 2);
-    long count = atol(argv[1]);
+    long count = strtol(argv[1], NULL, 10);
     struct node **nodes = calloc((size_t)count, sizeof *nodes);
     for (long i = 0; i < count; i++) {
         long other = random() % (i + 1);

@@ -1,0 +1,165 @@
+#include "run/inspect/transfer.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+enum { CALL_STOP = SIGTRAP | 0x80 /* by PTRACE_O_TRACESYSGOOD */ };
+
+struct transfer {
+    pid_t pid;
+    struct user_regs_struct result; /* what the program gets back */
+    /* The rest is sent a piece at a time, by a call that takes one. */
+    struct user_regs_struct call;
+    long number;
+    int base_argument, count_argument; /* the first is -1 if the kernel keeps the position */
+    bool is_in_call;
+    size_t next, count;
+    struct iovec pieces[IOV_MAX];
+};
+
+bool transfer_is_blocked(const struct subject *subject, const struct thread_place *thread)
+{
+    static const long sending[] = {SYS_write,   SYS_writev,   SYS_sendto,
+                                   SYS_sendmsg, SYS_sendmmsg, SYS_sendfile,
+                                   SYS_splice,  SYS_vmsplice, SYS_pwritev2};
+    char line[256], *at = line;
+    proc_read(line, sizeof line, "/proc/%u/task/%u/syscall", subject->place.entry, thread->entry);
+    long number = strtol(line, &at, 10);
+    if (at == line)
+        return false; /* it is running */
+    uint64_t arguments[4];
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        arguments[i] = strtoull(at, &at, 16);
+    for (size_t i = 0; i < COUNT_OF(sending); i++)
+        if (number == sending[i])
+            return true;
+    return (number == SYS_recvfrom && arguments[3] & MSG_WAITALL) ||
+           (number == SYS_recvmsg && arguments[2] & MSG_WAITALL);
+}
+
+static unsigned long long *argument(struct transfer *transfer, int index)
+{
+    return cpu_call_argument(&transfer->call, index);
+}
+
+static void take_one_piece(struct transfer *transfer, int base_argument, int count_argument)
+{
+    transfer->base_argument = base_argument;
+    transfer->count_argument = count_argument;
+    transfer->pieces[transfer->count++] =
+        (struct iovec){base_argument < 0 ? NULL : (void *)*argument(transfer, base_argument),
+                       *argument(transfer, count_argument)};
+}
+
+static void take_pieces(struct transfer *transfer, const struct subject *subject, long number,
+                        uint64_t address, size_t count)
+{
+    transfer->number = number;
+    transfer->base_argument = 1;
+    transfer->count_argument = 2;
+    if (count <= IOV_MAX &&
+        subject_read(subject, address, transfer->pieces, count * sizeof *transfer->pieces))
+        transfer->count = count;
+}
+
+static void take_call(struct transfer *transfer, const struct subject *subject)
+{
+    struct msghdr message = {0};
+    switch (transfer->number) {
+    case SYS_write:
+    case SYS_sendto:
+        take_one_piece(transfer, 1, 2);
+        break;
+    case SYS_getrandom:
+        take_one_piece(transfer, 0, 1);
+        break;
+    case SYS_sendfile:
+        take_one_piece(transfer, -1, 3);
+        break;
+    case SYS_writev:
+        take_pieces(transfer, subject, SYS_write, *argument(transfer, 1), *argument(transfer, 2));
+        break;
+    case SYS_sendmsg:
+        subject_read(subject, *argument(transfer, 1), &message, sizeof message);
+        take_pieces(transfer, subject, SYS_sendto, (uintptr_t)message.msg_iov, message.msg_iovlen);
+        *argument(transfer, 3) = *argument(transfer, 2);
+        *argument(transfer, 4) = *argument(transfer, 5) = 0;
+        break;
+    default:
+        break;
+    }
+}
+
+/* Returns whether any is left. */
+static bool advance(struct transfer *transfer, size_t bytes)
+{
+    while (transfer->next < transfer->count && bytes >= transfer->pieces[transfer->next].iov_len)
+        bytes -= transfer->pieces[transfer->next++].iov_len;
+    if (transfer->next == transfer->count)
+        return false;
+    struct iovec *piece = &transfer->pieces[transfer->next];
+    *piece = (struct iovec){(void *)((uintptr_t)piece->iov_base + bytes), piece->iov_len - bytes};
+    return true;
+}
+
+struct transfer *transfer_find_cut(const struct subject *subject, pid_t pid,
+                                   const struct user_regs_struct *registers)
+{
+    struct transfer transfer = {pid, *registers, *registers, .number = cpu_call_number(registers)};
+    long done = (long)*cpu_call_result(&transfer.result);
+    if (done > 0)
+        take_call(&transfer, subject);
+    return advance(&transfer, (size_t)done)
+               ? memcpy(xcalloc(1, sizeof transfer), &transfer, sizeof transfer)
+               : NULL;
+}
+
+static void exchange_registers(enum __ptrace_request request, pid_t pid,
+                               struct user_regs_struct *registers)
+{
+    ptrace(request, pid, (long)NT_PRSTATUS, &(struct iovec){registers, sizeof *registers});
+}
+
+void transfer_resume(struct transfer *transfer)
+{
+    const struct iovec *piece = &transfer->pieces[transfer->next];
+    struct user_regs_struct call = transfer->call;
+    if (transfer->base_argument >= 0)
+        *cpu_call_argument(&call, transfer->base_argument) = (uintptr_t)piece->iov_base;
+    *cpu_call_argument(&call, transfer->count_argument) = piece->iov_len;
+    cpu_call_again(&call, transfer->number);
+    exchange_registers(PTRACE_SETREGSET, transfer->pid, &call);
+    ptrace(PTRACE_SYSCALL, transfer->pid, NULL, NULL);
+}
+
+bool transfer_has_ended(struct transfer *transfer, int *signal)
+{
+    int status = 0;
+    pid_t changed = waitpid(transfer->pid, &status, WNOHANG | __WALL);
+    if (changed <= 0 || !WIFSTOPPED(status))
+        return changed != 0;
+    if (WSTOPSIG(status) != CALL_STOP) {
+        *signal = status >> 16 ? 0 : WSTOPSIG(status);
+    } else if ((transfer->is_in_call = !transfer->is_in_call)) {
+        ptrace(PTRACE_SYSCALL, transfer->pid, NULL, NULL);
+        return false;
+    } else {
+        struct user_regs_struct after = {0};
+        exchange_registers(PTRACE_GETREGSET, transfer->pid, &after);
+        long done = (long)*cpu_call_result(&after);
+        *cpu_call_result(&transfer->result) += done > 0 ? (size_t)done : 0;
+        /* An error or a short count now is one that the whole call would have met. */
+        if (done == (long)transfer->pieces[transfer->next].iov_len &&
+            advance(transfer, (size_t)done)) {
+            transfer_resume(transfer);
+            return false;
+        }
+    }
+    exchange_registers(PTRACE_SETREGSET, transfer->pid, &transfer->result);
+    return true;
+}

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/dwarf_problem.h"
 
 enum { SMALL_NAME_BYTES = 256 << 10, SMALL_DEBUG_INFO_BYTES = 1 << 20 };
 
@@ -22,6 +23,27 @@ static Elf *file_with_dwarf(const struct binary *binary)
     return elf_debug_info_bytes(binary->debug_file.elf) ? binary->debug_file.elf : NULL;
 }
 
+static bool open_mini_table(struct binary *binary)
+{
+    if (binary->debug_file.elf ||
+        !elf_open_mini_debug_info(&binary->debug_file, binary->file.elf) ||
+        !symbol_table_open(&binary->table, binary->debug_file.elf, SHT_SYMTAB))
+        return false;
+    symbol_table_open(&binary->exports, binary->file.elf, SHT_DYNSYM);
+    return true;
+}
+
+/* DWARF with a problem does not count as lines, so that it is read again once it is mended. */
+static void open_dwarf(struct binary *binary, const struct module_record *module, Elf *elf)
+{
+    binary->dwarf = dwarf_index_open(elf);
+    char *problem = dwarf_problem(elf, binary->dwarf, module->path.bytes);
+    if (problem)
+        binary->dwarf_problem = pool_take(binary->pool, problem);
+    else
+        binary->detail = HL_DETAIL_LINES;
+}
+
 struct binary *binary_open(const struct module_record *module, struct string_pool *pool)
 {
     struct binary *binary = xcalloc(1, sizeof *binary);
@@ -30,14 +52,14 @@ struct binary *binary_open(const struct module_record *module, struct string_poo
     if (!file_with_dwarf(binary))
         elf_open_debug_file(&binary->debug_file, module, binary->file.elf);
     if (symbol_table_open(&binary->table, binary->debug_file.elf, SHT_SYMTAB) ||
-        symbol_table_open(&binary->table, binary->file.elf, SHT_SYMTAB))
+        symbol_table_open(&binary->table, binary->file.elf, SHT_SYMTAB) || open_mini_table(binary))
         binary->detail = HL_DETAIL_FUNCTIONS;
     else if (symbol_table_open(&binary->table, binary->file.elf, SHT_DYNSYM) || binary->file.elf)
         binary->detail = HL_DETAIL_EXPORTS;
 
     Elf *described = binary_best_detail(module) == HL_DETAIL_LINES ? file_with_dwarf(binary) : NULL;
-    if (described && (binary->dwarf = dwarf_index_open(described)))
-        binary->detail = HL_DETAIL_LINES;
+    if (described)
+        open_dwarf(binary, module, described);
     elf_release_descriptor(&binary->file);
     elf_release_descriptor(&binary->debug_file);
     return binary;
@@ -49,16 +71,24 @@ void binary_close(struct binary *binary)
         return;
     dwarf_index_close(binary->dwarf);
     symbol_table_close(&binary->table);
+    symbol_table_close(&binary->exports);
     elf_close(&binary->file);
     elf_close(&binary->debug_file);
     free(binary);
+}
+
+static bool find_symbol(struct binary *binary, enum symbol_kind kind, uint64_t address,
+                        struct elf_symbol *symbol)
+{
+    return symbol_table_find(&binary->exports, kind, address, symbol) ||
+           symbol_table_find(&binary->table, kind, address, symbol);
 }
 
 /* Addresses often come in order, and so many to a function. */
 static const char *function_at(struct binary *binary, uint64_t address)
 {
     struct elf_symbol symbol;
-    if (!symbol_table_find(&binary->table, SYMBOL_CODE, address, &symbol))
+    if (!find_symbol(binary, SYMBOL_CODE, address, &symbol))
         return NULL;
     if (symbol.name != binary->last_symbol) {
         binary->last_symbol = symbol.name;
@@ -80,7 +110,7 @@ void binary_code(struct binary *binary, uint64_t address, source_frames *frames)
 struct data_symbol binary_data(struct binary *binary, uint64_t address)
 {
     struct elf_symbol symbol;
-    if (!symbol_table_find(&binary->table, SYMBOL_DATA, address, &symbol))
+    if (!find_symbol(binary, SYMBOL_DATA, address, &symbol))
         return (struct data_symbol){0};
     return (struct data_symbol){.name = pool_take(binary->pool, demangle(symbol.name)),
                                 .offset = address - symbol.start,
@@ -89,10 +119,13 @@ struct data_symbol binary_data(struct binary *binary, uint64_t address)
 
 bool binary_each_function(struct binary *binary, name_visitor *visit, void *context)
 {
-    for (size_t i = 0; i < binary->table.count; i++) {
-        const char *symbol = symbol_table_function(&binary->table, i);
-        if (symbol && !visit(context, pool_take(binary->pool, demangle(symbol))))
-            return false;
+    const struct symbol_table *const tables[] = {&binary->table, &binary->exports};
+    for (size_t which = 0; which < COUNT_OF(tables); which++) {
+        for (size_t i = 0; i < tables[which]->count; i++) {
+            const char *symbol = symbol_table_function(tables[which], i);
+            if (symbol && !visit(context, pool_take(binary->pool, demangle(symbol))))
+                return false;
+        }
     }
     return !binary->dwarf || dwarf_each_function(binary->dwarf, binary->pool, visit, context);
 }

@@ -8,12 +8,13 @@
 
 struct binary {
     enum hl_symbol_detail detail;
-    const char *problem; /* with HL_DETAIL_NONE: why, as a phrase that follows the path */
+    const char *problem;       /* with HL_DETAIL_NONE: why, as a phrase that follows the path */
+    const char *dwarf_problem; /* why some of its DWARF is of no use, and the cure; likewise */
 
     /* Private. */
     struct string_pool *pool;
     struct elf_file file, debug_file;
-    struct symbol_table table;
+    struct symbol_table table, exports; /* the second only where the first leaves them out */
     struct dwarf_index *dwarf;
     const char *last_symbol, *last_name;
 };

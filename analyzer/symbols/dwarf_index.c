@@ -62,6 +62,11 @@ struct dwarf_index *dwarf_index_open(Elf *elf)
     return index;
 }
 
+Dwarf *dwarf_index_handle(const struct dwarf_index *index)
+{
+    return index->dwarf;
+}
+
 static void free_unit(struct unit_entry *entry)
 {
     vec_free(&entry->unit.scopes);

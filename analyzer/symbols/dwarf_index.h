@@ -24,6 +24,7 @@ struct dwarf_unit {
 /* Null if libdw cannot read the file's DWARF. */
 struct dwarf_index *dwarf_index_open(Elf *elf);
 void dwarf_index_close(struct dwarf_index *index);
+Dwarf *dwarf_index_handle(const struct dwarf_index *index);
 
 /* The unit with code at an address, or null. */
 struct dwarf_unit *dwarf_unit_at(struct dwarf_index *index, uint64_t address);

@@ -10,12 +10,17 @@
 struct elf_file {
     Elf *elf; /* null if not open */
     int descriptor;
+    char *image; /* its bytes, if it is in no file */
 };
 
-/* Returns null, or a phrase that says why the binary cannot be used. */
+/* At its path, or anywhere under HEAPLOCK_DEBUG_DIRS. Returns null, or a phrase that says why the
+ * binary cannot be used. */
 const char *elf_open_recorded(struct elf_file *file, const struct module_record *module);
 /* Searches by build ID, then by the binary's debug link. The binary need not be open. */
 bool elf_open_debug_file(struct elf_file *file, const struct module_record *module, Elf *binary);
+/* The symbols that Fedora and RHEL pack into .gnu_debugdata: the functions that are not exported.
+ */
+bool elf_open_mini_debug_info(struct elf_file *file, Elf *binary);
 /* Keeps the file readable. A capture may have more modules than we may have descriptors. */
 void elf_release_descriptor(struct elf_file *file);
 void elf_close(struct elf_file *file);
@@ -23,6 +28,7 @@ void elf_close(struct elf_file *file);
 /* These take a null `elf` too. */
 bool elf_has_build_id(Elf *elf, struct text build_id);
 Elf_Scn *elf_section_of_type(Elf *elf, unsigned type, GElf_Shdr *header);
+Elf_Scn *elf_section_named(Elf *elf, const char *wanted, GElf_Shdr *header);
 /* The size of its .debug_info once inflated; 0 if it has none. */
 uint64_t elf_debug_info_bytes(Elf *elf);
 

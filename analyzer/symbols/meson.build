@@ -1,9 +1,10 @@
-analyzer_deps += [dependency('libdw'), dependency('libelf'), cc.find_library('iberty')]
+analyzer_deps += [dependency('libdw'), dependency('libelf'), dependency('liblzma'), cc.find_library('iberty')]
 analyzer_sources += files(
   'binary.c',
   'demangle.c',
   'dwarf_frames.c',
   'dwarf_index.c',
+  'dwarf_problem.c',
   'elf_file.c',
   'module.c',
   'range_index.c',

@@ -56,17 +56,24 @@ static bool was_a_file(const struct symbol_module *module)
     return strchr(symbol_module_path(module), '/');
 }
 
-static void add_limitation(struct symbols *symbols, struct symbol_module *module,
-                           const char *problem, const char *cure)
+/* One for each module. The phrase follows its path. */
+static void add_note(struct symbols *symbols, struct symbol_module *module, const char *phrase)
 {
     if (module->reported || !was_a_file(module) || symbols->limitations.count > MAX_LIMITATIONS)
         return;
     module->reported = true;
     char *sentence = symbols->limitations.count == MAX_LIMITATIONS
                          ? xstrdup("more binaries lack symbols than are listed here")
-                         : xasprintf("%s %s, so some of its addresses have no name: %s",
-                                     symbol_module_path(module), problem, cure);
+                         : xasprintf("%s %s", symbol_module_path(module), phrase);
     vec_push(&symbols->limitations, pool_take(&symbols->pool, sentence));
+}
+
+static void add_limitation(struct symbols *symbols, struct symbol_module *module,
+                           const char *problem, const char *cure)
+{
+    char *phrase = xasprintf("%s, so some of its addresses have no name: %s", problem, cure);
+    add_note(symbols, module, phrase);
+    free(phrase);
 }
 
 /* Stripped system libraries are the rule, so a note on those would be in every report. */
@@ -75,8 +82,9 @@ static void explain_no_name(struct symbols *symbols, struct symbol_module *modul
 {
     enum hl_symbol_detail detail = module->binary ? module->binary->detail : HL_DETAIL_NONE;
     if (!entry->known)
-        add_limitation(symbols, module, module_binary(symbols, module)->problem,
-                       "put the recorded build back, or record again");
+        add_limitation(
+            symbols, module, module_binary(symbols, module)->problem,
+            "put the recorded build back or in a folder of HEAPLOCK_DEBUG_DIRS, or record again");
     else if (detail < HL_DETAIL_FUNCTIONS && module->stored_detail < HL_DETAIL_FUNCTIONS &&
              !symbol_module_is_system(module))
         add_limitation(symbols, module, "is stripped",
@@ -112,6 +120,8 @@ const struct code_symbol *symbols_code(struct symbols *symbols, struct symbol_mo
         return entry->code;
     if (module)
         entry_resolve(symbols, module, SYMBOL_CODE, entry);
+    if (module && module->binary && module->binary->dwarf_problem)
+        add_note(symbols, module, module->binary->dwarf_problem);
     if (!entry->code) {
         entry->code = xcalloc(1, sizeof *entry->code + sizeof *entry->code->frames);
         entry->code->count = 1;

@@ -21,6 +21,37 @@ struct identity {
 
 static PER_IMAGE struct map modules_by_link_map, modules_by_identity;
 
+/* Null unless the kernel has a name for the file that a module was mapped from, other than `path`.
+ */
+static const char *path_if_elsewhere(const struct link_map *link_map, const char *path)
+{
+    static char mapped[PATH_MAX];
+    struct loaded_module loaded = {0};
+    loaded_find(link_map->l_ld, &loaded);
+    struct program_headers segments = module_program_headers(link_map, loaded.start);
+    long length = -1;
+    /* A link is named by a mapping's exact range, and the kernel may have split or joined some. */
+    for (size_t i = 0; i < segments.count && length <= 0; i++) {
+        const Elf64_Phdr *segment = &segments.headers[i];
+        if (segment->p_type != PT_LOAD)
+            continue;
+        char link_buffer[64];
+        struct text link = TEXT_IN(link_buffer);
+        uintptr_t start = link_map->l_addr + segment->p_vaddr;
+        text_add(&link, "/proc/self/map_files/");
+        text_add_number(&link, page_start(start), 16);
+        text_add(&link, "-");
+        text_add_number(&link, round_up(start + segment->p_filesz, PAGE_BYTES), 16);
+        length = SYSCALL(readlinkat, AT_FDCWD, link_buffer, mapped, sizeof mapped - 1);
+    }
+    mapped[length > 0 ? length : 0] = '\0';
+    struct stat real = {0}, guessed = {0};
+    if (SYSCALL(newfstatat, AT_FDCWD, mapped, &real) != 0)
+        return NULL;
+    SYSCALL(newfstatat, AT_FDCWD, path, &guessed);
+    return real.st_ino == guessed.st_ino && real.st_dev == guessed.st_dev ? NULL : mapped;
+}
+
 const char *module_path(const struct link_map *link_map)
 {
     static char buffer[PATH_MAX];
@@ -42,7 +73,8 @@ const char *module_path(const struct link_map *link_map)
     path.length = length > 0 ? (size_t)length - 1 : 0;
     text_add(&path, length > 0 ? "/" : "");
     text_add(&path, name);
-    return buffer;
+    /* The program may have changed its folder since it loaded the module. */
+    return path_if_elsewhere(link_map, buffer) ?: buffer;
 }
 
 static void find_build_id(const Elf64_Phdr *segment, uintptr_t bias, struct identity *identity)

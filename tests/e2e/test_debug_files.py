@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import heaplock, heaplock_json, record_to, run
+from harness import heaplock, heaplock_json, record_to, report, run
 
 SOURCE = Path(__file__).parent.parent / "programs/answers/inlined.c"
 ALL = {"inner": 10, "outer": 10, "exported": 5}
@@ -33,6 +33,13 @@ def test_a_copy_stands_in_for_a_missing_binary(tmp_path, flags, place):
     names, notes = read(tmp_path)
     assert names == {} and "is missing" in notes and "HEAPLOCK_DEBUG_DIRS" in notes
     assert read(tmp_path, f"/nowhere::{tmp_path}/copies") == (ALL, "")
+
+
+@pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none,-z,noseparate-code",)], ids=str)
+def test_a_relative_path_outlasts_a_change_of_folder(program, tmp_path, flags):
+    run("cp", program("safety/grab.c", "-shared", "-fPIC", *flags), tmp_path / "plugin.so")
+    record_to(tmp_path / "run.hl", program("safety/host.c"), "./plugin.so", "chdir", cwd=tmp_path)
+    assert report(tmp_path / "run.hl")["by"]["site_grab"]["allocs"] == 100
 
 
 def test_another_build_is_not_taken_for_a_copy(tmp_path):

@@ -7,7 +7,7 @@ set -euo pipefail
 build_packages=(
     gcc libc6-dev meson ninja-build pkg-config
     libunwind8 zlib1g-dev uthash-dev libdw-dev libiberty-dev
-    libjansson-dev libinih-dev liblzma-dev
+    libjansson-dev libinih-dev liblzma-dev libdebuginfod-dev
 )
 # Without these only the dashboard is left out.
 build_extras=(libmicrohttpd-dev libjs-dygraphs)
@@ -17,6 +17,7 @@ test_packages=(
     clang-format clang-tidy shellcheck flake8
     sqlite3 redis-server libjemalloc-dev libtcmalloc-minimal4 libmimalloc-dev
     golang-go python3-jsonschema bindfs strace libabsl-dev libglib2.0-dev dwz xz-utils
+    debuginfod
 )
 # Not in every release under these names.
 test_extras=(libclang-rt-dev libomp-dev chromium)

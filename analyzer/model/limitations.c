@@ -304,6 +304,32 @@ static void mark_unmeasured(struct profile *profile, const struct selection *sel
             metric_table[metric].unmeasured & conditions;
 }
 
+/* Stripped system binaries are the rule, so they get a note only where they hide the answer. */
+static void add_unnamed_sites(struct profile *profile)
+{
+    static const enum metric metrics[] = {METRIC_BYTES, METRIC_WAIT_NS};
+    const double top_share = 0.05;
+    const struct function *largest = NULL;
+    double largest_share = top_share;
+    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
+        double total = metric_value(profile, &profile->totals, metrics[i]);
+        vec_each (function, &profile->functions) {
+            if (!function->unnamed || !function->module || !path_is_system(function->module))
+                continue;
+            double share = metric_value(profile, &function->self, metrics[i]) / total;
+            if (share > largest_share) {
+                largest = function;
+                largest_share = share;
+            }
+        }
+    }
+    if (largest)
+        limitation_add(profile, "symbols", false,
+                       "%s is stripped, so top sites in it have no name: install its dbgsym or "
+                       "debuginfo package, or run `heaplock symbols --debuginfod` on the capture.",
+                       largest->module);
+}
+
 void limitations_add_last(struct profile *profile, const struct selection *selection,
                           const struct shortfalls *shortfalls)
 {
@@ -321,6 +347,7 @@ void limitations_add_last(struct profile *profile, const struct selection *selec
                        "estimates. Every wait was timed.",
                        format_bytes((double)profile->sample_bytes).text);
     add_open_waits(profile);
+    add_unnamed_sites(profile);
     add_stack_shortfall(profile, "[frames omitted]", "had over 2,048 frames and lost the middle");
     add_stack_shortfall(profile, "[unknown]",
                         "have a stack that ends early, in code without unwind tables");

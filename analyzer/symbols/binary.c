@@ -4,6 +4,8 @@
 #include "symbols/demangle.h"
 #include "symbols/dwarf_problem.h"
 
+#include <elfutils/libdwelf.h>
+
 enum { SMALL_NAME_BYTES = 256 << 10, SMALL_DEBUG_INFO_BYTES = 1 << 20 };
 
 /* Debuggers pull in glibc's debug package, and inflating its DWARF would cost a short recording
@@ -33,10 +35,37 @@ static bool open_mini_table(struct binary *binary)
     return true;
 }
 
+static void fetch_debug_file(struct binary *binary, const struct module_record *module,
+                             struct debuginfod *servers)
+{
+    struct elf_file fetched = {0};
+    if ((binary->fetch_errno = debuginfod_fetch(servers, module->build_id, &fetched)))
+        return;
+    elf_close(&binary->debug_file);
+    binary->debug_file = fetched;
+}
+
+static void fetch_supplement(struct binary *binary, struct debuginfod *servers)
+{
+    Dwarf *dwarf = dwarf_index_handle(binary->dwarf);
+    const char *name = NULL;
+    const void *build_id = NULL;
+    ssize_t length = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &build_id);
+    if (length <= 0 || dwarf_getalt(dwarf) ||
+        debuginfod_fetch(servers, (struct text){build_id, (size_t)length},
+                         &binary->supplement_file))
+        return;
+    if ((binary->supplement = dwarf_begin_elf(binary->supplement_file.elf, DWARF_C_READ, NULL)))
+        dwarf_setalt(dwarf, binary->supplement);
+}
+
 /* DWARF with a problem does not count as lines, so that it is read again once it is mended. */
-static void open_dwarf(struct binary *binary, const struct module_record *module, Elf *elf)
+static void open_dwarf(struct binary *binary, const struct module_record *module, Elf *elf,
+                       struct debuginfod *servers)
 {
     binary->dwarf = dwarf_index_open(elf);
+    if (binary->dwarf && servers)
+        fetch_supplement(binary, servers);
     char *problem = dwarf_problem(elf, binary->dwarf, module->path.bytes);
     if (problem)
         binary->dwarf_problem = pool_take(binary->pool, problem);
@@ -44,13 +73,16 @@ static void open_dwarf(struct binary *binary, const struct module_record *module
         binary->detail = HL_DETAIL_LINES;
 }
 
-struct binary *binary_open(const struct module_record *module, struct string_pool *pool)
+struct binary *binary_open(const struct module_record *module, struct string_pool *pool,
+                           struct debuginfod *servers)
 {
     struct binary *binary = xcalloc(1, sizeof *binary);
     binary->pool = pool;
     binary->problem = elf_open_recorded(&binary->file, module);
     if (!file_with_dwarf(binary))
         elf_open_debug_file(&binary->debug_file, module, binary->file.elf);
+    if (servers && !file_with_dwarf(binary))
+        fetch_debug_file(binary, module, servers);
     if (symbol_table_open(&binary->table, binary->debug_file.elf, SHT_SYMTAB) ||
         symbol_table_open(&binary->table, binary->file.elf, SHT_SYMTAB) || open_mini_table(binary))
         binary->detail = HL_DETAIL_FUNCTIONS;
@@ -59,7 +91,7 @@ struct binary *binary_open(const struct module_record *module, struct string_poo
 
     Elf *described = binary_best_detail(module) == HL_DETAIL_LINES ? file_with_dwarf(binary) : NULL;
     if (described)
-        open_dwarf(binary, module, described);
+        open_dwarf(binary, module, described, servers);
     elf_release_descriptor(&binary->file);
     elf_release_descriptor(&binary->debug_file);
     return binary;
@@ -70,6 +102,8 @@ void binary_close(struct binary *binary)
     if (!binary)
         return;
     dwarf_index_close(binary->dwarf);
+    dwarf_end(binary->supplement);
+    elf_close(&binary->supplement_file);
     symbol_table_close(&binary->table);
     symbol_table_close(&binary->exports);
     elf_close(&binary->file);

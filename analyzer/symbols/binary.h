@@ -3,17 +3,22 @@
 #define SYMBOLS_BINARY_H
 
 #include "heaplock/format/symbols.h"
+#include "symbols/debuginfod.h"
 #include "symbols/dwarf_frames.h"
 #include "symbols/symbol_table.h"
+
+#include <elfutils/libdw.h>
 
 struct binary {
     enum hl_symbol_detail detail;
     const char *problem;       /* with HL_DETAIL_NONE: why, as a phrase that follows the path */
     const char *dwarf_problem; /* why some of its DWARF is of no use, and the cure; likewise */
+    int fetch_errno;           /* why debuginfod gave no debug file, if it was asked */
 
     /* Private. */
     struct string_pool *pool;
-    struct elf_file file, debug_file;
+    struct elf_file file, debug_file, supplement_file;
+    Dwarf *supplement; /* what dwz shares among binaries, if it had to be fetched */
     struct symbol_table table, exports; /* the second only where the first leaves them out */
     struct dwarf_index *dwarf;
     const char *last_symbol, *last_name;
@@ -21,8 +26,9 @@ struct binary {
 
 /* The most that binary_open could give, whatever files there are. */
 enum hl_symbol_detail binary_best_detail(const struct module_record *module);
-/* Never null. */
-struct binary *binary_open(const struct module_record *module, struct string_pool *pool);
+/* Never null. `servers`, unless null, are asked for what this machine lacks. */
+struct binary *binary_open(const struct module_record *module, struct string_pool *pool,
+                           struct debuginfod *servers);
 void binary_close(struct binary *binary);
 
 /* Appends at least one frame, outermost first. Only the first one's function may be null. */

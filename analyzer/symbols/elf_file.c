@@ -17,7 +17,7 @@
 
 enum { MOST_MINI_BYTES = 1 << 30 };
 
-static char *build_id_to_hex(struct text build_id)
+char *build_id_to_hex(struct text build_id)
 {
     char *hex = xcalloc(build_id.length + 1, 2);
     for (size_t i = 0; i < build_id.length; i++)
@@ -177,6 +177,14 @@ const char *elf_open_recorded(struct elf_file *file, const struct module_record 
             problem = NULL;
     free(folders);
     return problem;
+}
+
+bool elf_open_build(struct elf_file *file, const char *path, struct text build_id)
+{
+    struct stat status;
+    if (!open_elf(file, path, &status) || !elf_has_build_id(file->elf, build_id))
+        elf_close(file);
+    return file->elf;
 }
 
 struct debug_search {

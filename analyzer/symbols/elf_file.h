@@ -16,6 +16,8 @@ struct elf_file {
 /* At its path, or anywhere under HEAPLOCK_DEBUG_DIRS. Returns null, or a phrase that says why the
  * binary cannot be used. */
 const char *elf_open_recorded(struct elf_file *file, const struct module_record *module);
+/* Only if it has that build ID. */
+bool elf_open_build(struct elf_file *file, const char *path, struct text build_id);
 /* Searches by build ID, then by the binary's debug link. The binary need not be open. */
 bool elf_open_debug_file(struct elf_file *file, const struct module_record *module, Elf *binary);
 /* The symbols that Fedora and RHEL pack into .gnu_debugdata: the functions that are not exported.
@@ -24,6 +26,9 @@ bool elf_open_mini_debug_info(struct elf_file *file, Elf *binary);
 /* Keeps the file readable. A capture may have more modules than we may have descriptors. */
 void elf_release_descriptor(struct elf_file *file);
 void elf_close(struct elf_file *file);
+
+/* Allocated. */
+char *build_id_to_hex(struct text build_id);
 
 /* These take a null `elf` too. */
 bool elf_has_build_id(Elf *elf, struct text build_id);

@@ -1,6 +1,8 @@
 analyzer_deps += [dependency('libdw'), dependency('libelf'), dependency('liblzma'), cc.find_library('iberty')]
+analyzer_deps += dependency('libdebuginfod').partial_dependency(compile_args: true)
 analyzer_sources += files(
   'binary.c',
+  'debuginfod.c',
   'demangle.c',
   'dwarf_frames.c',
   'dwarf_index.c',

@@ -65,7 +65,8 @@ void entry_set_frames(struct symbol_entry *entry, const source_frames *frames)
 struct binary *module_binary(struct symbols *symbols, struct symbol_module *module)
 {
     if (!module->binary)
-        module->binary = binary_open(&module->record, &symbols->pool);
+        module->binary = binary_open(&module->record, &symbols->pool,
+                                     module->entries[SYMBOL_CODE] ? symbols->servers : NULL);
     return module->binary;
 }
 

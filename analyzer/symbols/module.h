@@ -35,6 +35,7 @@ struct symbols {
     struct string_pool pool;
     struct symbol_module *modules;
     struct symbol_module *pseudo; /* holds what belongs to no module */
+    struct debuginfod *servers;   /* null unless the user asked for them */
     uint32_t code_count;
     text_list limitations;
     source_frames scratch;

@@ -78,7 +78,36 @@ static int compare_addresses(const struct symbol_entry *a, const struct symbol_e
     return (a->address > b->address) - (a->address < b->address);
 }
 
-static void resolve_module(struct symbols *symbols, struct symbol_module *module)
+static struct module_summary summarise(const struct symbol_module *module)
+{
+    struct module_summary summary = {.path = xstrdup(symbol_module_path(module)),
+                                     .build_id = build_id_to_hex(module->record.build_id),
+                                     .detail = module->stored_detail};
+    hash_each (entry, module->entries[SYMBOL_CODE]) {
+        summary.addresses++;
+        summary.unnamed += !entry->code || !entry->code->named;
+    }
+    const struct binary *binary = module->binary;
+    if (binary && summary.detail < module->best_detail) {
+        const char *problem = summary.detail ? binary->dwarf_problem : binary->problem;
+        summary.problem = problem && strchr(summary.path, '/') ? xstrdup(problem) : NULL;
+        summary.fetch_errno = binary->fetch_errno;
+    }
+    return summary;
+}
+
+void module_summaries_free(module_summaries *summaries)
+{
+    vec_each (summary, summaries) {
+        free(summary->path);
+        free(summary->build_id);
+        free(summary->problem);
+    }
+    vec_free(summaries);
+}
+
+static void resolve_module(struct symbols *symbols, struct symbol_module *module,
+                           module_summaries *summaries)
 {
     /* In address order a function is demangled once, and the file comes out smaller. */
     HASH_SORT(module->entries[SYMBOL_CODE], compare_addresses);
@@ -88,17 +117,21 @@ static void resolve_module(struct symbols *symbols, struct symbol_module *module
     list_functions(symbols, module);
     if (module->binary && module->binary->detail > module->stored_detail)
         module->stored_detail = module->binary->detail;
+    if (summaries && (module->entries[SYMBOL_CODE] || module->entries[SYMBOL_DATA]))
+        vec_push(summaries, summarise(module));
     binary_close(module->binary);
     module->binary = NULL;
 }
 
-static bool make_symbols_file(struct capture *capture, byte_buffer *file, struct error *error)
+static bool make_symbols_file(struct capture *capture, struct debuginfod *servers,
+                              module_summaries *summaries, byte_buffer *file, struct error *error)
 {
     struct symbols *symbols = symbols_open(capture, error);
     bool collected = symbols && collect_addresses(symbols, capture, error);
     if (collected) {
+        symbols->servers = servers;
         hash_each (module, symbols->modules)
-            resolve_module(symbols, module);
+            resolve_module(symbols, module, summaries);
         *file = symbols_file_encode(symbols);
     }
     symbols_close(symbols);
@@ -118,22 +151,29 @@ static bool write_symbols_file(const char *capture_path, const byte_buffer *file
     return output_commit(&output, error);
 }
 
-bool symbols_store(const char *capture_path, struct error *error)
+bool symbols_refresh(struct capture *capture, struct debuginfod *servers,
+                     module_summaries *summaries, struct error *error)
 {
     byte_buffer file = {0};
-    struct capture *capture = capture_open(capture_path, error);
-    bool stored = capture && make_symbols_file(capture, &file, error) &&
-                  write_symbols_file(capture_path, &file, error);
-    capture_close(capture);
+    bool stored = make_symbols_file(capture, servers, summaries, &file, error) &&
+                  (capture->packed || write_symbols_file(capture->path, &file, error));
     vec_free(&file);
+    return stored;
+}
+
+bool symbols_store(const char *capture_path, struct error *error)
+{
+    struct capture *capture = capture_open(capture_path, error);
+    bool stored = capture && symbols_refresh(capture, NULL, NULL, error);
+    capture_close(capture);
     return stored;
 }
 
 bool capture_pack(struct capture *capture, FILE *out, struct error *error)
 {
     byte_buffer file = {0};
-    bool packed =
-        make_symbols_file(capture, &file, error) && pack_write(capture, &file, out, error);
+    bool packed = make_symbols_file(capture, NULL, NULL, &file, error) &&
+                  pack_write(capture, &file, out, error);
     vec_free(&file);
     return packed;
 }

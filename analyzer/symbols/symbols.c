@@ -40,14 +40,18 @@ const char *symbol_module_path(const struct symbol_module *module)
     return module->record.path.bytes;
 }
 
-bool symbol_module_is_system(const struct symbol_module *module)
+bool path_is_system(const char *path)
 {
     static const char *const folders[] = {"/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/"};
-    const char *path = symbol_module_path(module);
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (text_starts_with(path, folders[i]))
             return !text_starts_with(path, "/usr/local/") && !text_starts_with(path, "/usr/src/");
     return false;
+}
+
+bool symbol_module_is_system(const struct symbol_module *module)
+{
+    return path_is_system(symbol_module_path(module));
 }
 
 /* Unlike the vDSO, or the stand-in for a damaged record. */

@@ -38,6 +38,7 @@ void symbols_close(struct symbols *symbols);
 struct symbol_module *symbols_module(struct symbols *symbols, const struct module_record *record);
 const char *symbol_module_path(const struct symbol_module *module);
 /* Installed with the system (under /usr or /lib, but not /usr/local). */
+bool path_is_system(const char *path);
 bool symbol_module_is_system(const struct symbol_module *module);
 
 /* With a null module, `address` is an hl_pseudo_frame, named "[generated code]",

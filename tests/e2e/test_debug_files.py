@@ -1,10 +1,13 @@
 """Names from copies of binaries and from what distributions ship, and notes where there are none."""
 
+import socket
+import subprocess
+import urllib.request
 from pathlib import Path
 
 import pytest
 
-from harness import heaplock, heaplock_json, record_to, report, run
+from harness import heaplock, heaplock_json, record_to, report, run, wait_until
 
 SOURCE = Path(__file__).parent.parent / "programs/answers/inlined.c"
 ALL = {"inner": 10, "outer": 10, "exported": 5}
@@ -83,3 +86,75 @@ def test_a_dwo_file_that_comes_back_is_read(tmp_path):
     (tmp_path / "away").rename(tmp_path / "app.dwo")
     found = heaplock_json("report", tmp_path / "run.hlp")
     assert "inner" in [row["name"] for row in found["functions"]] and found["limitations"] == []
+
+
+def test_a_stripped_system_program_gets_a_cure(record):
+    found = report(record("/usr/bin/git", "--version"))
+    if "main" in found["by"]:
+        pytest.skip("git has symbols here")
+    [note] = found["limitations"]
+    assert "git is stripped" in note and "dbgsym" in note and "symbols --debuginfod" in note
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def has_scanned(url):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        metrics = direct.open(f"{url}/metrics").read().decode()
+    except OSError:
+        return False
+    return all(line in metrics for line in ('thread_work_total{role="traverse"} 1',
+                                            'thread_work_pending{role="scan"} 0',
+                                            'thread_busy{role="scan"} 0'))
+
+
+def client(tmp_path, url):
+    return {"DEBUGINFOD_URLS": url, "DEBUGINFOD_CACHE_PATH": tmp_path / "cache", "no_proxy": "*"}
+
+
+def test_names_come_from_debuginfod_only_when_asked(tmp_path):
+    make(tmp_path, then="mkdir served; cp app twin; dwz -m shared app twin; cp app served; "
+                        "mv shared served; strip app")
+    port, capture = free_port(), tmp_path / "run.hl"
+    env = client(tmp_path, f"http://127.0.0.1:{port}")
+
+    def row(*options):
+        rows = heaplock_json("symbols", *options, capture, env=env)["modules"]
+        return next(row for row in rows if row["path"] == str(tmp_path / "app"))
+
+    with subprocess.Popen(["debuginfod", "-F", "-d", ":memory:", "-p", str(port), "served"],
+                          cwd=tmp_path, env={"PATH": "/usr/bin"},
+                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            wait_until(lambda: has_scanned(env["DEBUGINFOD_URLS"]))
+            before = row()
+            assert before["named_by"] == "exports" and before["unnamed"] == before["addresses"] > 0
+            assert before["build_id"] in run("readelf", "-n", tmp_path / "app").stdout
+            assert not (tmp_path / "cache").exists()
+            assert [row("--debuginfod")[key] for key in ("named_by", "unnamed")] == ["DWARF", 0]
+        finally:
+            server.kill()
+    run("rm", "-r", "cache", "served", "app", cwd=tmp_path)
+    assert read(tmp_path) == (ALL, "")
+    assert "inlined.c:8" in heaplock("report", capture).stdout
+
+
+def test_debuginfod_says_why_it_cannot_help(tmp_path):
+    make(tmp_path, then="strip app")
+
+    def refusal(name, url):
+        return heaplock("symbols", "--debuginfod", tmp_path / name, env=client(tmp_path, url),
+                        status=2).stderr
+
+    assert "set DEBUGINFOD_URLS" in refusal("run.hl", "")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        assert "cannot fetch the debug file" in refusal("run.hl", url)
+    heaplock("pack", "-o", tmp_path / "run.hlp", tmp_path / "run.hl")
+    assert "is packed" in refusal("run.hlp", url)

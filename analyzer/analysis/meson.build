@@ -11,6 +11,7 @@ analyzer_sources += files(
   'function_tree.c',
   'hints.c',
   'leaks.c',
+  'listing.c',
   'lock_breakdown.c',
   'pruned_tree.c',
   'rank.c',

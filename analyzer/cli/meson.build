@@ -17,6 +17,7 @@ analyzer_sources += files(
   'runs.c',
   'serve.c',
   'site.c',
+  'source.c',
   'symbols.c',
   'timeline.c',
   'tree.c',

@@ -6,6 +6,7 @@ analyzer_sources += files(
   'figures.c',
   'first_budget.c',
   'json.c',
+  'listing.c',
   'locks.c',
   'locks_json.c',
   'memory.c',

@@ -1,0 +1,163 @@
+#include "render/listing.h"
+
+#include "base/clock.h"
+#include "render/figures.h"
+
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { CONTEXT_LINES = 2, TAB_WIDTH = 4, MOST_FILE_BYTES = 64 << 20 };
+
+/* The listed lines of one file. */
+struct excerpt {
+    const struct listed_line *first, *end;
+    const char *problem; /* null, or a phrase that follows the path */
+    bool is_readable;
+};
+
+static uint64_t modified_ns(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * SECOND_NS + (uint64_t)status->st_mtim.tv_nsec;
+}
+
+/* The path comes from a capture, so it may name a device. */
+static struct excerpt excerpt_at(const struct profile *profile, const struct listing *listing,
+                                 const struct listed_line *first)
+{
+    struct excerpt excerpt = {first, first, NULL, false};
+    while (excerpt.end < listing->lines.items + listing->lines.count &&
+           strcmp(excerpt.end->file, first->file) == 0)
+        excerpt.end++;
+    struct stat source, binary;
+    excerpt.is_readable = stat(first->file, &source) == 0 && S_ISREG(source.st_mode) &&
+                          source.st_size > 0 && source.st_size < MOST_FILE_BYTES &&
+                          access(first->file, R_OK) == 0;
+    if (!excerpt.is_readable)
+        excerpt.problem = "cannot be read here, so only its line numbers are shown";
+    else if (modified_ns(&source) > profile->captures.items->start_unix_ns)
+        excerpt.problem = "has changed since it was recorded, so its lines may have moved";
+    else if (stat(first->module, &binary) == 0 && modified_ns(&source) > modified_ns(&binary))
+        excerpt.problem = "has changed since it was built, so its lines may have moved";
+    return excerpt;
+}
+
+/* "" past the end. Allocated. */
+static char *next_line(FILE *file)
+{
+    VEC(char) text = {0};
+    for (int byte = 0; file && (byte = getc(file)) != EOF && byte != '\n';) {
+        for (size_t gap = byte == '\t' ? TAB_WIDTH - text.count % TAB_WIDTH : 0; gap; gap--)
+            vec_push(&text, ' ');
+        if (byte != '\t' && byte != '\r')
+            vec_push(&text, (char)byte);
+    }
+    vec_push(&text, 0);
+    return text.items;
+}
+
+typedef VEC(enum metric) metric_list;
+
+static void add_row(struct table *table, const struct profile *profile, const metric_list *metrics,
+                    const struct listed_line *listed, uint32_t number, const char *text)
+{
+    vec_each (metric, metrics) {
+        if (listed)
+            table_metric(table, profile, &listed->tally, *metric);
+        else
+            table_cell(table, "%s", "");
+    }
+    table_cell(table, "%u", number);
+    table_cell(table, "%s", text);
+    table_style(table, listed ? STYLE_PLAIN : STYLE_DIM);
+}
+
+static void render_excerpt(const struct output *out, const struct profile *profile,
+                           const metric_list *metrics, const struct excerpt *excerpt)
+{
+    output_heading(out, "%s", excerpt->first->file);
+    if (excerpt->problem)
+        output_item(out, STYLE_WARNING, "It %s.", excerpt->problem);
+    struct table table = {0};
+    vec_each (metric, metrics)
+        table_metric_column(&table, *metric);
+    table_column(&table, COLUMN_NUMBER, "line");
+    table_column(&table, COLUMN_TEXT, "source");
+    FILE *file = excerpt->is_readable ? fopen(excerpt->first->file, "re") : NULL;
+    const struct listed_line *next = excerpt->first;
+    for (uint32_t number = 1, shown_end = 0; file && (next < excerpt->end || number <= shown_end);
+         number++) {
+        char *text = next_line(file);
+        bool has_ended = feof(file) || ferror(file);
+        const struct listed_line *listed =
+            next < excerpt->end && next->line == number ? next++ : NULL;
+        shown_end = listed ? number + CONTEXT_LINES : shown_end;
+        bool is_near =
+            number <= shown_end || (next < excerpt->end && next->line - number <= CONTEXT_LINES);
+        if (listed || (is_near && (*text || !has_ended)))
+            add_row(&table, profile, metrics, listed, number, text);
+        free(text);
+        if (has_ended)
+            break;
+    }
+    for (; next < excerpt->end; next++)
+        add_row(&table, profile, metrics, next, next->line, "");
+    if (file)
+        fclose(file);
+    table_print(&table, out);
+}
+
+/* The one asked for, and the main ones that some line has. */
+static metric_list choose_metrics(const struct profile *profile, const struct listing *listing,
+                                  enum metric first)
+{
+    static const enum metric usual[] = {METRIC_BYTES, METRIC_ALLOCS, METRIC_LEAKED_BYTES,
+                                        METRIC_LOST_BYTES, METRIC_WAIT_NS};
+    metric_list metrics = {0};
+    vec_push(&metrics, first);
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        bool has_some = false;
+        vec_each (line, &listing->lines)
+            has_some |= fabs(metric_value(profile, &line->tally, usual[i])) > 0;
+        if (has_some && usual[i] != first)
+            vec_push(&metrics, usual[i]);
+    }
+    return metrics;
+}
+
+void render_listing(const struct output *out, const struct profile *profile,
+                    const struct listing *listing, enum metric first)
+{
+    render_profile_header(out, profile);
+    metric_list metrics = choose_metrics(profile, listing, first);
+    for (size_t i = 0; i < listing->lines.count;) {
+        struct excerpt excerpt = excerpt_at(profile, listing, &listing->lines.items[i]);
+        render_excerpt(out, profile, &metrics, &excerpt);
+        i += (size_t)(excerpt.end - excerpt.first);
+    }
+    if (!listing->lines.count)
+        output_line(out, STYLE_PLAIN, "None of its lines has any of the selected events.");
+    if (listing->lacks_lines)
+        output_item(out, STYLE_WARNING, "Some of its events have no line, and are not shown.");
+    vec_free(&metrics);
+}
+
+json_t *listing_json(const struct profile *profile, const struct listing *listing)
+{
+    json_t *document = json_document(profile), *lines = json_array(), *files = json_array();
+    for (size_t i = 0; i < listing->lines.count;) {
+        struct excerpt excerpt = excerpt_at(profile, listing, &listing->lines.items[i]);
+        json_array_append_new(files, json_pack("{so ss?}", "file", json_text(excerpt.first->file),
+                                               "problem", excerpt.problem));
+        i += (size_t)(excerpt.end - excerpt.first);
+    }
+    vec_each (line, &listing->lines)
+        json_array_append_new(lines,
+                              json_add_metrics(json_pack("{so sI}", "file", json_text(line->file),
+                                                         "line", (json_int_t)line->line),
+                                               profile, &line->tally));
+    json_object_set_new(document, "files", files);
+    json_object_set_new(document, "lines", lines);
+    json_object_set_new(document, "lacks_lines", json_boolean(listing->lacks_lines));
+    return document;
+}

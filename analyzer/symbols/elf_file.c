@@ -82,7 +82,8 @@ void elf_close(struct elf_file *file)
     elf_end(file->elf);
     close_if_open(file->descriptor);
     free(file->image);
-    *file = (struct elf_file){0};
+    file->image = NULL;
+    file->elf = NULL;
 }
 
 bool elf_open_mini_debug_info(struct elf_file *file, Elf *binary)

@@ -1,4 +1,4 @@
-"""Names from copies of binaries and from what distributions ship, and notes where there are none."""
+"""Names from copies of binaries, debug files and debuginfod, and notes where there are none."""
 
 import socket
 import subprocess

@@ -304,7 +304,8 @@ static void mark_unmeasured(struct profile *profile, const struct selection *sel
             metric_table[metric].unmeasured & conditions;
 }
 
-/* Stripped system binaries are the rule, so they get a note only where they hide the answer. */
+/* Stripped system binaries are the rule, so they get a note only where they hide the answer. What
+ * the runtimes keep for themselves is never that. */
 static void add_unnamed_sites(struct profile *profile)
 {
     static const enum metric metrics[] = {METRIC_BYTES, METRIC_WAIT_NS};
@@ -314,7 +315,7 @@ static void add_unnamed_sites(struct profile *profile)
     for (size_t i = 0; i < COUNT_OF(metrics); i++) {
         double total = metric_value(profile, &profile->totals, metrics[i]);
         vec_each (function, &profile->functions) {
-            if (!function->unnamed || !function->module || !path_is_system(function->module))
+            if (!function->unnamed || function->wrapper || !path_is_system(function->module))
                 continue;
             double share = metric_value(profile, &function->self, metrics[i]) / total;
             if (share > largest_share) {

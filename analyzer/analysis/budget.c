@@ -28,7 +28,8 @@ static const struct {
 } selector_keys[] = {{"function", SELECT_FOCUS},  {"lock", SELECT_LOCK},
                      {"lock_fn", SELECT_LOCK_FN}, {"phase", SELECT_PHASE},
                      {"segment", SELECT_SEGMENT}, {"thread", SELECT_THREAD},
-                     {"process", SELECT_PID},     {"exclude", SELECT_EXCLUDE}};
+                     {"process", SELECT_PID},     {"exclude", SELECT_EXCLUDE},
+                     {"file", SELECT_FILE},       {"exclude_file", SELECT_EXCLUDE_FILE}};
 
 static const struct {
     const char *suffix;

@@ -18,6 +18,8 @@ static bool check_selectors(const struct rule *rule, const struct profile *profi
     vec_each (unmatched, &profile->unmatched) {
         if (selector_names_function(unmatched->selector)
                 ? profile_has_function(profile, unmatched->pattern, error)
+            : selector_names_file(unmatched->selector)
+                ? profile_has_file(profile, unmatched->pattern, error)
                 : refuse_selector(unmatched, error))
             continue;
         vec_each (selector, &rule->selectors)
@@ -29,32 +31,48 @@ static bool check_selectors(const struct rule *rule, const struct profile *profi
     return true;
 }
 
-static bool is_selected_function(const struct rule *rule, const char *name, bool *any_selector)
+enum { SELECTED = 1, FORBIDDEN = 2 };
+
+static void mark_locations(uint8_t *marks, uint8_t mark, const struct profile *profile,
+                           const char *pattern)
 {
-    bool selected = false;
+    bool *matches = locations_matching(profile, pattern);
+    for (size_t i = 0; i < profile->locations.count; i++)
+        marks[i] |= matches[i] ? mark : 0;
+    free(matches);
+}
+
+/* Returns whether the rule selects any code. A function says more exactly where than a file does.
+ */
+static bool mark_selected(uint8_t *marks, const struct rule *rule, const struct profile *profile)
+{
+    bool by_function = false, by_file = false;
     vec_each (selector, &rule->selectors) {
-        *any_selector |= selector->selector == SELECT_FOCUS;
-        selected |= selector->selector == SELECT_FOCUS && pattern_matches(selector->pattern, name);
+        by_function |= selector->selector == SELECT_FOCUS;
+        if (selector->selector == SELECT_FOCUS)
+            mark_locations(marks, SELECTED, profile, selector->pattern);
     }
-    return selected;
+    vec_each (selector, &rule->selectors) {
+        if (by_function || selector->selector != SELECT_FILE)
+            continue;
+        by_file = true;
+        vec_each (location, &profile->locations)
+            if (location->file && file_matches(selector->pattern, location->file))
+                marks[location - profile->locations.items] |= SELECTED;
+    }
+    return by_function || by_file;
 }
 
 static void judge_forbidden(struct limit_result *result, const struct rule *rule,
                             const struct profile *profile)
 {
-    enum { SELECTED = 1, FORBIDDEN = 2 };
-    uint8_t *functions = xcalloc(profile->functions.count, 1),
+    uint8_t *locations = xcalloc(profile->locations.count, 1),
             *nodes = xcalloc(profile->nodes.count, 1);
-    bool any_selector = false;
-    for (size_t i = 0; i < profile->functions.count; i++) {
-        const char *name = profile->functions.items[i].name;
-        functions[i] = (is_selected_function(rule, name, &any_selector) ? SELECTED : 0) |
-                       (pattern_matches(result->limit->pattern, name) ? FORBIDDEN : 0);
-    }
-    nodes[0] = any_selector ? 0 : SELECTED;
+    mark_locations(locations, FORBIDDEN, profile, result->limit->pattern);
+    nodes[0] = mark_selected(locations, rule, profile) ? 0 : SELECTED;
     for (uint32_t node = 1; node < profile->nodes.count; node++) {
         uint8_t marks =
-            nodes[node_parent(profile, node)] | functions[node_function_id(profile, node)];
+            nodes[node_parent(profile, node)] | locations[profile->nodes.items[node].location];
         nodes[node] = marks & SELECTED ? marks : 0;
     }
     for (uint32_t id = 0; id < profile->stacks.count; id++) {
@@ -68,7 +86,7 @@ static void judge_forbidden(struct limit_result *result, const struct rule *rule
         }
     }
     result->passed = !result->stacks.count;
-    free(functions);
+    free(locations);
     free(nodes);
 }
 
@@ -159,7 +177,7 @@ static struct rule_query query_of(const struct rule *rule, const struct filter *
 {
     struct rule_query query = {.filter = filter_copy(common)};
     vec_each (selector, &rule->selectors)
-        if (selector->selector != SELECT_EXCLUDE && !selector_only_declares(selector->selector))
+        if (!selector_excludes(selector->selector) && !selector_only_declares(selector->selector))
             query.filter.patterns[selector->selector].count = 0;
     vec_each (selector, &rule->selectors)
         vec_push(&query.filter.patterns[selector->selector], selector->pattern);

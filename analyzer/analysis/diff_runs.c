@@ -176,7 +176,7 @@ static void note_quality(const struct run *run)
     vec_each (limitation, &profile->limitations)
         diff_add_limitation(diff, xasprintf("%s: %s", side_name(run->side), limitation->text));
     vec_each (unmatched, &profile->unmatched)
-        if (unmatched->selector != SELECT_EXCLUDE && unmatched->selector != SELECT_HIDE &&
+        if (!selector_excludes(unmatched->selector) && unmatched->selector != SELECT_HIDE &&
             !selector_only_declares(unmatched->selector))
             note_miss(diff->data, unmatched);
 

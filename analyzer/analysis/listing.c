@@ -1,21 +1,7 @@
 #include "analysis/listing.h"
 
 #include "base/patterns.h"
-
-#include <fnmatch.h>
-
-static bool file_matches(const char *pattern, const char *path)
-{
-    pattern += text_starts_with(pattern, "./") ? strlen("./") : 0;
-    for (const char *tail = path; tail; tail = strchr(tail + 1, '/')) {
-        const char *rest = tail + (*tail == '/' && *pattern != '/');
-        if (strcmp(pattern, rest) == 0 || fnmatch(pattern, rest, 0) == 0)
-            return true;
-        if (!*tail)
-            break;
-    }
-    return false;
-}
+#include "model/lookup.h"
 
 static int compare_lines(const void *left, const void *right)
 {
@@ -38,12 +24,10 @@ static void drop_repeats(struct listing *listing)
 static bool *choose_lines(struct listing *listing, const struct profile *profile,
                           const char *pattern)
 {
-    bool *functions = xcalloc(profile->functions.count, sizeof *functions), by_function = false;
-    for (size_t i = 1; i < profile->functions.count; i++)
-        by_function |= functions[i] = pattern_matches(pattern, profile->functions.items[i].name);
-    bool *chosen = xcalloc(profile->locations.count, sizeof *chosen);
+    bool *chosen = locations_matching(profile, pattern);
+    bool by_function = memchr(chosen, true, profile->locations.count);
     vec_each (location, &profile->locations) {
-        if (by_function ? !functions[location->function]
+        if (by_function ? !chosen[location - profile->locations.items]
                         : !location->file || !file_matches(pattern, location->file))
             continue;
         bool has_line = location->file && location->line;
@@ -55,7 +39,6 @@ static bool *choose_lines(struct listing *listing, const struct profile *profile
                                           profile->functions.items[location->function].module,
                                           .line = location->line});
     }
-    free(functions);
     drop_repeats(listing);
     return chosen;
 }

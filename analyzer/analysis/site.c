@@ -1,6 +1,6 @@
 #include "analysis/site.h"
 
-#include "base/patterns.h"
+#include "model/lookup.h"
 
 #include <math.h>
 
@@ -10,13 +10,11 @@
 
 uint32_t *matching_nodes(const struct profile *profile, const char *pattern, bool innermost)
 {
-    bool *matches = xcalloc(profile->functions.count, sizeof *matches);
-    for (size_t i = 1; i < profile->functions.count; i++)
-        matches[i] = pattern_matches(pattern, profile->functions.items[i].name);
+    bool *matches = locations_matching(profile, pattern);
     uint32_t *found = xcalloc(profile->nodes.count, sizeof *found);
     for (uint32_t node = 1; node < profile->nodes.count; node++) {
         found[node] = found[node_parent(profile, node)];
-        if (matches[node_function_id(profile, node)] && (innermost || !found[node]))
+        if (matches[profile->nodes.items[node].location] && (innermost || !found[node]))
             found[node] = node;
     }
     free(matches);
@@ -73,13 +71,31 @@ static void judge_callers(struct site *site, const struct profile *profile)
     vec_free(&top);
 }
 
+static void name_site(struct site *site, const struct profile *profile, const char *pattern)
+{
+    bool *locations = locations_matching(profile, pattern);
+    bool *counted = xcalloc(profile->functions.count, sizeof *counted);
+    for (size_t i = 1; i < profile->locations.count; i++) {
+        const struct location *location = &profile->locations.items[i];
+        if (!locations[i] || counted[location->function])
+            continue;
+        counted[location->function] = true;
+        const struct function *function = &profile->functions.items[location->function];
+        /* An address stands for one call, and not for the function around it. */
+        site->name = site->functions++ || (function->unnamed && location->other_name &&
+                                           strcmp(location->other_name, pattern) == 0)
+                         ? pattern
+                         : function->name;
+    }
+    free(counted);
+    free(locations);
+}
+
 void site_analyse(struct site *site, const struct profile *profile, const char *pattern,
                   enum metric metric, bool choose_metric)
 {
     *site = (struct site){.name = pattern, .metric = metric};
-    for (size_t i = 1; i < profile->functions.count; i++)
-        if (pattern_matches(pattern, profile->functions.items[i].name))
-            site->name = site->functions++ ? pattern : profile->functions.items[i].name;
+    name_site(site, profile, pattern);
     uint32_t *matches = matching_nodes(profile, pattern, false);
     vec_each (stack, &profile->stacks)
         if (matches[stack->node])

@@ -256,7 +256,7 @@ static bool needs_stacks(const struct filter *filter)
 {
     for (enum selector selector = 0; filter && selector < SELECTOR_COUNT; selector++)
         if (filter->patterns[selector].count &&
-            (selector_names_function(selector) || selector == SELECT_LOCK))
+            (selector_names_code(selector) || selector == SELECT_LOCK))
             return true;
     return false;
 }

@@ -1,6 +1,9 @@
 #include "base/file_io.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -40,4 +43,17 @@ void close_if_open(int descriptor)
     if (descriptor >= 0)
         close(descriptor);
     errno = saved_errno;
+}
+
+uint64_t file_modified_ns(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * SECOND_NS + (uint64_t)status->st_mtim.tv_nsec;
+}
+
+int open_regular_file(const char *path, struct stat *status)
+{
+    errno = 0;
+    if (stat(path, status) != 0 || !S_ISREG(status->st_mode))
+        return -1;
+    return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }

@@ -14,8 +14,8 @@ char *name_without_templates(const char *name)
             in += length;
             continue;
         }
-        /* Rust's `<T as Trait>::f` opens with a bracket that holds no arguments. */
-        if (*in == '<' && in > name)
+        /* Rust's `<T as Trait>::f` and Python's `f.<locals>.g` have brackets without arguments. */
+        if (*in == '<' && in > name && (depth || in[-1] != '.'))
             depth++;
         else if (*in == '>' && depth > 0 && in[-1] != '-')
             depth--;
@@ -44,4 +44,39 @@ bool pattern_matches(const char *pattern, const char *name)
     bool matches = matches_as_written(pattern, plain);
     free(plain);
     return matches;
+}
+
+static bool ends_after_scope(const char *name, const char *end)
+{
+    size_t length = strlen(name), end_length = strlen(end);
+    return length > end_length && text_ends_with(name, end) &&
+           strchr(":.", name[length - end_length - 1]);
+}
+
+bool name_has_short_form(const char *name, const char *short_name)
+{
+    const char *scope_end = strrchr(short_name, ':');
+    if (!*short_name || !strstr(name, scope_end ? scope_end + 1 : short_name))
+        return false;
+    char *plain = name_without_templates(name);
+    char *file = text_ends_with(plain, ")") ? strstr(plain, " (") : NULL;
+    bool has_form = ends_after_scope(name, short_name) || ends_after_scope(plain, short_name);
+    if (file)
+        *file = '\0';
+    has_form |= file && (strcmp(plain, short_name) == 0 || ends_after_scope(plain, short_name));
+    free(plain);
+    return has_form;
+}
+
+bool file_matches(const char *pattern, const char *path)
+{
+    pattern += text_starts_with(pattern, "./") ? strlen("./") : 0;
+    for (const char *tail = path; tail; tail = strchr(tail + 1, '/')) {
+        const char *rest = tail + (*tail == '/' && *pattern != '/');
+        if (strcmp(pattern, rest) == 0 || fnmatch(pattern, rest, 0) == 0)
+            return true;
+        if (!*tail)
+            break;
+    }
+    return false;
 }

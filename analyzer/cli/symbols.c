@@ -12,6 +12,8 @@ static const char *const detail_names[] = {[HL_DETAIL_NONE] = "nothing",
 
 static const char *named_by(const struct module_summary *module)
 {
+    if (module->is_perf_map && module->detail)
+        return "perf map";
     return detail_names[module->detail < HL_DETAIL_LINES ? module->detail : HL_DETAIL_LINES];
 }
 

@@ -44,9 +44,8 @@ bool profile_builder_begin(struct profile_builder *builder, struct error *error)
     static const struct filter everything;
     const struct filter *filter = builder->feed->filter ?: &everything;
     builder->profile->selection = name_adopt(builder->profile, filter_describe(filter));
-    if (builder->feed->sought_functions)
-        lookup_begin(builder->profile, builder->feed->sought_functions);
-    return selection_begin(&builder->selection, filter, error);
+    lookup_begin(builder->profile, filter, builder->feed->sought_functions);
+    return selection_begin(&builder->selection, filter, builder->profile, error);
 }
 
 bool profile_builder_begin_capture(struct profile_builder *builder, const struct survey *survey,
@@ -56,7 +55,9 @@ bool profile_builder_begin_capture(struct profile_builder *builder, const struct
     if (!scope_resolve(&builder->scope, survey, &builder->selection, builder->profile,
                        !feed->totals_only, error))
         return false;
-    stack_table_begin_capture(builder->view.stacks);
+    if (builder->scope.has_stacks)
+        lookup_short_names(builder->profile, survey);
+    stack_table_begin_capture(builder->view.stacks, survey->function_names);
     durations_add(&builder->scope);
     builder->has_recorded_time |= range_check(&builder->scope, feed->may_cut_stalls);
     if (feed->sink.begin_capture)

@@ -2,9 +2,9 @@
 
 const char *selector_name(enum selector selector)
 {
-    static const char *const names[SELECTOR_COUNT] = {"focus",   "exclude", "hide",  "alloc-fn",
-                                                      "lock-fn", "lock",    "phase", "segment",
-                                                      "thread",  "pid"};
+    static const char *const names[SELECTOR_COUNT] = {
+        "focus",        "exclude", "hide",  "alloc-fn", "lock-fn", "file",
+        "exclude-file", "lock",    "phase", "segment",  "thread",  "pid"};
     return names[selector];
 }
 

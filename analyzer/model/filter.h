@@ -11,7 +11,9 @@ enum selector {
     SELECT_HIDE,     /* remove these frames; focus and exclude still see them */
     SELECT_ALLOC_FN, /* treat these as allocation wrappers */
     SELECT_LOCK_FN,  /* count the waits under these as lock waits */
-    SELECT_LOCK,     /* keep these locks' events, and allocations made while they are held */
+    SELECT_FILE,     /* keep stacks through these source files */
+    SELECT_EXCLUDE_FILE,
+    SELECT_LOCK, /* keep these locks' events, and allocations made while they are held */
     SELECT_PHASE,
     SELECT_SEGMENT, /* a segment's name or its path, outer/inner; nested segments are included */
     SELECT_THREAD,  /* name or tid */
@@ -37,6 +39,21 @@ static inline bool filter_has_range(const struct filter *filter)
 static inline bool selector_names_function(enum selector selector)
 {
     return selector <= SELECT_LOCK_FN;
+}
+
+static inline bool selector_names_file(enum selector selector)
+{
+    return selector == SELECT_FILE || selector == SELECT_EXCLUDE_FILE;
+}
+
+static inline bool selector_names_code(enum selector selector)
+{
+    return selector_names_function(selector) || selector_names_file(selector);
+}
+
+static inline bool selector_excludes(enum selector selector)
+{
+    return selector == SELECT_EXCLUDE || selector == SELECT_EXCLUDE_FILE;
 }
 
 /* Whether it only changes how events count, and leaves none out. */

@@ -4,7 +4,7 @@ struct image_stacks image_stacks_begin(struct symbols *symbols)
 {
     struct image_stacks stacks = {.symbols = symbols};
     vec_push(&stacks.modules, NULL);
-    vec_push(&stacks.frames, (struct image_frame){.address = HL_FRAME_UNKNOWN});
+    vec_push(&stacks.frames, (struct code_place){.address = HL_FRAME_UNKNOWN});
     vec_push(&stacks.nodes, (struct image_node){0});
     return stacks;
 }
@@ -14,8 +14,8 @@ void image_stacks_take(struct image_stacks *stacks, const struct record *record)
     if (record->tag == HL_RECORD_MODULE) {
         vec_push(&stacks->modules, symbols_module(stacks->symbols, &record->module));
     } else if (record->tag == HL_RECORD_FRAME) {
-        vec_push(&stacks->frames, (struct image_frame){stacks->modules.items[record->frame.module],
-                                                       record->frame.address});
+        struct symbol_module *module = stacks->modules.items[record->frame.module];
+        vec_push(&stacks->frames, symbols_frame(stacks->symbols, module, &record->frame));
     } else if (record->tag == HL_RECORD_NODES) {
         uint32_t parent = record->nodes.parent;
         for (uint32_t i = 0; i < record->nodes.count; parent = record->id + i++)
@@ -35,18 +35,13 @@ static struct stack_cursor cursor_within(const struct image_stacks *stacks, uint
 {
     if (!node)
         return (struct stack_cursor){0};
-    struct image_frame frame = stacks->frames.items[stacks->nodes.items[node].frame];
-    const struct code_symbol *code = symbols_code(stacks->symbols, frame.module, frame.address);
+    const struct code_symbol *code =
+        symbols_code(stacks->symbols, stacks->frames.items[stacks->nodes.items[node].frame]);
     if (depth == code->count)
         return stack_cursor_at(stacks, stacks->nodes.items[node].parent);
     uint32_t index = code->count - 1 - depth;
-    return (struct stack_cursor){&code->frames[index],
-                                 frame.module,
-                                 frame.address,
-                                 code->named || index,
-                                 stacks,
-                                 node,
-                                 depth};
+    return (struct stack_cursor){
+        &code->frames[index], code, code->named || index, stacks, node, depth};
 }
 
 struct stack_cursor stack_cursor_at(const struct image_stacks *stacks, uint32_t node)
@@ -61,7 +56,5 @@ void stack_cursor_step(struct stack_cursor *cursor)
 
 enum role stack_cursor_role(const struct stack_cursor *cursor)
 {
-    return function_role(cursor->source->function,
-                         cursor->module ? symbol_module_path(cursor->module) : "",
-                         cursor->source->file);
+    return frame_role(cursor->code, cursor->source);
 }

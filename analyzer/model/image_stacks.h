@@ -6,11 +6,6 @@
 #include "symbols/symbols.h"
 #include "trace/reader.h"
 
-struct image_frame {
-    struct symbol_module *module; /* null for a pseudo frame */
-    uint64_t address;
-};
-
 struct image_node {
     uint32_t parent, frame;
 };
@@ -19,7 +14,7 @@ struct image_node {
 struct image_stacks {
     struct symbols *symbols;
     VEC(struct symbol_module *) modules;
-    VEC(struct image_frame) frames;
+    VEC(struct code_place) frames;
     VEC(struct image_node) nodes;
 };
 
@@ -31,8 +26,7 @@ void image_stacks_free(struct image_stacks *stacks);
 /* Goes through a stack's functions from the innermost outwards, inlined ones too. */
 struct stack_cursor {
     const struct source_frame *source; /* null past the last */
-    struct symbol_module *module;      /* null for a pseudo frame */
-    uint64_t address;
+    const struct code_symbol *code;
     bool named;
 
     const struct image_stacks *stacks;

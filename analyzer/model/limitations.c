@@ -1,5 +1,6 @@
 #include "model/limitations.h"
 
+#include "heaplock/system_path.h"
 #include "model/memory_limitations.h"
 #include "model/names.h"
 #include "trace/describe.h"
@@ -88,8 +89,7 @@ static void add_note(const struct scope *scope, struct shortfalls *shortfalls, u
     vec_each (image, &scope->survey->images) {
         const struct process *process = scope_process(scope, image);
         if (image->notes & note && process->selected)
-            roll_add(id_map_find(&wrapped, program_key(image)) ? &wrappers : &plain,
-                     path_base_name(process->executable));
+            roll_add(id_map_find(&wrapped, program_key(image)) ? &wrappers : &plain, process->name);
     }
     id_map_free(&wrapped);
     if (note & ALLOCATOR_NOTES && plain.count) {
@@ -139,7 +139,7 @@ static void add_endings(const struct scope *scope, struct shortfalls *shortfalls
         const struct process *process = scope_process(scope, image);
         if (!process->selected)
             continue;
-        const char *name = path_base_name(process->executable);
+        const char *name = process->name;
         if (process->ending == PROCESS_KILLED)
             roll_add(process->signal ? &killed : &vanished, name);
         if (process->ending == PROCESS_RUNNING)
@@ -315,7 +315,7 @@ static void add_unnamed_sites(struct profile *profile)
     for (size_t i = 0; i < COUNT_OF(metrics); i++) {
         double total = metric_value(profile, &profile->totals, metrics[i]);
         vec_each (function, &profile->functions) {
-            if (!function->unnamed || function->wrapper || !path_is_system(function->module))
+            if (!function->unnamed || function->wrapper || !hl_path_is_system(function->module))
                 continue;
             double share = metric_value(profile, &function->self, metrics[i]) / total;
             if (share > largest_share) {
@@ -349,7 +349,7 @@ void limitations_add_last(struct profile *profile, const struct selection *selec
                        format_bytes((double)profile->sample_bytes).text);
     add_open_waits(profile);
     add_unnamed_sites(profile);
-    add_stack_shortfall(profile, "[frames omitted]", "had over 2,048 frames and lost the middle");
+    add_stack_shortfall(profile, "[frames omitted]", "had a stack so deep that it lost its middle");
     add_stack_shortfall(profile, "[unknown]",
                         "have a stack that ends early, in code without unwind tables");
     unsigned conditions = memory_limitations_add(

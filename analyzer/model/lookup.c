@@ -3,6 +3,9 @@
 #include "base/patterns.h"
 #include "base/suggestions.h"
 #include "model/names.h"
+#include "symbols/demangle.h"
+
+enum { CANDIDATES_LISTED = 8 };
 
 /* These exist in libc, but a stack ends at their caller, so they would always seem to do nothing.
  */
@@ -31,75 +34,254 @@ static bool is_hooked(const char *name)
     return false;
 }
 
-static bool is_on_a_stack(const struct profile *profile, const char *pattern)
+static struct code_search *search_for(const struct profile *profile, const char *pattern,
+                                      bool is_of_file)
 {
-    for (size_t i = 1; i < profile->functions.count; i++)
-        if (pattern_matches(pattern, profile->functions.items[i].name))
-            return true;
-    return false;
+    vec_each (search, &profile->index->searches)
+        if (search->is_of_file == is_of_file && strcmp(search->pattern, pattern) == 0)
+            return search;
+    return NULL;
 }
 
-void lookup_begin(struct profile *profile, const text_list *patterns)
+static void add_search(struct profile *profile, const char *typed, bool is_of_file, bool is_sought)
 {
-    vec_each (pattern, patterns)
-        vec_push(
-            &profile->index->searches,
-            (struct function_search){.suggestions.wanted = name_intern(profile, *pattern)->text});
+    const char *pattern = name_intern(profile, typed)->text;
+    if (!search_for(profile, pattern, is_of_file))
+        vec_push(&profile->index->searches, (struct code_search){pattern, is_of_file, is_sought,
+                                                                 .suggestions.wanted = pattern});
+}
+
+void lookup_begin(struct profile *profile, const struct filter *filter, const text_list *sought)
+{
+    for (size_t i = 0; sought && i < sought->count; i++)
+        add_search(profile, sought->items[i], false, true);
+    for (enum selector selector = 0; selector_names_code(selector); selector++)
+        vec_each (pattern, &filter->patterns[selector])
+            add_search(profile, *pattern, selector_names_file(selector),
+                       sought && selector_names_file(selector));
+}
+
+static bool matches_as_written(const char *pattern, struct function_name name)
+{
+    return pattern_matches(pattern, name.shown) ||
+           (name.other && pattern_matches(pattern, name.other));
+}
+
+bool lookup_matches(const struct profile *profile, const char *pattern, struct function_name name)
+{
+    const struct code_search *search = search_for(profile, pattern, false);
+    return matches_as_written(pattern, name) ||
+           (search && search->full_names.count == 1 && name_has_short_form(name.shown, pattern));
+}
+
+bool *locations_matching(const struct profile *profile, const char *pattern)
+{
+    bool *functions = xcalloc(profile->functions.count, sizeof *functions);
+    for (size_t i = 1; i < profile->functions.count; i++)
+        functions[i] = lookup_matches(
+            profile, pattern, (struct function_name){.shown = profile->functions.items[i].name});
+    bool *locations = xcalloc(profile->locations.count, sizeof *locations);
+    for (size_t i = 1; i < profile->locations.count; i++) {
+        const struct location *location = &profile->locations.items[i];
+        locations[i] = functions[location->function] ||
+                       (location->other_name && pattern_matches(pattern, location->other_name));
+    }
+    free(functions);
+    return locations;
 }
 
 struct searcher {
     struct profile *profile;
-    struct function_search *search;
+    struct code_search *search;
+    struct function_names *names;
+    struct id_map seen;
+    bool is_exact;
 };
 
-static bool consider(void *context, const char *name)
+/* The instances of a template are one candidate. */
+static void consider_as_full_name(struct searcher *searcher, const char *name)
+{
+    struct code_search *search = searcher->search;
+    if (!name_has_short_form(name, search->pattern))
+        return;
+    const char *full_name = name_adopt(searcher->profile, name_without_templates(name));
+    vec_each (known, &search->full_names)
+        if (*known == full_name)
+            return;
+    vec_push(&search->full_names, full_name);
+}
+
+static void consider_code(void *context, const struct code_symbol *code)
 {
     struct searcher *searcher = context;
+    for (uint32_t i = 0; i < code->count && !searcher->is_exact; i++) {
+        struct function_name name = function_names_of(searcher->names, code, &code->frames[i]);
+        uint32_t fresh = (uint32_t)searcher->seen.count + 1;
+        if (id_map_intern(&searcher->seen, (uintptr_t)(name.other ?: name.shown), fresh) != fresh)
+            continue;
+        searcher->is_exact = matches_as_written(searcher->search->pattern, name);
+        consider_as_full_name(searcher, name.shown);
+    }
+}
+
+static bool look_for_exact_name(void *context, const char *name)
+{
+    struct searcher *searcher = context;
+    searcher->is_exact = pattern_matches(searcher->search->pattern, name);
+    return !searcher->is_exact;
+}
+
+/* A function that was idle keeps its name, or a budget for it would come to judge another. */
+static void find_full_names(struct profile *profile, struct code_search *search,
+                            const struct survey *survey)
+{
+    struct searcher searcher = {profile, search, .names = survey->function_names};
+    symbols_each_code(survey->symbols, consider_code, &searcher);
+    if (!searcher.is_exact && search->full_names.count && !symbols_have_scripts(survey->symbols))
+        symbols_each_function(survey->symbols, look_for_exact_name, &searcher);
+    if (searcher.is_exact) {
+        search->found = true;
+        search->full_names.count = 0;
+    }
+    id_map_free(&searcher.seen);
+}
+
+void lookup_short_names(struct profile *profile, const struct survey *survey)
+{
+    vec_each (search, &profile->index->searches)
+        if (!search->is_of_file && !search->found && !is_hooked(search->pattern))
+            find_full_names(profile, search, survey);
+}
+
+static void suggest(struct searcher *searcher, const char *name)
+{
     struct suggestions *suggestions = &searcher->search->suggestions;
-    searcher->search->found = pattern_matches(suggestions->wanted, name);
     suggestions_offer(suggestions, name);
     for (size_t i = 0; i < suggestions->count; i++)
         if (suggestions->names[i] == name)
             suggestions->names[i] = name_intern(searcher->profile, name)->text;
+}
+
+static bool consider_function(void *context, const char *symbol)
+{
+    struct searcher *searcher = context;
+    char *demangled = demangle_fortran(symbol);
+    struct function_name name = {demangled ?: symbol, demangled ? symbol : NULL};
+    searcher->search->found = matches_as_written(searcher->search->pattern, name);
+    consider_as_full_name(searcher, name.shown);
+    suggest(searcher, name.shown);
+    free(demangled);
     return !searcher->search->found;
+}
+
+static bool consider_file(void *context, const char *path)
+{
+    struct searcher *searcher = context;
+    searcher->search->found = file_matches(searcher->search->pattern, path);
+    suggest(searcher, path_base_name(path));
+    return !searcher->search->found;
+}
+
+static bool is_on_a_stack(const struct profile *profile, const char *pattern, bool is_of_file)
+{
+    if (is_of_file) {
+        vec_each (location, &profile->locations)
+            if (location->file && file_matches(pattern, location->file))
+                return true;
+        return false;
+    }
+    bool *locations = locations_matching(profile, pattern);
+    bool any = memchr(locations, true, profile->locations.count);
+    free(locations);
+    return any;
 }
 
 void lookup_in_symbols(struct profile *profile, struct symbols *symbols)
 {
     vec_each (search, &profile->index->searches) {
-        const char *pattern = search->suggestions.wanted;
-        if (!search->found && !is_hooked(pattern) && !is_on_a_stack(profile, pattern))
-            search->incomplete |=
-                !symbols_each_function(symbols, consider, &(struct searcher){profile, search});
+        struct searcher searcher = {.profile = profile, .search = search};
+        if (!search->is_sought || search->found || search->full_names.count ||
+            is_on_a_stack(profile, search->pattern, search->is_of_file))
+            continue;
+        if (search->is_of_file)
+            search->incomplete |= !symbols_each_file(symbols, consider_file, &searcher);
+        else if (!is_hooked(search->pattern))
+            search->incomplete |= !symbols_each_function(symbols, consider_function, &searcher);
+        if (search->found)
+            search->full_names.count = 0;
     }
 }
 
-static struct function_search search_for(const struct profile *profile, const char *pattern)
+static int compare_texts(const void *left, const void *right)
 {
-    vec_each (search, &profile->index->searches)
-        if (strcmp(search->suggestions.wanted, pattern) == 0)
-            return *search;
-    return (struct function_search){0};
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+char *lookup_candidates(const struct profile *profile, const char *pattern)
+{
+    struct code_search *search = search_for(profile, pattern, false);
+    if (!search || search->full_names.count < 2)
+        return NULL;
+    vec_sort(&search->full_names, compare_texts);
+    size_t count = search->full_names.count,
+           listed = count < CANDIDATES_LISTED ? count : CANDIDATES_LISTED;
+    char *text = NULL;
+    for (size_t i = 0; i < listed; i++)
+        text_append(&text, "%s'%s'",
+                    !i               ? ""
+                    : i + 1 == count ? " or "
+                                     : ", ",
+                    search->full_names.items[i]);
+    if (count > listed)
+        text_append(&text, " or %zu more", count - listed);
+    return text;
+}
+
+static bool refuse_unknown(const struct code_search *search, const struct suggestions *on_stacks,
+                           const char *subject, const char *other_advice, struct error *error)
+{
+    /* Names from the stacks are the likelier ones, so they go first if there are any. */
+    char *advice = suggestions_text(on_stacks->count || !search ? on_stacks : &search->suggestions);
+    error_set(error, "no %s matches '%s'%s%s", subject, on_stacks->wanted,
+              search && search->incomplete ? " (some binaries are no longer here to search)" : "",
+              *advice ? advice : other_advice);
+    free(advice);
+    return false;
 }
 
 bool profile_has_function(const struct profile *profile, const char *pattern, struct error *error)
 {
-    struct function_search search = search_for(profile, pattern);
-    if (search.found || is_on_a_stack(profile, pattern))
+    const struct code_search *search = search_for(profile, pattern, false);
+    if ((search && (search->found || search->full_names.count == 1)) ||
+        is_on_a_stack(profile, pattern, false))
         return true;
     if (is_hooked(pattern))
         return error_set(error,
                          "%s is on no stack, because stacks end at its caller; use a metric such "
                          "as allocs or acquisitions instead",
                          pattern);
-    /* Names from the stacks are the likelier ones, so they go first if there are any. */
+    char *candidates = lookup_candidates(profile, pattern);
+    if (candidates) {
+        error_set(error, "'%s' is ambiguous: write %s", pattern, candidates);
+        free(candidates);
+        return false;
+    }
     struct suggestions on_stacks = {.wanted = pattern};
     for (size_t i = 1; i < profile->functions.count; i++)
         suggestions_offer(&on_stacks, profile->functions.items[i].name);
-    char *advice = suggestions_text(on_stacks.count ? &on_stacks : &search.suggestions);
-    error_set(error, "no function matches '%s'%s%s", pattern,
-              search.incomplete ? " (some binaries are no longer here to search)" : "",
-              *advice ? advice : "; `heaplock report --inclusive` lists the busiest");
-    free(advice);
-    return false;
+    return refuse_unknown(search, &on_stacks, "function",
+                          "; `heaplock report --inclusive` lists the busiest", error);
+}
+
+bool profile_has_file(const struct profile *profile, const char *pattern, struct error *error)
+{
+    const struct code_search *search = search_for(profile, pattern, true);
+    if ((search && search->found) || is_on_a_stack(profile, pattern, true))
+        return true;
+    struct suggestions on_stacks = {.wanted = pattern};
+    vec_each (location, &profile->locations)
+        if (location->file)
+            suggestions_offer(&on_stacks, path_base_name(location->file));
+    return refuse_unknown(search, &on_stacks, "source file",
+                          "; only code that was built with -g has one", error);
 }

@@ -28,7 +28,7 @@ static const char *why_unsearched(const struct process *process)
 static void describe_search(struct profile *profile, const struct process *process)
 {
     const struct leak_check_record *check = &process->leak_check;
-    const char *name = path_base_name(process->executable);
+    const char *name = process->name;
     uint64_t start_ns = profile->captures.items[process->capture].start_ns;
     if (!(check->flags & HL_CHECK_AT_EXIT))
         limitation_add(profile, "leak_check", false,
@@ -70,9 +70,9 @@ static bool add_searches(struct profile *profile)
         return searched;
     char *others =
         missed > 1 ? xasprintf(", nor were %zu more processes", missed - 1) : xstrdup("");
-    const char *reason = name_adopt(profile, xasprintf("%s was not searched for lost blocks%s: %s",
-                                                       path_base_name(example->executable), others,
-                                                       why_unsearched(example)));
+    const char *reason =
+        name_adopt(profile, xasprintf("%s was not searched for lost blocks%s: %s", example->name,
+                                      others, why_unsearched(example)));
     free(others);
     limitation_add(profile, "unsearched", false, "%s.", reason);
     mark_partial(profile, IF_UNSEARCHED, reason);

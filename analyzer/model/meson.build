@@ -24,6 +24,7 @@ analyzer_sources += files(
   'stacks.c',
   'suppressions.c',
   'survey/endings.c',
+  'survey/function_names.c',
   'survey/identities.c',
   'survey/image.c',
   'survey/lock_names.c',

@@ -15,17 +15,21 @@ struct name {
     char text[];
 };
 
-/* A search of the captures' binaries for a function that is on no stack. */
-struct function_search {
+/* What a pattern for a function or a file turns out to mean. */
+struct code_search {
+    const char *pattern;
+    bool is_of_file;
+    bool is_sought; /* in the binaries, if it is on no stack */
     bool found, incomplete;
-    struct suggestions suggestions; /* `wanted` is the pattern */
+    text_list full_names; /* of which it is the short form, unless it matches as it is written */
+    struct suggestions suggestions;
 };
 
 struct profile_index {
     struct name *names;
     VEC(enum role) roles; /* by function */
     VEC(uint32_t) sites;  /* by node; empty until the load ends */
-    VEC(struct function_search) searches;
+    VEC(struct code_search) searches;
 };
 
 /* The profile's one copy of a text. */

@@ -36,6 +36,7 @@ struct process {
     bool selected; /* by --pid. The others are listed, but not read. */
     bool forked;
     const char *host, *executable;
+    const char *name;              /* that it was run as */
     const char *command;           /* arguments joined with spaces */
     uint64_t start_ns, end_ns;     /* on the capture's clock */
     uint64_t cpu_ns, start_cpu_ns; /* the clock goes on through an exec */

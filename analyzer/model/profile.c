@@ -67,8 +67,9 @@ struct profile *profile_create(void)
     struct profile *profile = xcalloc(1, sizeof *profile);
     profile->index = xcalloc(1, sizeof *profile->index);
     profile->complete = true;
-    vec_push(&profile->functions,
-             (struct function){.name = "(no stack)", .module = "", .unnamed = true});
+    vec_push(
+        &profile->functions,
+        (struct function){.name = "(no stack)", .module = "", .module_name = "", .unnamed = true});
     vec_push(&profile->index->roles, ROLE_CODE);
     vec_extend_to(&profile->locations, 1);
     vec_extend_to(&profile->nodes, 1);
@@ -87,6 +88,8 @@ struct profile *profile_create(void)
 static void free_index(struct profile_index *index)
 {
     hash_free_all(index->names, free);
+    vec_each (search, &index->searches)
+        vec_free(&search->full_names);
     vec_free(&index->searches);
     vec_free(&index->roles);
     vec_free(&index->sites);
@@ -175,7 +178,7 @@ char *location_text(const struct profile *profile, const struct location *locati
     const struct function *function = &profile->functions.items[location->function];
     if (location->file && location->line)
         return xasprintf("%s:%u", path_base_name(location->file), location->line);
-    return xstrdup(function->unnamed ? "" : path_base_name(function->module));
+    return xstrdup(function->unnamed ? "" : function->module_name);
 }
 
 const struct stall *process_stall_at(const struct profile *profile, const struct process *process,

@@ -14,19 +14,21 @@
 /* Functions are merged by name, across modules, processes and captures. */
 struct function {
     const char *name;
-    const char *module; /* path of the first module it was seen in, or "" */
-    bool unnamed;       /* module+0xOFFSET or a pseudo-frame */
-    bool wrapper;       /* not code a user would change: operator new, std::, libc, xmalloc */
-    struct tally total; /* events whose stack passes through it, once each. May be empty. */
-    struct tally self;  /* events whose site it is; a wrapper's events are its caller's */
+    const char *module;      /* path of the first module it was seen in, or "" */
+    const char *module_name; /* its file's, or the one that a program was run as */
+    bool unnamed;            /* module+0xOFFSET or a pseudo-frame */
+    bool wrapper;            /* not code a user would change: operator new, std::, libc, xmalloc */
+    struct tally total;      /* events whose stack passes through it, once each. May be empty. */
+    struct tally self;       /* events whose site it is; a wrapper's events are its caller's */
 };
 
 /* A line of a function. */
 struct location {
     uint32_t function;
-    uint32_t line;    /* 0 if unknown */
-    const char *file; /* null if unknown */
-    bool inlined;     /* into the location of the parent node */
+    uint32_t line;          /* 0 if unknown */
+    const char *file;       /* null if unknown */
+    bool inlined;           /* into the location of the parent node */
+    const char *other_name; /* that patterns match too: see survey/function_names.h; or null */
 };
 
 /* A node of the call tree, and so a stack. A parent's id is below its children's. The tree also

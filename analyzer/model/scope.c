@@ -75,7 +75,8 @@ static bool selects_process(struct selection *selection, const struct surveyed_i
     bool by_file =
         selection_admits(selection, SELECT_PID, path_base_name(image->process.executable));
     bool by_word = selection_admits(selection, SELECT_PID, path_base_name(image->first_word));
-    return by_id || by_file || by_word;
+    bool by_name = selection_admits(selection, SELECT_PID, image->process.name);
+    return by_id || by_file || by_word || by_name;
 }
 
 static void add_process(const struct scope *scope, const struct surveyed_image *image)
@@ -86,6 +87,7 @@ static void add_process(const struct scope *scope, const struct surveyed_image *
     process.selected = selects_process(scope->selection, image);
     process.host = name_intern(profile, process.host)->text;
     process.executable = name_intern(profile, process.executable)->text;
+    process.name = name_intern(profile, process.name)->text;
     process.command = name_intern(profile, process.command)->text;
     if (process.selected) {
         process.first_stall = profile->stalls.count;

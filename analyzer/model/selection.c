@@ -3,6 +3,7 @@
 #include "base/patterns.h"
 #include "base/suggestions.h"
 #include "model/limitations.h"
+#include "model/lookup.h"
 #include "model/names.h"
 
 #include <stdio.h>
@@ -32,9 +33,10 @@ static bool parse_sizes(struct selection *selection, const char *text, struct er
     return true;
 }
 
-bool selection_begin(struct selection *selection, const struct filter *filter, struct error *error)
+bool selection_begin(struct selection *selection, const struct filter *filter,
+                     const struct profile *profile, struct error *error)
 {
-    *selection = (struct selection){.filter = filter};
+    *selection = (struct selection){.filter = filter, .profile = profile};
     for (int selector = 0; selector < SELECTOR_COUNT; selector++)
         selection->matched[selector] = xcalloc(filter->patterns[selector].count, sizeof(bool));
     vec_each (size, &filter->sizes)
@@ -55,6 +57,27 @@ bool selection_matches(struct selection *selection, enum selector selector, cons
     bool any = false;
     for (size_t i = 0; i < patterns->count; i++)
         if (pattern_matches(patterns->items[i], name))
+            any = selection->matched[selector][i] = true;
+    return any;
+}
+
+bool selection_matches_function(struct selection *selection, enum selector selector,
+                                struct function_name name)
+{
+    const text_list *patterns = &selection->filter->patterns[selector];
+    bool any = false;
+    for (size_t i = 0; i < patterns->count; i++)
+        if (lookup_matches(selection->profile, patterns->items[i], name))
+            any = selection->matched[selector][i] = true;
+    return any;
+}
+
+bool selection_matches_file(struct selection *selection, enum selector selector, const char *path)
+{
+    const text_list *patterns = &selection->filter->patterns[selector];
+    bool any = false;
+    for (size_t i = 0; path && i < patterns->count; i++)
+        if (file_matches(patterns->items[i], path))
             any = selection->matched[selector][i] = true;
     return any;
 }
@@ -86,8 +109,9 @@ bool selection_admits_number(struct selection *selection, enum selector selector
 
 bool selection_keeps_all_blocks(const struct selection *selection)
 {
-    static const enum selector by_block[] = {SELECT_FOCUS, SELECT_EXCLUDE, SELECT_LOCK,
-                                             SELECT_SEGMENT, SELECT_THREAD};
+    static const enum selector by_block[] = {SELECT_FOCUS,        SELECT_EXCLUDE, SELECT_FILE,
+                                             SELECT_EXCLUDE_FILE, SELECT_LOCK,    SELECT_SEGMENT,
+                                             SELECT_THREAD};
     for (size_t i = 0; i < COUNT_OF(by_block); i++)
         if (selection_uses(selection, by_block[i]))
             return false;
@@ -109,6 +133,12 @@ static const char *offer_names(const struct profile *profile, enum selector sele
         for (size_t i = 1; i < profile->locks.count; i++)
             suggestions_offer(suggestions, profile->locks.items[i].name);
         return "lock";
+    case SELECT_FILE:
+    case SELECT_EXCLUDE_FILE:
+        vec_each (location, &profile->locations)
+            if (location->file)
+                suggestions_offer(suggestions, path_base_name(location->file));
+        return "source file on a recorded stack";
     case SELECT_PHASE:
         vec_each (phase, &profile->phases)
             suggestions_offer(suggestions, phase->name);
@@ -123,13 +153,31 @@ static const char *offer_names(const struct profile *profile, enum selector sele
         return "thread";
     case SELECT_PID:
         vec_each (process, &profile->processes)
-            suggestions_offer(suggestions, path_base_name(process->executable));
+            suggestions_offer(suggestions, process->name);
         return "process";
     default:
         for (size_t i = 1; i < profile->functions.count; i++)
             suggestions_offer(suggestions, profile->functions.items[i].name);
         return "function on a recorded stack";
     }
+}
+
+/* Allocated. */
+static char *describe_unmatched(const struct profile *profile, enum selector selector,
+                                const char *pattern)
+{
+    char *text = xasprintf("--%s '%s' ", selector_name(selector), pattern);
+    char *advice = selector_names_function(selector) ? lookup_candidates(profile, pattern) : NULL;
+    if (advice) {
+        text_append(&text, "is ambiguous, so it selects nothing: write %s", advice);
+    } else {
+        struct suggestions suggestions = {.wanted = pattern};
+        const char *subject = offer_names(profile, selector, &suggestions);
+        advice = suggestions_text(&suggestions);
+        text_append(&text, "matches no %s%s", subject, advice);
+    }
+    free(advice);
+    return text;
 }
 
 void selection_list_unmatched(const struct selection *selection, struct profile *profile)
@@ -140,13 +188,7 @@ void selection_list_unmatched(const struct selection *selection, struct profile 
             if (selection->matched[selector][i])
                 continue;
             const char *pattern = name_intern(profile, patterns->items[i])->text;
-            struct suggestions suggestions = {.wanted = pattern};
-            const char *subject = offer_names(profile, selector, &suggestions);
-            char *advice = suggestions_text(&suggestions);
-            const char *text =
-                name_adopt(profile, xasprintf("--%s '%s' matches no %s%s", selector_name(selector),
-                                              pattern, subject, advice));
-            free(advice);
+            const char *text = name_adopt(profile, describe_unmatched(profile, selector, pattern));
             vec_push(&profile->unmatched, (struct unmatched_pattern){selector, pattern, text});
             limitation_add(profile, "unmatched", false, "%s", text);
         }

@@ -4,15 +4,18 @@
 
 #include "base/error.h"
 #include "model/profile.h"
+#include "model/survey/function_names.h"
 
 struct selection {
     const struct filter *filter;
+    const struct profile *profile;
     bool *matched[SELECTOR_COUNT]; /* by pattern */
     uint64_t size_classes;         /* a bit for each that --size selects */
 };
 
 /* False if a size is invalid. Call selection_free either way. */
-bool selection_begin(struct selection *selection, const struct filter *filter, struct error *error);
+bool selection_begin(struct selection *selection, const struct filter *filter,
+                     const struct profile *profile, struct error *error);
 void selection_free(struct selection *selection);
 
 static inline bool selection_uses(const struct selection *selection, enum selector selector)
@@ -22,6 +25,10 @@ static inline bool selection_uses(const struct selection *selection, enum select
 
 /* True if a pattern matches, which is noted. */
 bool selection_matches(struct selection *selection, enum selector selector, const char *name);
+bool selection_matches_function(struct selection *selection, enum selector selector,
+                                struct function_name name);
+/* A null path matches none. */
+bool selection_matches_file(struct selection *selection, enum selector selector, const char *path);
 /* The same for a segment path, which only a pattern with a slash can match. */
 bool selection_matches_path(struct selection *selection, const char *path);
 /* True also if there are no patterns. A null name matches none. */

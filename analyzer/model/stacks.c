@@ -3,13 +3,19 @@
 #include "base/id_map.h"
 #include "model/names.h"
 
-enum { MARK_FOCUSED = 1, MARK_EXCLUDED = 2, MARK_HIDDEN = 4, MARK_SUPPRESSED = 8 };
+enum {
+    MARK_FOCUSED = 1,
+    MARK_EXCLUDED = 2,
+    MARK_HIDDEN = 4,
+    MARK_SUPPRESSED = 8,
+    MARK_IN_FILE = 16
+};
 
 /* What one address stands for: a run of `code_locations`, less the hidden ones. */
 struct code {
     uint32_t first, count;
     uint8_t marks;
-    bool resolved;
+    bool resolved, is_generated;
 };
 
 struct stack_table {
@@ -21,6 +27,7 @@ struct stack_table {
     struct id_map function_files, locations, nodes;
 
     /* Of the capture. */
+    struct function_names *names;
     VEC(struct code) codes; /* by code_symbol.index */
     VEC(uint32_t) code_locations;
 
@@ -55,76 +62,124 @@ void stack_table_free(struct stack_table *table)
     free(table);
 }
 
-static uint32_t intern_function(struct stack_table *table, const struct source_frame *source,
-                                const char *module, bool unnamed)
+static uint8_t marks_of(struct selection *selection, struct function_name name)
+{
+    /* Such a function is there even if nothing ever waited under it. */
+    selection_matches_function(selection, SELECT_LOCK_FN, name);
+    return (selection_matches_function(selection, SELECT_FOCUS, name) ? MARK_FOCUSED : 0) |
+           (selection_matches_function(selection, SELECT_EXCLUDE, name) ? MARK_EXCLUDED : 0) |
+           (selection_matches_function(selection, SELECT_HIDE, name) ? MARK_HIDDEN : 0);
+}
+
+/* Where scripts have frames of their own, their interpreter's are not code that a user would
+ * change. */
+static enum role role_of(const struct stack_table *table, const struct code_symbol *code,
+                         const struct source_frame *source, const char *module)
+{
+    enum role role = frame_role(code, source);
+    return (role == ROLE_CODE || role == ROLE_CANDIDATE) && code->kind == CODE_NATIVE &&
+                   symbols_have_scripts(table->image->symbols) && module_is_interpreter(module)
+               ? ROLE_RUNTIME
+               : role;
+}
+
+static uint32_t intern_function(struct stack_table *table, const struct code_symbol *code,
+                                const struct source_frame *source, const char *shown)
 {
     struct profile *profile = table->profile;
-    struct name *name = name_intern(profile, source->function);
+    struct name *name = name_intern(profile, shown);
     if (name->function)
         return name->function;
     name->function = (uint32_t)profile->functions.count;
-    vec_push(&profile->functions, (struct function){.name = name->text,
-                                                    .module = name_intern(profile, module)->text,
-                                                    .unnamed = unnamed});
+    const char *module = code->module ? symbol_module_path(code->module) : "";
+    vec_push(&profile->functions,
+             (struct function){
+                 .name = name->text,
+                 .module = name_intern(profile, module)->text,
+                 .module_name =
+                     name_intern(profile, function_names_module(table->names, code->module))->text,
+                 .unnamed = source == code->frames && !code->named});
+    struct function_name alone = {.shown = shown};
     vec_push(&profile->index->roles,
-             selection_matches(table->selection, SELECT_ALLOC_FN, name->text)
+             selection_matches_function(table->selection, SELECT_ALLOC_FN, alone)
                  ? ROLE_DECLARED
-                 : function_role(name->text, module, source->file));
-    /* Such a function is there even if nothing ever waited under it. */
-    selection_matches(table->selection, SELECT_LOCK_FN, name->text);
+                 : role_of(table, code, source, module));
     vec_extend_to(&table->function_marks, profile->functions.count);
-    table->function_marks.items[name->function] =
-        (selection_matches(table->selection, SELECT_FOCUS, name->text) ? MARK_FOCUSED : 0) |
-        (selection_matches(table->selection, SELECT_EXCLUDE, name->text) ? MARK_EXCLUDED : 0) |
-        (selection_matches(table->selection, SELECT_HIDE, name->text) ? MARK_HIDDEN : 0);
+    table->function_marks.items[name->function] = marks_of(table->selection, alone);
     return name->function;
 }
 
+/* Patterns may pick a frame by more than its function's name. */
+static uint8_t further_marks(struct stack_table *table, uint32_t function,
+                             const struct source_frame *source, const char *other_name)
+{
+    struct selection *selection = table->selection;
+    struct function_name other = {.shown = other_name};
+    if (other_name && selection_matches_function(selection, SELECT_ALLOC_FN, other))
+        table->profile->index->roles.items[function] = ROLE_DECLARED;
+    return (other_name ? marks_of(selection, other) : 0) |
+           (selection_matches_file(selection, SELECT_FILE, source->file) ? MARK_IN_FILE : 0) |
+           (selection_matches_file(selection, SELECT_EXCLUDE_FILE, source->file) ? MARK_EXCLUDED
+                                                                                 : 0);
+}
+
 static uint32_t intern_location(struct stack_table *table, uint32_t function,
-                                const struct source_frame *source, bool inlined)
+                                const struct source_frame *source, const char *other_name,
+                                bool inlined)
 {
     struct profile *profile = table->profile;
     const struct name *file = source->file ? name_intern(profile, source->file) : NULL;
+    const struct name *other = other_name ? name_intern(profile, other_name) : NULL;
+    /* In code without a symbol, the other name is what tells one call from another. */
+    const struct name *place = other && profile->functions.items[function].unnamed ? other : file;
     uint32_t function_file =
-        id_map_intern(&table->function_files, id_pair(function, file ? file->id : 0),
+        id_map_intern(&table->function_files, id_pair(function, place ? place->id : 0),
                       (uint32_t)table->function_files.count + 1);
     uint32_t id =
         id_map_intern(&table->locations, id_pair(function_file * 2 + inlined, source->line),
                       (uint32_t)profile->locations.count);
     if (id == profile->locations.count)
         vec_push(&profile->locations,
-                 (struct location){function, source->line, file ? file->text : NULL, inlined});
+                 (struct location){function, source->line, file ? file->text : NULL, inlined,
+                                   other ? other->text : NULL});
     return id;
 }
 
-static uint32_t resolve_code(struct stack_table *table, struct image_frame frame)
+static uint32_t resolve_code(struct stack_table *table, struct code_place place)
 {
-    struct symbol_module *module = frame.module;
-    const struct code_symbol *symbol = symbols_code(table->image->symbols, module, frame.address);
+    const struct code_symbol *symbol = symbols_code(table->image->symbols, place);
     vec_extend_to(&table->codes, (size_t)symbol->index + 1);
     if (table->codes.items[symbol->index].resolved)
         return symbol->index;
     struct code code = {.first = (uint32_t)table->code_locations.count, .resolved = true};
-    const char *path = module ? symbol_module_path(module) : "";
+    code.is_generated =
+        !symbol->module && strcmp(symbol->frames->function, GENERATED_CODE_NAME) == 0;
+    const char *path = symbol->module ? symbol_module_path(symbol->module) : "";
     const struct suppressions *suppressions = table->selection->filter->suppressions;
     for (uint32_t i = 0; i < symbol->count; i++) {
         const struct source_frame *source = &symbol->frames[i];
-        uint32_t function = intern_function(table, source, path, !i && !symbol->named);
-        if (suppressions && suppressions_match(suppressions, source->function, source->file, path))
+        struct function_name name = function_names_of(table->names, symbol, source);
+        uint32_t function = intern_function(table, symbol, source, name.shown);
+        if (suppressions &&
+            (suppressions_match(suppressions, source->function, source->file, path) ||
+             (name.other && suppressions_match(suppressions, name.shown, NULL, path))))
             code.marks |= MARK_SUPPRESSED;
-        uint8_t marks = table->function_marks.items[function];
+        uint8_t marks = table->function_marks.items[function] |
+                        further_marks(table, function, source, name.other);
         code.marks |= marks;
         if (marks & MARK_HIDDEN)
             continue;
-        vec_push(&table->code_locations, intern_location(table, function, source, i > 0));
+        vec_push(&table->code_locations,
+                 intern_location(table, function, source, name.other, i > 0));
         code.count++;
     }
     table->codes.items[symbol->index] = code;
     return symbol->index;
 }
 
-void stack_table_begin_capture(struct stack_table *table)
+void stack_table_begin_capture(struct stack_table *table, struct function_names *names)
 {
+    table->names = names;
     table->codes.count = table->code_locations.count = 0;
 }
 
@@ -174,6 +229,10 @@ static uint32_t child_of(struct stack_table *table, uint32_t parent, uint32_t lo
 
 static uint32_t descend(struct stack_table *table, uint32_t node, const struct code *code)
 {
+    /* Frames that no perf map names count as one. */
+    if (code->is_generated && code->count &&
+        table->profile->nodes.items[node].location == table->code_locations.items[code->first])
+        return node;
     for (uint32_t i = 0; i < code->count; i++)
         node = child_of(table, node, table->code_locations.items[code->first + i]);
     return node;
@@ -198,7 +257,8 @@ bool stack_table_selects(const struct stack_table *table, uint32_t image_node)
 {
     uint8_t marks = table->image ? table->node_marks.items[image_node] : 0;
     return !(marks & MARK_EXCLUDED) &&
-           (marks & MARK_FOCUSED || !selection_uses(table->selection, SELECT_FOCUS));
+           (marks & MARK_FOCUSED || !selection_uses(table->selection, SELECT_FOCUS)) &&
+           (marks & MARK_IN_FILE || !selection_uses(table->selection, SELECT_FILE));
 }
 
 bool stack_table_suppresses(const struct stack_table *table, uint32_t image_node)

@@ -9,7 +9,7 @@ struct stack_table *stack_table_create(struct profile *profile, struct selection
 void stack_table_free(struct stack_table *table);
 
 /* Before each capture, since each has symbols of its own. */
-void stack_table_begin_capture(struct stack_table *table);
+void stack_table_begin_capture(struct stack_table *table, struct function_names *names);
 /* With a null `image`, every stack is the root. */
 void stack_table_begin_image(struct stack_table *table, const struct image_stacks *image);
 /* After the image has defined frames or nodes. */

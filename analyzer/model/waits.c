@@ -66,7 +66,7 @@ static bool is_passed_over(const struct stack_cursor *at,
                            const struct symbol_module *waiting_module)
 {
     if (!at->named)
-        return at->module && at->module == waiting_module;
+        return at->code->module && at->code->module == waiting_module;
     enum role role = stack_cursor_role(at);
     return role == ROLE_RUNTIME || role == ROLE_PRIMITIVE;
 }
@@ -84,10 +84,13 @@ static const struct runtime_frame *find_row(const struct image_stacks *stacks, u
 {
     const struct runtime_frame *deciding = NULL;
     struct stack_cursor at = stack_cursor_at(stacks, node);
-    for (const struct symbol_module *waiting_module = at.module; at.source;
-         stack_cursor_step(&at)) {
+    const struct symbol_module *waiting_module = at.source ? at.code->module : NULL;
+    for (; at.source; stack_cursor_step(&at)) {
+        /* The interpreter's own frames, further out, say what it waits for. */
+        if (at.code->kind == CODE_PYTHON)
+            continue;
         const struct runtime_frame *row = runtime_frame_find(at.source->function);
-        if (!applies(row, nature, at.module == waiting_module)) {
+        if (!applies(row, nature, at.code->module == waiting_module)) {
             if (is_passed_over(&at, waiting_module))
                 continue;
             break;
@@ -115,7 +118,10 @@ static bool is_declared_a_lock(const struct wait_judge *judge, uint32_t node)
     if (!selection_uses(selection, SELECT_LOCK_FN))
         return false;
     struct stack_cursor at = stack_cursor_at(judge->stacks, node);
-    while (at.source && !selection_matches(selection, SELECT_LOCK_FN, at.source->function))
+    while (at.source &&
+           !selection_matches_function(
+               selection, SELECT_LOCK_FN,
+               function_names_of(judge->scope->survey->function_names, at.code, at.source)))
         stack_cursor_step(&at);
     return at.source;
 }

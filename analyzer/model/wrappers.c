@@ -36,11 +36,13 @@ static bool is_runtime(const char *name, const char *module, const char *file)
 {
     static const char *const scopes =
         "std:: __gnu_cxx:: __gthread_ __glibcxx_ __libcpp_ __cxa_ boost::container:: "
-        "absl::container_internal:: alloc:: core:: hashbrown:: __rust_ __rdl_ __rg_ __rustc:: ";
+        "absl::container_internal:: alloc:: core:: hashbrown:: __rust_ __rdl_ __rg_ __rustc:: "
+        "_cgo_ x_cgo_ runtime. crosscall ";
     static const char *const libraries =
         "libc.so libc-2. ld-linux ld-2. libpthread libdl.so libm.so librt.so libstdc++ libc++ "
         "libgcc_s libjemalloc libtcmalloc libmimalloc ";
-    return equals(name, "_start") || any_word(scopes, name + (*name == '<'), text_starts_with) ||
+    return equals(name, "_start") || any_word("._Cfunc_ ._C2func_ ._cgo_ ", name, contains) ||
+           any_word(scopes, name + (*name == '<'), text_starts_with) ||
            any_word(libraries, path_base_name(module), text_starts_with) ||
            (file && (strstr(file, "/include/c++/") || text_starts_with(file, "/rustc/")));
 }
@@ -122,6 +124,51 @@ enum role function_role(const char *name, const char *module_path, const char *f
     return ROLE_CODE;
 }
 
+bool module_is_python(const char *path)
+{
+    return any_word("python libpython ", path_base_name(path), text_starts_with) ||
+           (contains(path, "/lib-dynload/") && contains(path, ".cpython-"));
+}
+
+bool module_is_interpreter(const char *path)
+{
+    return module_is_python(path) || any_word("node nodejs ", path_base_name(path), equals) ||
+           any_word("libnode.so libjvm.so ", path_base_name(path), text_starts_with);
+}
+
+static bool is_pythons_library(const char *file)
+{
+    return text_starts_with(file, "<frozen ") ||
+           (any_word("/lib/python3. /lib64/python3. ", file, contains) &&
+            !any_word("/site-packages/ /dist-packages/ ", file, contains));
+}
+
+/* Besides functions, a perf map has its runtime's stubs, such as `Builtin:Abort` or `I2C adapters`.
+ */
+static enum role generated_role(const char *name, const char *file)
+{
+    if (file)
+        return any_word("node: internal/ ", file, text_starts_with) ? ROLE_SCRIPT_LIBRARY
+                                                                    : ROLE_SCRIPT;
+    if (any_word("java. javax. jdk. sun. com.sun. ", name, text_starts_with))
+        return ROLE_SCRIPT_LIBRARY;
+    const char *colon = strchr(name, ':');
+    bool is_stub = *name == '_' || strchr(name, ' ') || (colon && colon[1] != ':') ||
+                   (!strchr(name, '.') &&
+                    any_word("Interpreter Blob blob Stub stub _call _Java ", name, text_ends_with));
+    return is_stub ? ROLE_RUNTIME : ROLE_SCRIPT;
+}
+
+enum role frame_role(const struct code_symbol *code, const struct source_frame *source)
+{
+    if (code->kind == CODE_PYTHON)
+        return is_pythons_library(source->file) ? ROLE_SCRIPT_LIBRARY : ROLE_SCRIPT;
+    if (code->kind == CODE_JIT)
+        return generated_role(source->function, source->file);
+    return function_role(source->function, code->module ? symbol_module_path(code->module) : "",
+                         source->file);
+}
+
 static void confirm_candidates(struct profile *profile)
 {
     enum role *roles = profile->index->roles.items;
@@ -138,13 +185,15 @@ static void confirm_candidates(struct profile *profile)
     }
     free(first_callers);
     for (size_t i = 0; i < profile->functions.count; i++)
-        profile->functions.items[i].wrapper = roles[i] != ROLE_CODE && roles[i] != ROLE_CANDIDATE;
+        profile->functions.items[i].wrapper =
+            roles[i] != ROLE_CODE && roles[i] != ROLE_CANDIDATE && roles[i] != ROLE_SCRIPT;
 }
 
 struct descent {
     uint8_t helpers_left; /* how many more unnamed frames count as part of a primitive above */
     bool declared;        /* at or below an --alloc-fn */
     bool has_code;        /* at or below a frame of the user's */
+    bool in_script, in_own_script; /* at or below a script's frame; at or below one of the user's */
 };
 
 void wrappers_find_sites(struct profile *profile)
@@ -165,7 +214,12 @@ void wrappers_find_sites(struct profile *profile)
             descent.helpers_left = HELPER_DEPTH;
 
         bool inside_wrapper = helper || descent.declared || role == ROLE_PRIMITIVE;
-        bool is_code = !inside_wrapper && role != ROLE_RUNTIME;
+        bool is_code = !inside_wrapper &&
+                       (role == ROLE_SCRIPT           ? true
+                        : role == ROLE_SCRIPT_LIBRARY ? !descent.in_own_script
+                                                      : role != ROLE_RUNTIME && !descent.in_script);
+        descent.in_script |= role == ROLE_SCRIPT || role == ROLE_SCRIPT_LIBRARY;
+        descent.in_own_script |= role == ROLE_SCRIPT;
         /* Where the runtime acts alone, as before main, its own function is the best name. */
         bool is_site = is_code || !parent || (!descent.has_code && !inside_wrapper);
         descent.has_code |= is_code;

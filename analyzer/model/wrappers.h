@@ -3,17 +3,25 @@
 #define MODEL_WRAPPERS_H
 
 #include "model/profile.h"
+#include "symbols/symbols.h"
 
 enum role {
     ROLE_CODE,
-    ROLE_RUNTIME,   /* a language's library, which may call back into the user's code */
-    ROLE_PRIMITIVE, /* hands out memory or takes a lock for its caller: xmalloc, Mutex::Lock */
-    ROLE_CANDIDATE, /* named like an allocator; a primitive if several functions call it */
-    ROLE_DECLARED,  /* by --alloc-fn: a wrapper, with everything that it calls */
+    ROLE_RUNTIME,        /* a language's library, which may call back into the user's code */
+    ROLE_PRIMITIVE,      /* hands out memory or takes a lock for its caller: xmalloc, Mutex::Lock */
+    ROLE_CANDIDATE,      /* named like an allocator; a primitive if several functions call it */
+    ROLE_DECLARED,       /* by --alloc-fn: a wrapper, with everything that it calls */
+    ROLE_SCRIPT,         /* Python or JIT-compiled: native code that it calls is no site */
+    ROLE_SCRIPT_LIBRARY, /* the same, in the language's own library */
 };
 
 /* From names alone, so the same in every run. `file` may be null. */
 enum role function_role(const char *name, const char *module_path, const char *file);
+/* The same for one of the frames of some code, of whatever kind. */
+enum role frame_role(const struct code_symbol *code, const struct source_frame *source);
+bool module_is_python(const char *path);
+/* Python's, node's or the JVM's. */
+bool module_is_interpreter(const char *path);
 
 /* Sets every function's `wrapper` and every node's site, once the tree is whole. */
 void wrappers_find_sites(struct profile *profile);

@@ -116,7 +116,7 @@ char *peak_scope_text(const struct profile *profile)
     const struct process *process = profile_peak_process(profile);
     if (!process)
         return xstrdup(" in any one process");
-    char *name = text_printable(path_base_name(process->executable));
+    char *name = text_printable(process->name);
     char *text = xasprintf(" in one process (%s, pid %u)", name, process->pid);
     free(name);
     return text;

@@ -1,6 +1,6 @@
 #include "render/listing.h"
 
-#include "base/clock.h"
+#include "base/file_io.h"
 #include "render/figures.h"
 
 #include <math.h>
@@ -16,11 +16,6 @@ struct excerpt {
     bool is_readable;
 };
 
-static uint64_t modified_ns(const struct stat *status)
-{
-    return (uint64_t)status->st_mtim.tv_sec * SECOND_NS + (uint64_t)status->st_mtim.tv_nsec;
-}
-
 /* The path comes from a capture, so it may name a device. */
 static struct excerpt excerpt_at(const struct profile *profile, const struct listing *listing,
                                  const struct listed_line *first)
@@ -35,9 +30,10 @@ static struct excerpt excerpt_at(const struct profile *profile, const struct lis
                           access(first->file, R_OK) == 0;
     if (!excerpt.is_readable)
         excerpt.problem = "cannot be read here, so only its line numbers are shown";
-    else if (modified_ns(&source) > profile->captures.items->start_unix_ns)
+    else if (file_modified_ns(&source) > profile->captures.items->start_unix_ns)
         excerpt.problem = "has changed since it was recorded, so its lines may have moved";
-    else if (stat(first->module, &binary) == 0 && modified_ns(&source) > modified_ns(&binary))
+    else if (stat(first->module, &binary) == 0 &&
+             file_modified_ns(&source) > file_modified_ns(&binary))
         excerpt.problem = "has changed since it was built, so its lines may have moved";
     return excerpt;
 }

@@ -61,8 +61,7 @@ static char *describe_peak(const struct profile *profile, const struct process *
                       split = format_bytes(split_bytes(process));
     char *text = xasprintf("peak RSS %s", peak.text);
     if (profile->process_count > 1)
-        text_append(&text, " in one process (%s, pid %u)", path_base_name(process->executable),
-                    process->pid);
+        text_append(&text, " in one process (%s, pid %u)", process->name, process->pid);
     if (!process->memory.time_ns)
         text_append(&text, "; its parts were not seen");
     else if (strcmp(peak.text, split.text) != 0)

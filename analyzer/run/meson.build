@@ -6,6 +6,7 @@ analyzer_sources += files(
   'inspect/halt.c',
   'inspect/landmarks.c',
   'inspect/leak_check.c',
+  'inspect/module_list.c',
   'inspect/page_set.c',
   'inspect/pages.c',
   'inspect/reach.c',

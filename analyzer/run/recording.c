@@ -50,6 +50,12 @@ static bool clear_the_way(const char *path, bool force, struct error *error)
     return capture_remove(path, error);
 }
 
+static uint64_t inode_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
 static bool create_capture(const char *path, struct control *control, struct error *error)
 {
     union {
@@ -60,6 +66,8 @@ static bool create_capture(const char *path, struct control *control, struct err
     page.fields.version = HL_FORMAT_VERSION;
     page.fields.origin_ns = clock_monotonic_ns();
     page.fields.runs = 1;
+    page.fields.root_inode = inode_of("/");
+    page.fields.mount_namespace = inode_of("/proc/self/ns/mnt");
     if (mkdir(path, 0700) != 0)
         return error_set(error, "cannot create %s: %s", path, strerror(errno));
     char *name = xasprintf("%s/" HL_CONTROL_FILE, path);
@@ -130,13 +138,14 @@ static void log_run(struct control *control, char *const *program)
     free(file);
 }
 
-static void finish_capture(struct recording *recording, const struct control *control)
+static void finish_capture(struct recording *recording, const struct control *control,
+                           const struct kept_files *kept)
 {
     struct error error;
     if (control->page->failure)
         error_set(&recording->warning, "%s is incomplete, because %s", recording->path,
                   failure_text(control->page->failure));
-    if (!symbols_store(recording->path, &error) && !*recording->warning.text)
+    if (!symbols_store(recording->path, kept, &error) && !*recording->warning.text)
         error_set(&recording->warning, "symbols were not stored, so keep the binaries: %s",
                   error.text);
 }
@@ -159,10 +168,12 @@ static bool run_child(struct recording *recording, struct child_plan *plan, pid_
     close(plan->failure[1]);
     bool started = write(plan->go[1], &recorded, 1) == 1 &&
                    read(plan->failure[0], &reason, sizeof reason) != sizeof reason;
-    int status = supervise(child, recorded ? &control : NULL, options);
+    struct kept_files *kept = recorded ? kept_files_create(recording->path) : NULL;
+    int status = supervise(child, recorded ? &control : NULL, kept, options);
     recording->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     if (recorded && started)
-        finish_capture(recording, &control);
+        finish_capture(recording, &control, kept);
+    kept_files_free(kept);
     if (recorded)
         control_close(&control);
     if (recorded && !started)

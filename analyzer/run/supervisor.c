@@ -192,7 +192,7 @@ static void pass_on(pid_t child, const siginfo_t *signal)
         kill(child, signal->si_signo);
 }
 
-static struct supervisor supervisor_start(struct control *control,
+static struct supervisor supervisor_start(struct control *control, struct kept_files *kept,
                                           const struct recording_options *options)
 {
     uint64_t origin_ns = control->page->origin_ns;
@@ -202,7 +202,7 @@ static struct supervisor supervisor_start(struct control *control,
         .control = control,
         .options = options,
         .sealer = sealer_open(control->folder, &(struct error){""}),
-        .watcher = watcher_start(control, options->settings[HL_SETTING_INTERVAL].number),
+        .watcher = watcher_start(control, options->settings[HL_SETTING_INTERVAL].number, kept),
         .tick_at_ns = origin_ns + options->settings[HL_SETTING_INTERVAL].number,
         .round_at_ns = origin_ns + options->settings[HL_SETTING_INTERVAL].number,
         .start_at_ns = options->settings[HL_SETTING_DELAY].number
@@ -237,10 +237,11 @@ static void supervisor_finish(struct supervisor *supervisor, pid_t child, int st
     vec_free(&supervisor->samples);
 }
 
-int supervise(pid_t child, struct control *control, const struct recording_options *options)
+int supervise(pid_t child, struct control *control, struct kept_files *kept,
+              const struct recording_options *options)
 {
     struct supervisor supervisor =
-        control ? supervisor_start(control, options) : (struct supervisor){0};
+        control ? supervisor_start(control, kept, options) : (struct supervisor){0};
     sigset_t signals = handled_signals();
     struct rusage usage = {0};
     int status = 0;

@@ -5,6 +5,7 @@
 
 #include "run/control.h"
 #include "run/recording.h"
+#include "symbols/kept_files.h"
 
 #include <signal.h>
 
@@ -13,7 +14,8 @@ void supervisor_block_signals(sigset_t *old_mask, struct sigaction *old_child_ac
 void supervisor_restore_signals(const sigset_t *mask, const struct sigaction *child_action);
 /* Before the program starts. `supervise` gives it up again. */
 void supervisor_take_ticker(struct control *control);
-/* Returns the child's wait status. `control` is null if there is no capture. */
-int supervise(pid_t child, struct control *control, const struct recording_options *options);
+/* Returns the child's wait status. `control` and `kept` are null if there is no capture. */
+int supervise(pid_t child, struct control *control, struct kept_files *kept,
+              const struct recording_options *options);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "run/inspect/account.h"
+#include "run/inspect/module_list.h"
 #include "run/process_sample.h"
 #include "trace/events.h"
 
@@ -27,6 +28,7 @@ enum {
 struct watched {
     struct image_name name;
     struct account_history history;
+    struct module_list modules;
     uint64_t rss_bytes; /* with the profiler's own, as are the next two */
     uint64_t split_bytes, highest_split_bytes, split_ns;
 };
@@ -46,7 +48,9 @@ struct watcher {
     VEC(struct checker) checkers;
     record_list records;
     struct events_file *events;
-    uint64_t rested_ns; /* when its work so far will have been paid for */
+    struct kept_files *kept;
+    uint64_t keeping_ns; /* CPU time; a large copy must not put off the next look for long */
+    uint64_t rested_ns;  /* when its work so far will have been paid for */
     uint64_t look_at_ns, look_every_ns, write_at_ns;
 };
 
@@ -124,6 +128,16 @@ static bool is_due(const struct watcher *watcher, const struct watched *image, u
             (differs(image->rss_bytes, image->split_bytes) || age_ns >= STALE_NS));
 }
 
+static void keep_modules(struct watcher *watcher, struct watched *image)
+{
+    uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    struct subject subject;
+    subject_open(&subject, watcher->control->folder_fd, &image->name);
+    module_list_follow(&image->modules, &subject, watcher->kept);
+    subject_close(&subject);
+    watcher->keeping_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+}
+
 /* The kernel's own count of RSS costs nothing to read, so that says when a split is wanted. */
 static void look(struct watcher *watcher, uint64_t now_ns)
 {
@@ -139,6 +153,8 @@ static void look(struct watcher *watcher, uint64_t now_ns)
             account_history_free(&image->history);
             continue;
         }
+        if (state == IMAGE_ALIVE && module_list_wants_a_look(&image->modules, &header))
+            keep_modules(watcher, image);
         if (state == IMAGE_ALIVE && process_sample(&image->name, &header, &sample)) {
             uint64_t rss_bytes = sample.rss_bytes + sample.peak.own_bytes;
             any_rising |= rss_bytes > image->rss_bytes;
@@ -159,13 +175,15 @@ static void look_if_due(struct watcher *watcher)
     uint64_t now_ns = clock_monotonic_ns(), cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     if (now_ns < watcher->look_at_ns)
         return;
+    watcher->keeping_ns = 0;
     look(watcher, now_ns);
     if (now_ns >= watcher->write_at_ns) {
         write_records(watcher);
         watcher->write_at_ns = now_ns + WRITE_EVERY_NS;
     }
-    watcher->rested_ns = MAX(watcher->rested_ns, now_ns - FIRST_CREDIT_NS) +
-                         (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) * REST_PER_WORK;
+    watcher->rested_ns =
+        MAX(watcher->rested_ns, now_ns - FIRST_CREDIT_NS) +
+        (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns - watcher->keeping_ns) * REST_PER_WORK;
     watcher->look_at_ns = MAX(now_ns + watcher->look_every_ns, watcher->rested_ns);
 }
 
@@ -191,9 +209,11 @@ static void serve(struct watcher *watcher, struct image_name name)
         subject_open(&subject, watcher->control->folder_fd, &image->name);
     if (subject_answer(&subject, HL_REQUEST_ASKED, HL_REQUEST_TAKEN)) {
         subject.is_still = true;
-        if (outcome == HL_CHECK_DONE)
+        const struct hl_layout *layout = &subject.header->layout;
+        module_list_follow(&image->modules, &subject, watcher->kept);
+        if (outcome == HL_CHECK_DONE && layout->exiting_tid)
             account_take(&watcher->records, &subject, &image->history, NULL);
-        if (!(subject.header->layout.flags & HL_LAYOUT_CHECKS_AT_EXIT) ||
+        if (!layout->exiting_tid || !(layout->flags & HL_LAYOUT_CHECKS_AT_EXIT) ||
             !start_checker(watcher, name))
             subject_answer(&subject, HL_REQUEST_TAKEN, HL_REQUEST_DONE);
     }
@@ -248,10 +268,12 @@ static void *watch(void *context)
     }
 }
 
-struct watcher *watcher_start(const struct control *control, uint64_t interval_ns)
+struct watcher *watcher_start(const struct control *control, uint64_t interval_ns,
+                              struct kept_files *kept)
 {
     struct watcher *watcher = xcalloc(1, sizeof *watcher);
     *watcher = (struct watcher){.control = control,
+                                .kept = kept,
                                 .interval_ns = MAX(interval_ns, SLOW_LOOK_NS),
                                 .events = events_open(control->folder, &(struct error){""}),
                                 .look_at_ns = clock_monotonic_ns() + QUICK_LOOK_NS,

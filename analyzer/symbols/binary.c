@@ -1,17 +1,24 @@
 #include "symbols/binary.h"
 
 #include "base/text.h"
+#include "symbols/debug_search.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_problem.h"
 
 #include <elfutils/libdwelf.h>
 
-enum { SMALL_NAME_BYTES = 256 << 10, SMALL_DEBUG_INFO_BYTES = 1 << 20 };
+enum {
+    SMALL_NAME_BYTES = 256 << 10,
+    SMALL_DEBUG_INFO_BYTES = 1 << 20,
+    SMALL_PERF_MAP_LINES = 10000
+};
 
 /* Debuggers pull in glibc's debug package, and inflating its DWARF would cost a short recording
  * more than everything else. Its symbol table still names every function. */
 enum hl_symbol_detail binary_best_detail(const struct module_record *module)
 {
+    if (module_is_perf_map(module))
+        return HL_DETAIL_FUNCTIONS;
     const char *name = path_base_name(module->path.bytes);
     const char *asked = getenv("HEAPLOCK_LIBC_LINES");
     bool is_glibc = text_starts_with(name, "libc.so.") || text_starts_with(name, "ld-linux");
@@ -73,14 +80,11 @@ static void open_dwarf(struct binary *binary, const struct module_record *module
         binary->detail = HL_DETAIL_LINES;
 }
 
-struct binary *binary_open(const struct module_record *module, struct string_pool *pool,
-                           struct debuginfod *servers)
+static void open_tables(struct binary *binary, const struct module_record *module,
+                        const struct file_search *search, struct debuginfod *servers)
 {
-    struct binary *binary = xcalloc(1, sizeof *binary);
-    binary->pool = pool;
-    binary->problem = elf_open_recorded(&binary->file, module);
     if (!file_with_dwarf(binary))
-        elf_open_debug_file(&binary->debug_file, module, binary->file.elf);
+        debug_file_open(&binary->debug_file, search, module, binary->file.elf);
     if (servers && !file_with_dwarf(binary))
         fetch_debug_file(binary, module, servers);
     if (symbol_table_open(&binary->table, binary->debug_file.elf, SHT_SYMTAB) ||
@@ -94,6 +98,23 @@ struct binary *binary_open(const struct module_record *module, struct string_poo
         open_dwarf(binary, module, described, servers);
     elf_release_descriptor(&binary->file);
     elf_release_descriptor(&binary->debug_file);
+}
+
+struct binary *binary_open(const struct module_record *module, struct string_pool *pool,
+                           struct file_search *search, struct debuginfod *servers)
+{
+    struct binary *binary = xcalloc(1, sizeof *binary);
+    binary->pool = pool;
+    char *path = file_search_find(search, module, &binary->problem);
+    if (!module_is_perf_map(module)) {
+        if (path)
+            elf_open(&binary->file, path, &(struct stat){0});
+        open_tables(binary, module, search, servers);
+    } else if (path && (binary->perf_map = perf_map_open(path))) {
+        binary->detail = HL_DETAIL_FUNCTIONS;
+    }
+    binary->problem = binary->problem ?: "cannot be read";
+    free(path);
     return binary;
 }
 
@@ -101,6 +122,7 @@ void binary_close(struct binary *binary)
 {
     if (!binary)
         return;
+    perf_map_close(binary->perf_map);
     dwarf_index_close(binary->dwarf);
     dwarf_end(binary->supplement);
     elf_close(&binary->supplement_file);
@@ -131,8 +153,13 @@ static const char *function_at(struct binary *binary, uint64_t address)
     return binary->last_name;
 }
 
-void binary_code(struct binary *binary, uint64_t address, source_frames *frames)
+void binary_code(struct binary *binary, uint64_t address, uint64_t perf_map_bytes,
+                 source_frames *frames)
 {
+    if (binary->perf_map) {
+        vec_push(frames, perf_map_find(binary->perf_map, binary->pool, address, perf_map_bytes));
+        return;
+    }
     const char *function = function_at(binary, address);
     size_t count_before = frames->count;
     if (binary->dwarf)
@@ -153,6 +180,8 @@ struct data_symbol binary_data(struct binary *binary, uint64_t address)
 
 bool binary_each_function(struct binary *binary, name_visitor *visit, void *context)
 {
+    if (binary->perf_map)
+        return perf_map_each_function(binary->perf_map, binary->pool, visit, context);
     const struct symbol_table *const tables[] = {&binary->table, &binary->exports};
     for (size_t which = 0; which < COUNT_OF(tables); which++) {
         for (size_t i = 0; i < tables[which]->count; i++) {
@@ -164,8 +193,15 @@ bool binary_each_function(struct binary *binary, name_visitor *visit, void *cont
     return !binary->dwarf || dwarf_each_function(binary->dwarf, binary->pool, visit, context);
 }
 
+bool binary_each_file(struct binary *binary, name_visitor *visit, void *context)
+{
+    return !binary->dwarf || dwarf_each_file(binary->dwarf, binary->pool, visit, context);
+}
+
 bool binary_is_small(const struct binary *binary)
 {
+    if (binary->perf_map)
+        return perf_map_count(binary->perf_map) <= SMALL_PERF_MAP_LINES;
     return binary->table.name_bytes <= SMALL_NAME_BYTES &&
            elf_debug_info_bytes(file_with_dwarf(binary)) <= SMALL_DEBUG_INFO_BYTES;
 }

@@ -5,6 +5,8 @@
 #include "heaplock/format/symbols.h"
 #include "symbols/debuginfod.h"
 #include "symbols/dwarf_frames.h"
+#include "symbols/file_search.h"
+#include "symbols/perf_map.h"
 #include "symbols/symbol_table.h"
 
 #include <elfutils/libdw.h>
@@ -21,6 +23,7 @@ struct binary {
     Dwarf *supplement; /* what dwz shares among binaries, if it had to be fetched */
     struct symbol_table table, exports; /* the second only where the first leaves them out */
     struct dwarf_index *dwarf;
+    struct perf_map *perf_map; /* in place of all those */
     const char *last_symbol, *last_name;
 };
 
@@ -28,15 +31,18 @@ struct binary {
 enum hl_symbol_detail binary_best_detail(const struct module_record *module);
 /* Never null. `servers`, unless null, are asked for what this machine lacks. */
 struct binary *binary_open(const struct module_record *module, struct string_pool *pool,
-                           struct debuginfod *servers);
+                           struct file_search *search, struct debuginfod *servers);
 void binary_close(struct binary *binary);
 
-/* Appends at least one frame, outermost first. Only the first one's function may be null. */
-void binary_code(struct binary *binary, uint64_t address, source_frames *frames);
+/* Appends at least one frame, outermost first. Only the first one's function may be null.
+ * `perf_map_bytes` is as in the frame's record. */
+void binary_code(struct binary *binary, uint64_t address, uint64_t perf_map_bytes,
+                 source_frames *frames);
 /* The name is null if there is no symbol. */
 struct data_symbol binary_data(struct binary *binary, uint64_t address);
 /* False if the visitor stopped. */
 bool binary_each_function(struct binary *binary, name_visitor *visit, void *context);
+bool binary_each_file(struct binary *binary, name_visitor *visit, void *context);
 /* Whether binary_each_function takes no more than a few milliseconds. */
 bool binary_is_small(const struct binary *binary);
 

@@ -167,3 +167,13 @@ char *demangle(const char *symbol)
     free(name);
     return shorter;
 }
+
+char *demangle_fortran(const char *symbol)
+{
+    const char *module = symbol + strlen("__");
+    const char *mark = text_starts_with(symbol, "__") ? strstr(module, "_MOD_") : NULL;
+    if (!mark || !mark[strlen("_MOD_")] ||
+        strspn(module, "abcdefghijklmnopqrstuvwxyz0123456789_.") != (size_t)(mark + 1 - module))
+        return NULL;
+    return xasprintf("%.*s::%s", (int)(mark - module), module, mark + strlen("_MOD_"));
+}

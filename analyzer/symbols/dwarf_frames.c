@@ -183,3 +183,20 @@ bool dwarf_each_function(struct dwarf_index *index, struct string_pool *pool, na
     }
     return true;
 }
+
+bool dwarf_each_file(struct dwarf_index *index, struct string_pool *pool, name_visitor *visit,
+                     void *context)
+{
+    struct dwarf_unit *unit = NULL;
+    for (size_t number = 0; (unit = dwarf_unit_numbered(index, number)); number++) {
+        Dwarf_Files *files = NULL;
+        size_t count = 0;
+        dwarf_getsrcfiles(&unit->root, &files, &count);
+        for (size_t i = 0; i < count; i++) {
+            const char *path = full_path(pool, unit, dwarf_filesrc(files, i, NULL, NULL));
+            if (path && !visit(context, path))
+                return false;
+        }
+    }
+    return true;
+}

@@ -15,5 +15,8 @@ void dwarf_frames_at(struct dwarf_index *index, struct string_pool *pool, uint64
 /* Visits every function that has code, or is inlined somewhere. False if the visitor stopped. */
 bool dwarf_each_function(struct dwarf_index *index, struct string_pool *pool, name_visitor *visit,
                          void *context);
+/* The same for every file that a unit with code was compiled from. */
+bool dwarf_each_file(struct dwarf_index *index, struct string_pool *pool, name_visitor *visit,
+                     void *context);
 
 #endif

@@ -1,11 +1,11 @@
-/* Opens a recorded module's binary and its separate debug file, but only if they are provably the
- * ones recorded. Nothing here uses the network. */
+/* An open ELF file, and its sections. */
 #ifndef SYMBOLS_ELF_FILE_H
 #define SYMBOLS_ELF_FILE_H
 
 #include "trace/record.h"
 
 #include <gelf.h>
+#include <sys/stat.h>
 
 struct elf_file {
     Elf *elf; /* null if not open */
@@ -13,13 +13,10 @@ struct elf_file {
     char *image; /* its bytes, if it is in no file */
 };
 
-/* At its path, or anywhere under HEAPLOCK_DEBUG_DIRS. Returns null, or a phrase that says why the
- * binary cannot be used. */
-const char *elf_open_recorded(struct elf_file *file, const struct module_record *module);
+/* False with errno, or with errno 0. */
+bool elf_open(struct elf_file *file, const char *path, struct stat *status);
 /* Only if it has that build ID. */
 bool elf_open_build(struct elf_file *file, const char *path, struct text build_id);
-/* Searches by build ID, then by the binary's debug link. The binary need not be open. */
-bool elf_open_debug_file(struct elf_file *file, const struct module_record *module, Elf *binary);
 /* The symbols that Fedora and RHEL pack into .gnu_debugdata: the functions that are not exported.
  */
 bool elf_open_mini_debug_info(struct elf_file *file, Elf *binary);
@@ -31,6 +28,7 @@ void elf_close(struct elf_file *file);
 char *build_id_to_hex(struct text build_id);
 
 /* These take a null `elf` too. */
+struct text elf_build_id(Elf *elf); /* empty if it has none */
 bool elf_has_build_id(Elf *elf, struct text build_id);
 Elf_Scn *elf_section_of_type(Elf *elf, unsigned type, GElf_Shdr *header);
 Elf_Scn *elf_section_named(Elf *elf, const char *wanted, GElf_Shdr *header);

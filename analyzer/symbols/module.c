@@ -33,6 +33,7 @@ struct symbol_module *module_intern(struct symbols *symbols, const struct module
     module->record = copy;
     module->key = key;
     module->best_detail = binary_best_detail(&copy);
+    module->kind = module_is_perf_map(&copy) ? CODE_JIT : CODE_NATIVE;
     HASH_ADD_KEYPTR(hh, symbols->modules, key.items, key.count, module);
     return module;
 }
@@ -51,6 +52,21 @@ struct symbol_entry *module_entry(struct symbol_module *module, enum symbol_kind
     return entry;
 }
 
+void module_note_frame(struct symbols *symbols, struct symbol_module *module,
+                       const struct frame_record *frame)
+{
+    struct symbol_entry *entry = module_entry(module, SYMBOL_CODE, frame->address);
+    entry->is_on_a_stack = true;
+    if (module->kind == CODE_JIT)
+        entry->perf_map_bytes = frame->perf_map_bytes;
+    else if (frame->into_function && frame->into_function - 1 <= frame->address)
+        entry->into_function = frame->into_function;
+    if (frame->symbol.length && !entry->exported) {
+        entry->exported = pool_intern(&symbols->pool, frame->symbol);
+        module->has_exports = true;
+    }
+}
+
 void entry_set_frames(struct symbol_entry *entry, const source_frames *frames)
 {
     size_t frame_bytes = frames->count * sizeof *frames->items;
@@ -64,9 +80,12 @@ void entry_set_frames(struct symbol_entry *entry, const source_frames *frames)
 
 struct binary *module_binary(struct symbols *symbols, struct symbol_module *module)
 {
-    if (!module->binary)
-        module->binary = binary_open(&module->record, &symbols->pool,
-                                     module->entries[SYMBOL_CODE] ? symbols->servers : NULL);
+    if (module->binary)
+        return module->binary;
+    module->binary = binary_open(&module->record, &symbols->pool, &symbols->search,
+                                 module->entries[SYMBOL_CODE] ? symbols->servers : NULL);
+    if (module->binary->dwarf_problem || module->binary->detail == HL_DETAIL_LINES)
+        module->dwarf_problem = module->binary->dwarf_problem;
     return module->binary;
 }
 
@@ -92,7 +111,7 @@ void entry_resolve(struct symbols *symbols, struct symbol_module *module, enum s
         return;
     }
     symbols->scratch.count = 0;
-    binary_code(binary, entry->address, &symbols->scratch);
+    binary_code(binary, entry->address, entry->perf_map_bytes, &symbols->scratch);
     if (!entry->known || symbols->scratch.items[0].function)
         entry_set_frames(entry, &symbols->scratch);
 }
@@ -109,6 +128,7 @@ void module_free(struct symbol_module *module)
         hash_free_all(module->entries[kind], free_entry);
     binary_close(module->binary);
     vec_free(&module->functions);
+    vec_free(&module->source_files);
     vec_free(&module->key);
     free(module);
 }

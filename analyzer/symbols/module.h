@@ -13,6 +13,11 @@ struct symbol_entry {
     bool settled;             /* it has been handed out, so no binary may change it */
     struct code_symbol *code; /* a null function stands for no name until it is settled */
     struct data_symbol data;
+
+    /* From the record of a frame at this address. */
+    bool is_on_a_stack;
+    uint64_t into_function, perf_map_bytes;
+    const char *exported; /* mangled; or null */
     UT_hash_handle hh;
 };
 
@@ -22,12 +27,14 @@ struct symbol_module {
     struct symbol_entry *entries[SYMBOL_KINDS];
 
     enum hl_symbol_detail stored_detail, best_detail;
-    text_list functions; /* all of them, if `functions_stored` */
+    const char *dwarf_problem;         /* as in struct binary, from the last that was opened */
+    text_list functions, source_files; /* all of them, if `functions_stored` */
     bool functions_stored;
+    enum code_kind kind; /* each Python file is a module, which is never stored */
 
     struct binary *binary; /* opened when first needed */
     bool seen;             /* an image has it, not only the symbols file */
-    bool reported;
+    bool reported, has_exports;
     UT_hash_handle hh;
 };
 
@@ -36,6 +43,8 @@ struct symbols {
     struct symbol_module *modules;
     struct symbol_module *pseudo; /* holds what belongs to no module */
     struct debuginfod *servers;   /* null unless the user asked for them */
+    struct file_search search;
+    bool has_scripts;
     uint32_t code_count;
     text_list limitations;
     source_frames scratch;
@@ -45,6 +54,8 @@ struct symbol_module *module_intern(struct symbols *symbols, const struct module
 /* Adds a blank entry if there is none. */
 struct symbol_entry *module_entry(struct symbol_module *module, enum symbol_kind kind,
                                   uint64_t address);
+void module_note_frame(struct symbols *symbols, struct symbol_module *module,
+                       const struct frame_record *frame);
 void entry_set_frames(struct symbol_entry *entry, const source_frames *frames);
 /* Brings an entry up to what the files on this machine can tell. */
 void entry_resolve(struct symbols *symbols, struct symbol_module *module, enum symbol_kind kind,

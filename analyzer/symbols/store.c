@@ -2,6 +2,7 @@
 
 #include "base/id_map.h"
 #include "base/output_file.h"
+#include "heaplock/system_path.h"
 #include "symbols/symbols_file.h"
 #include "trace/pack.h"
 #include "trace/reader.h"
@@ -11,22 +12,18 @@ struct collector {
     VEC(struct symbol_module *) modules; /* of the image being read, by id less one */
 };
 
-static void want_address(struct collector *collector, uint32_t module_id, enum symbol_kind kind,
-                         uint64_t address)
-{
-    if (module_id)
-        module_entry(collector->modules.items[module_id - 1], kind, address);
-}
-
 static void collect_record(void *context, const struct record *record)
 {
     struct collector *collector = context;
     if (record->tag == HL_RECORD_MODULE)
         vec_push(&collector->modules, symbols_module(collector->symbols, &record->module));
-    else if (record->tag == HL_RECORD_FRAME)
-        want_address(collector, record->frame.module, SYMBOL_CODE, record->frame.address);
-    else if (record->lock.origin == HL_LOCK_GLOBAL)
-        want_address(collector, record->lock.place, SYMBOL_DATA, record->lock.offset);
+    else if (record->tag == HL_RECORD_FRAME && record->frame.module)
+        module_note_frame(collector->symbols, collector->modules.items[record->frame.module - 1],
+                          &record->frame);
+    else if (record->tag == HL_RECORD_LOCK && record->lock.origin == HL_LOCK_GLOBAL &&
+             record->lock.place)
+        module_entry(collector->modules.items[record->lock.place - 1], SYMBOL_DATA,
+                     record->lock.offset);
 }
 
 static bool collect_addresses(struct symbols *symbols, struct capture *capture, struct error *error)
@@ -43,33 +40,40 @@ static bool collect_addresses(struct symbols *symbols, struct capture *capture, 
     return read;
 }
 
-struct function_lister {
+struct name_lister {
     text_list *names;
     struct id_map listed;
 };
 
-static bool list_function(void *context, const char *name)
+static bool list_name(void *context, const char *name)
 {
-    struct function_lister *lister = context;
+    struct name_lister *lister = context;
     uint32_t id = (uint32_t)lister->names->count + 1;
     if (id_map_intern(&lister->listed, pool_index(name), id) == id)
         vec_push(lister->names, name);
     return true;
 }
 
-/* Lets `check` tell an idle function from a mistyped one after the binary has gone. The system's
- * binaries stay where they are, and a large one would cost too much. */
+static bool list_file(void *context, const char *path)
+{
+    return hl_path_is_system(path) || list_name(context, path);
+}
+
+/* Lets `check` tell an idle function or file from a mistyped one after the binary has gone. The
+ * system's binaries stay where they are, and a large one would cost too much. */
 static void list_functions(struct symbols *symbols, struct symbol_module *module)
 {
-    if (!module->seen || symbol_module_is_system(module) ||
+    if (!module->seen || hl_path_is_system(symbol_module_path(module)) ||
         (module->functions_stored && !module_binary_knows_more(symbols, module)))
         return;
     struct binary *binary = module_binary(symbols, module);
     if (binary->detail == HL_DETAIL_NONE || !binary_is_small(binary))
         return;
-    struct function_lister lister = {.names = &module->functions};
-    module->functions.count = 0;
-    module->functions_stored = binary_each_function(binary, list_function, &lister);
+    struct name_lister lister = {.names = &module->functions};
+    module->functions.count = module->source_files.count = 0;
+    module->functions_stored = binary_each_function(binary, list_name, &lister);
+    lister.names = &module->source_files;
+    binary_each_file(binary, list_file, &lister);
     id_map_free(&lister.listed);
 }
 
@@ -82,15 +86,18 @@ static struct module_summary summarise(const struct symbol_module *module)
 {
     struct module_summary summary = {.path = xstrdup(symbol_module_path(module)),
                                      .build_id = build_id_to_hex(module->record.build_id),
-                                     .detail = module->stored_detail};
+                                     .detail = module->stored_detail
+                                                   ?: module->has_exports ? HL_DETAIL_EXPORTS
+                                                                          : HL_DETAIL_NONE,
+                                     .is_perf_map = module->kind == CODE_JIT};
     hash_each (entry, module->entries[SYMBOL_CODE]) {
         summary.addresses++;
-        summary.unnamed += !entry->code || !entry->code->named;
+        summary.unnamed += !entry->exported && (!entry->code || !entry->code->named);
     }
     const struct binary *binary = module->binary;
     if (binary && summary.detail < module->best_detail) {
-        const char *problem = summary.detail ? binary->dwarf_problem : binary->problem;
-        summary.problem = problem && strchr(summary.path, '/') ? xstrdup(problem) : NULL;
+        const char *problem = module->stored_detail ? module->dwarf_problem : binary->problem;
+        summary.problem = problem && module_was_a_file(&module->record) ? xstrdup(problem) : NULL;
         summary.fetch_errno = binary->fetch_errno;
     }
     return summary;
@@ -123,13 +130,20 @@ static void resolve_module(struct symbols *symbols, struct symbol_module *module
     module->binary = NULL;
 }
 
-static bool make_symbols_file(struct capture *capture, struct debuginfod *servers,
+/* Where names may come from, besides this machine's files. Either may be null. */
+struct further_sources {
+    struct debuginfod *servers;
+    const struct kept_files *kept;
+};
+
+static bool make_symbols_file(struct capture *capture, struct further_sources sources,
                               module_summaries *summaries, byte_buffer *file, struct error *error)
 {
     struct symbols *symbols = symbols_open(capture, error);
     bool collected = symbols && collect_addresses(symbols, capture, error);
     if (collected) {
-        symbols->servers = servers;
+        symbols->servers = sources.servers;
+        symbols->search.kept = sources.kept;
         hash_each (module, symbols->modules)
             resolve_module(symbols, module, summaries);
         *file = symbols_file_encode(symbols);
@@ -151,20 +165,26 @@ static bool write_symbols_file(const char *capture_path, const byte_buffer *file
     return output_commit(&output, error);
 }
 
-bool symbols_refresh(struct capture *capture, struct debuginfod *servers,
-                     module_summaries *summaries, struct error *error)
+static bool store(struct capture *capture, struct further_sources sources,
+                  module_summaries *summaries, struct error *error)
 {
     byte_buffer file = {0};
-    bool stored = make_symbols_file(capture, servers, summaries, &file, error) &&
+    bool stored = make_symbols_file(capture, sources, summaries, &file, error) &&
                   (capture->packed || write_symbols_file(capture->path, &file, error));
     vec_free(&file);
     return stored;
 }
 
-bool symbols_store(const char *capture_path, struct error *error)
+bool symbols_refresh(struct capture *capture, struct debuginfod *servers,
+                     module_summaries *summaries, struct error *error)
+{
+    return store(capture, (struct further_sources){.servers = servers}, summaries, error);
+}
+
+bool symbols_store(const char *capture_path, const struct kept_files *kept, struct error *error)
 {
     struct capture *capture = capture_open(capture_path, error);
-    bool stored = capture && symbols_refresh(capture, NULL, NULL, error);
+    bool stored = capture && store(capture, (struct further_sources){.kept = kept}, NULL, error);
     capture_close(capture);
     return stored;
 }
@@ -172,7 +192,7 @@ bool symbols_store(const char *capture_path, struct error *error)
 bool capture_pack(struct capture *capture, FILE *out, struct error *error)
 {
     byte_buffer file = {0};
-    bool packed = make_symbols_file(capture, NULL, NULL, &file, error) &&
+    bool packed = make_symbols_file(capture, (struct further_sources){0}, NULL, &file, error) &&
                   pack_write(capture, &file, out, error);
     vec_free(&file);
     return packed;

@@ -4,19 +4,21 @@
 
 #include "heaplock/format/symbols.h"
 #include "symbols/debuginfod.h"
+#include "symbols/kept_files.h"
 #include "trace/capture.h"
 
 #include <stdio.h>
 
 /* Resolves every frame and global lock of a capture folder and writes its symbols file, whole or
- * not at all. What an earlier one held is kept. */
-bool symbols_store(const char *capture_path, struct error *error);
+ * not at all. What an earlier one held stays. */
+bool symbols_store(const char *capture_path, const struct kept_files *kept, struct error *error);
 
 /* A module that is on some stack, or has a lock. */
 struct module_summary {
     char *path, *build_id; /* the second is hexadecimal, and may be empty */
     char *problem;         /* null, or a phrase that follows the path */
     enum hl_symbol_detail detail;
+    bool is_perf_map;
     size_t addresses, unnamed; /* of code */
     int fetch_errno;           /* as debuginfod_fetch gave it */
 };

@@ -10,6 +10,10 @@
 struct symbols;
 struct symbol_module;
 
+enum code_kind { CODE_NATIVE, CODE_PYTHON, CODE_JIT };
+
+#define GENERATED_CODE_NAME "[generated code]"
+
 struct source_frame {
     const char *function; /* never null: "module+0xOFFSET" without a symbol */
     const char *file;     /* null if unknown */
@@ -22,6 +26,10 @@ struct code_symbol {
     uint32_t index; /* dense across the capture, from 0: the same for the same binary and address */
     uint32_t count;
     bool named; /* false if frames[0] is module+offset or a pseudo frame */
+    enum code_kind kind;
+    struct symbol_module *module; /* null for a pseudo frame; a Python function's is its file */
+    uint64_t address;
+    uint64_t function_address; /* by the unwind tables; the same as `address` if they do not say */
     struct source_frame frames[];
 };
 
@@ -37,14 +45,23 @@ void symbols_close(struct symbols *symbols);
 /* The same pointer for the same binary in every image. Cheap: it opens nothing. */
 struct symbol_module *symbols_module(struct symbols *symbols, const struct module_record *record);
 const char *symbol_module_path(const struct symbol_module *module);
-/* Installed with the system (under /usr or /lib, but not /usr/local). */
-bool path_is_system(const char *path);
-bool symbol_module_is_system(const struct symbol_module *module);
 
-/* With a null module, `address` is an hl_pseudo_frame, named "[generated code]",
+/* Where a frame is. Without a module, the address is an hl_pseudo_frame, named "[generated code]",
  * "[frames omitted]" or (for any other value) "[unknown]". */
-const struct code_symbol *symbols_code(struct symbols *symbols, struct symbol_module *module,
-                                       uint64_t address);
+struct code_place {
+    struct symbol_module *module;
+    uint64_t address;
+};
+
+/* Takes what the record says of the frame. `module` is the one that it names, or null. */
+struct code_place symbols_frame(struct symbols *symbols, struct symbol_module *module,
+                                const struct frame_record *frame);
+const struct code_symbol *symbols_code(struct symbols *symbols, struct code_place place);
+/* Whether any frame so far is Python's or a JIT compiler's. */
+bool symbols_have_scripts(const struct symbols *symbols);
+/* Visits the code of every frame so far. */
+void symbols_each_code(struct symbols *symbols,
+                       void (*visit)(void *context, const struct code_symbol *code), void *context);
 /* The global variable around an address. The module may be null. */
 const struct data_symbol *symbols_data(struct symbols *symbols, struct symbol_module *module,
                                        uint64_t address);
@@ -56,6 +73,8 @@ typedef bool name_visitor(void *context, const char *name);
  * it was ever on a stack. Names may repeat. Slow for large programs, so try the profile's own
  * functions first. Returns false if a module's functions could not be listed. */
 bool symbols_each_function(struct symbols *symbols, name_visitor *visit, void *context);
+/* The same for their source files. */
+bool symbols_each_file(struct symbols *symbols, name_visitor *visit, void *context);
 
 /* Sentences on binaries that were needed so far and could not be used, each with its cure. */
 size_t symbols_limitations(const struct symbols *symbols, const char *const **sentences);

@@ -28,12 +28,14 @@ static void read_module(struct file_reader *reader, struct cursor *fields)
     record.file_bytes = cursor_u64(fields);
     record.mtime_ns = cursor_u64(fields);
     enum hl_symbol_detail detail = cursor_bounded(fields, HL_DETAIL_LINES);
+    const char *problem = cursor_has_more(fields) ? read_text(reader, fields) : "";
     if (record.path.length > HL_MAX_TEXT_BYTES || record.build_id.length > HL_MAX_TEXT_BYTES)
         cursor_fail(fields);
     if (fields->failed)
         return;
     reader->module = module_intern(reader->symbols, &record);
     reader->module->stored_detail = detail;
+    reader->module->dwarf_problem = *problem ? problem : NULL;
     reader->address = 0;
 }
 
@@ -83,6 +85,8 @@ static bool read_record(struct file_reader *reader, unsigned tag, struct cursor 
         read_data(reader, &fields);
     else if (reader->module && tag == HL_SYMBOLS_FUNCTION)
         vec_push(&reader->module->functions, read_text(reader, &fields));
+    else if (reader->module && tag == HL_SYMBOLS_SOURCE_FILE)
+        vec_push(&reader->module->source_files, read_text(reader, &fields));
     else if (reader->module && tag == HL_SYMBOLS_ALL_FUNCTIONS)
         reader->module->functions_stored = true;
     else

@@ -58,6 +58,7 @@ static void put_module(struct file_writer *writer, const struct symbol_module *m
     buffer_put_number(out, module->record.file_bytes);
     buffer_put_number(out, module->record.mtime_ns);
     buffer_put_number(out, module->stored_detail);
+    buffer_put_text(out, text_of(module->dwarf_problem ?: ""));
     buffer_end_record(out, start);
 
     uint64_t address = 0;
@@ -74,6 +75,8 @@ static void put_module(struct file_writer *writer, const struct symbol_module *m
         return;
     vec_each (name, &module->functions)
         put_text_record(out, HL_SYMBOLS_FUNCTION, *name);
+    vec_each (path, &module->source_files)
+        put_text_record(out, HL_SYMBOLS_SOURCE_FILE, *path);
     buffer_end_record(out, buffer_begin_record(out, HL_SYMBOLS_ALL_FUNCTIONS));
 }
 

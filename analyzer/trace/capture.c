@@ -134,6 +134,23 @@ struct capture *capture_open(const char *path, struct error *error)
     return NULL;
 }
 
+text_list capture_process_folders(const struct capture *capture)
+{
+    text_list folders = {0};
+    vec_each (image, &capture->images) {
+        struct hl_live_header header;
+        if (capture->packed || !capture->running ||
+            image_state_of(capture->descriptor, image->pid, image->serial, &header) != IMAGE_ALIVE)
+            continue;
+        struct process_id id = live_header_process(&header, image->pid);
+        struct process_place place = {0};
+        if (live_header_is_local(&header) && proc_find(&id, &place) == PROCESS_FOUND &&
+            proc_living_folder(&place))
+            vec_push(&folders, xstrdup(place.folder));
+    }
+    return folders;
+}
+
 void capture_close(struct capture *capture)
 {
     if (!capture)

@@ -5,7 +5,7 @@
 #define TRACE_CAPTURE_H
 
 #include "base/error.h"
-#include "base/vec.h"
+#include "base/text.h"
 
 #include <stdint.h>
 
@@ -50,6 +50,9 @@ struct capture {
 /* Null on failure: no capture, unreadable, or of a newer format. */
 struct capture *capture_open(const char *path, struct error *error);
 void capture_close(struct capture *capture);
+
+/* The folders in /proc of its images that run on this machine. Allocated, as is each. */
+text_list capture_process_folders(const struct capture *capture);
 
 void capture_add_loss(struct capture *capture, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -32,7 +32,9 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
         U32(process.quota_millicpus), MAY_END, U32(process.sight)},
     [HL_RECORD_MODULE] = {
         TEXT(module.path), TEXT(module.build_id), U64(module.file_bytes), U64(module.mtime_ns)},
-    [HL_RECORD_FRAME] = {ID(frame.module, MODULE), U64(frame.address)},
+    [HL_RECORD_FRAME] = {
+        ID(frame.module, MODULE), U64(frame.address), MAY_END, U64(frame.into_function),
+        TEXT(frame.symbol), MAY_END, U32(frame.line), TEXT(frame.file)},
     [HL_RECORD_NAME] = {TEXT(name)},
     [HL_RECORD_SEGMENT] = {ID(segment.parent, SEGMENT), ID(segment.name, NAME)},
     [HL_RECORD_THREAD] = {U32(thread.tid), U64(thread.time_ns), TEXT(thread.name)},
@@ -178,7 +180,8 @@ bool record_decode(struct cursor *fields, const uint32_t next_ids[HL_ID_SPACES],
             uint64_t bits = ended ? 0 : cursor_u64(fields);
             memcpy(member, &bits, sizeof bits);
         } else if (field->type == FIELD_TEXT) {
-            *(struct text *)member = decode_text(fields, texts->text[text_count++]);
+            *(struct text *)member =
+                ended ? TEXT_LITERAL("") : decode_text(fields, texts->text[text_count++]);
         } else {
             uint32_t most = field->type == FIELD_ID ? next_ids[field->bound] - 1 : field->bound;
             *(uint32_t *)member = ended ? 0 : (uint32_t)cursor_bounded(fields, most);

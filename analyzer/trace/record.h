@@ -2,7 +2,7 @@
 #ifndef TRACE_RECORD_H
 #define TRACE_RECORD_H
 
-#include "base/vec.h"
+#include "base/text.h"
 #include "heaplock/format/counter.h"
 
 #include <stddef.h>
@@ -14,6 +14,11 @@ struct text {
 };
 
 #define TEXT_LITERAL(literal) ((struct text){literal, sizeof(literal) - 1})
+
+static inline bool texts_are_equal(struct text a, struct text b)
+{
+    return a.length == b.length && (!a.length || memcmp(a.bytes, b.bytes, a.length) == 0);
+}
 
 struct process_record {
     uint32_t pid, parent_pid;
@@ -31,9 +36,29 @@ struct module_record {
     uint64_t file_bytes, mtime_ns;
 };
 
+/* Unlike the vDSO, or the stand-in for a damaged record. */
+static inline bool module_was_a_file(const struct module_record *module)
+{
+    return strchr(module->path.bytes, '/');
+}
+
+static inline bool module_is_perf_map(const struct module_record *module)
+{
+    return !module->build_id.length && !module->file_bytes &&
+           text_starts_with(module->path.bytes, HL_PERF_MAP_PREFIX) &&
+           text_ends_with(module->path.bytes, HL_PERF_MAP_SUFFIX);
+}
+
 struct frame_record {
     uint32_t module;
     uint64_t address;
+    union {
+        uint64_t into_function; /* plus one */
+        uint64_t perf_map_bytes;
+    };
+    struct text symbol;
+    uint32_t line;
+    struct text file;
 };
 
 /* Defines nodes id to id + count - 1. A lost node has frame 0. */

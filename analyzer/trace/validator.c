@@ -89,7 +89,8 @@ static void define_stand_in(struct validator *validator, enum hl_id_space space)
     if (space == HL_ID_MODULE)
         record.module.path = record.module.build_id = TEXT_LITERAL("");
     else if (space == HL_ID_FRAME)
-        record.frame.address = HL_FRAME_UNKNOWN;
+        record.frame = (struct frame_record){
+            .address = HL_FRAME_UNKNOWN, .symbol = TEXT_LITERAL(""), .file = TEXT_LITERAL("")};
     else if (space == HL_ID_NAME)
         record.name = TEXT_LITERAL("");
     else if (space == HL_ID_THREAD)

@@ -26,6 +26,7 @@
     X(SAMPLE, "sample", 0, "BYTES", \
       "estimate from one sample in this many bytes; 512KiB is advised", \
       HL_QUANTITY, .unit = UNIT_BYTES) \
+    X(NATIVE, "native", 0, NULL, "leave out the frames of Python and of JIT-compiled code", HL_FLAG) \
     X(LIBC_LOCKS, "libc-locks", 0, NULL, "also time glibc's own locks: malloc arenas and stdio", \
       HL_FLAG) \
     X(LEAK_CHECK, "leak-check", 0, NULL, "look for lost blocks at exit", HL_FLAG) \

@@ -7,6 +7,7 @@
 #include "sys/clock.h"
 #include "sys/kernel.h"
 #include "sys/recorder_lock.h"
+#include "unwind/module_list.h"
 
 #include <sys/single_threaded.h>
 
@@ -102,6 +103,7 @@ static void reserve_ahead(void)
         return;
     if (recorder_lock()) {
         stream_reserve_ahead();
+        module_list_leave_view();
         recorder_unlock();
     }
     thread_leave(thread);

@@ -22,6 +22,7 @@
 #include "sys/recorder_lock.h"
 #include "unwind/frames.h"
 #include "unwind/learn.h"
+#include "unwind/module_list.h"
 
 #include <string.h>
 
@@ -58,6 +59,7 @@ static void start_recording(void)
         return;
     process_facts_write(pid, parent_pid, now_ns, forked);
     live_header->summary.notes = late_notes;
+    module_list_start();
     module_define(module_of_program());
     frames_start();
     if (!shadow_start(allocator.packs_blocks) || !lock_names_start())
@@ -165,6 +167,8 @@ void image_end(enum hl_ending ending, int status, hook_frame frame)
     STORE(summary->ending, ending);
     if (ending == HL_ENDING_EXIT)
         inspection_await(frame);
+    if (ending != HL_ENDING_NONE)
+        inspection_show_modules();
 }
 
 void image_note_launch(uint64_t time_ns, long launched_pid, const char *path, bool failed,

@@ -13,6 +13,7 @@
 #include "sys/side_stack.h"
 #include "sys/text.h"
 #include "unwind/frames.h"
+#include "unwind/module_list.h"
 
 #include <linux/futex.h>
 #include <stdlib.h>
@@ -54,6 +55,7 @@ void inspection_start(bool forked, bool heap_is_unseen)
                         (options.sample_bytes ? HL_LAYOUT_SAMPLED : 0) |
                         (options.leak_check ? HL_LAYOUT_CHECKS_AT_EXIT : 0);
     live_header->layout = (struct hl_layout){
+        .last_module = live_header->layout.last_module,
         .version = HL_LAYOUT_VERSION,
         .address_bits = ARCH_ADDRESS_BITS,
         .flags = inspection_flags,
@@ -110,7 +112,7 @@ static void sleep_unless_changed(uint32_t request)
 }
 
 /* False if `record` has not taken the request, and will not. */
-static bool ask_record(uint64_t patience_ns)
+static bool ask_record(uint64_t patience_ns, bool is_for_check)
 {
     uint32_t *request = &live_header->layout.request;
     uint64_t deadline_ns = clock_now_ns() + patience_ns;
@@ -124,7 +126,7 @@ static bool ask_record(uint64_t patience_ns)
         if (state == HL_REQUEST_ASKED && (is_late || !is_watched()) &&
             COMPARE_AND_SET(*request, HL_REQUEST_ASKED, HL_REQUEST_NONE))
             return false;
-        if (!control_is_supervised(control_word()) || (is_late && !options.leak_check))
+        if (!control_is_supervised(control_word()) || (is_late && !is_for_check))
             break;
         sleep_unless_changed(state);
     }
@@ -180,9 +182,20 @@ void inspection_await(hook_frame frame)
     layout->exiting_registers = (uintptr_t)registers;
     layout->exiting_thread_pointer = (uintptr_t)__builtin_thread_pointer();
     if (!options.leak_check)
-        ask_record(PATIENCE_MS * MILLISECOND_NS + peak_bytes / PAGE_BYTES * PATIENCE_NS_PER_PAGE);
-    else if (!is_watched() || !ask_record(CHECK_PATIENCE_MS * MILLISECOND_NS))
+        ask_record(PATIENCE_MS * MILLISECOND_NS + peak_bytes / PAGE_BYTES * PATIENCE_NS_PER_PAGE,
+                   false);
+    else if (!is_watched() || !ask_record(CHECK_PATIENCE_MS * MILLISECOND_NS, true))
         side_stack_run(ask_checker, NULL);
     signals_restore(mask);
     layout->exiting_registers = 0;
+}
+
+void inspection_show_modules(void)
+{
+    if (recording_has_failed() || !module_list_has_news() || !is_watched() ||
+        LOAD(live_header->layout.exiting_tid))
+        return;
+    uint64_t mask = signals_block();
+    ask_record(PATIENCE_MS * MILLISECOND_NS, false);
+    signals_restore(mask);
 }

@@ -23,5 +23,7 @@ void inspection_write_peak(void);
  * blocks, if that was asked for. The hook that has the frame must have saved all its caller's
  * registers, and not be inside the recorder. */
 void inspection_await(hook_frame frame);
+/* After that, or before an exec: lets `record` get hold of files that only this image leads to. */
+void inspection_show_modules(void);
 
 #endif

@@ -44,22 +44,6 @@ bool process_checks_every_access(void)
            lookup_from(module_of_program(), "__msan_init");
 }
 
-/* Go's linker signs a program with a note, and a library or a program with cgo exports this. */
-static bool runs_go(const struct link_map *program)
-{
-    struct loaded_module found = {0};
-    struct program_headers table = {0};
-    if (loaded_find(program->l_ld, &found))
-        table = module_program_headers(program, found.start);
-    for (const Elf64_Phdr *header = table.headers; header < table.headers + table.count; header++) {
-        const Elf64_Nhdr *note = (const void *)(program->l_addr + header->p_vaddr);
-        if (header->p_type == PT_NOTE && header->p_memsz >= sizeof *note + sizeof "Go" &&
-            address_is_readable((uintptr_t)(note + 1)) && memcmp(note + 1, "Go", sizeof "Go") == 0)
-            return true;
-    }
-    return lookup_from(program, "_cgo_topofstack");
-}
-
 static uint32_t find_notes(void)
 {
     const struct link_map *program = module_of_program();
@@ -73,7 +57,7 @@ static uint32_t find_notes(void)
     if (lookup_from(program, "Py_Initialize") &&
         (!python_allocator || strncmp(python_allocator, "malloc", strlen("malloc")) != 0))
         notes |= HL_NOTE_PYMALLOC;
-    if (runs_go(program))
+    if (module_is_go(program) || lookup_from(program, "_cgo_topofstack"))
         notes |= HL_NOTE_GO;
     return notes;
 }

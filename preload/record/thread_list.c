@@ -52,8 +52,7 @@ static void retire(struct thread *thread)
     peak_publish(&thread->balance);
     counters_shrink(&thread->counters);
     timeline_flush(&thread->timeline);
-    stack_cache_release(&thread->unwinder.cache);
-    last_walk_shrink(&thread->unwinder.last_walk);
+    unwinder_shrink(&thread->unwinder);
     if (thread->id)
         stream_put(HL_RECORD_THREAD_END, FIELDS(thread->id, clock_now_ns()), NULL);
     peak_count_thread(&thread->balance, false);

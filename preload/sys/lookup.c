@@ -53,13 +53,22 @@ static bool is_wanted(const struct search *search, uint32_t index)
     return texts_are_equal(version_name(search, number & ~VERSION_HIDDEN), search->version);
 }
 
+static const uint32_t *buckets_of(const struct gnu_hash *table)
+{
+    return (const uint32_t *)(table + 1) + 2 * table->bloom_words;
+}
+
+static const uint32_t *chain_of(const struct gnu_hash *table)
+{
+    return buckets_of(table) + table->buckets - table->first_symbol;
+}
+
 static Elf64_Sym *search_gnu_hash(const struct search *search, const struct gnu_hash *table)
 {
     uint32_t hash = 5381;
     for (const char *letter = search->name; *letter; letter++)
         hash = hash * 33 + (unsigned char)*letter;
-    const uint32_t *buckets = (const uint32_t *)(table + 1) + 2 * table->bloom_words;
-    const uint32_t *chain = buckets + table->buckets - table->first_symbol;
+    const uint32_t *buckets = buckets_of(table), *chain = chain_of(table);
     for (uint32_t i = table->buckets ? buckets[hash % table->buckets] : 0; i;
          i = chain[i] & 1 ? 0 : i + 1)
         if ((chain[i] | 1) == (hash | 1) && is_wanted(search, i))
@@ -80,6 +89,22 @@ static Elf64_Sym *search_elf_hash(const struct search *search, const uint32_t *t
         if (is_wanted(search, i))
             return &search->symbols[i];
     return NULL;
+}
+
+uint32_t dynamic_symbol_count(const struct link_map *module)
+{
+    const struct gnu_hash *table = dynamic_table(module, DT_GNU_HASH);
+    if (!table) {
+        const uint32_t *older = dynamic_table(module, DT_HASH);
+        return older ? older[1] : 0;
+    }
+    /* Symbols are sorted by bucket, so the last chain ends the table. */
+    uint32_t last = 0;
+    for (uint32_t i = table->buckets; i && !last; i--)
+        last = buckets_of(table)[i - 1];
+    while (last && !(chain_of(table)[last] & 1))
+        last++;
+    return last + 1;
 }
 
 static Elf64_Sym *find_entry(const struct link_map *module, const char *name, const char *version)

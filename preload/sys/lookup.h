@@ -16,6 +16,9 @@ void *lookup_version_from(const struct link_map *first, const char *name, const 
 /* glibc's own definition, past whatever stands in for it. */
 void *lookup_in_libc(const char *name);
 
+/* The number of entries in the module's dynamic symbol table. */
+uint32_t dynamic_symbol_count(const struct link_map *module);
+
 /* The value of a tag in the dynamic section, or 0; and the table that such a value points at. */
 uintptr_t dynamic_value(const struct link_map *module, Elf64_Sxword tag);
 void *dynamic_table(const struct link_map *module, Elf64_Sxword tag);

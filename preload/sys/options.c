@@ -68,6 +68,7 @@ void options_read(void)
         .follow = !values[HL_SETTING_NO_FOLLOW].number,
         .paused = values[HL_SETTING_PAUSED].number,
         .libc_locks = values[HL_SETTING_LIBC_LOCKS].number,
+        .native = values[HL_SETTING_NATIVE].number,
         .leak_check = values[HL_SETTING_LEAK_CHECK].number,
         .delay_ns = values[HL_SETTING_DELAY].number,
         .duration_ns = values[HL_SETTING_DURATION].number,

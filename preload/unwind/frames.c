@@ -1,11 +1,13 @@
 #include "unwind/frames.h"
 
-#include "stream/stream.h"
 #include "sys/generation.h"
 #include "sys/loaded.h"
 #include "sys/recorder_lock.h"
 #include "sys/side_stack.h"
+#include "unwind/frame_record.h"
+#include "unwind/generated.h"
 #include "unwind/learn.h"
+#include "unwind/python_build.h"
 
 #include <errno.h>
 
@@ -23,7 +25,8 @@ static PER_IMAGE struct map unloaded_rules;
 void frames_start(void)
 {
     for (uint64_t frame = HL_FRAME_GENERATED; frame <= HL_FRAME_UNKNOWN; frame++)
-        stream_define(HL_ID_FRAME, HL_RECORD_FRAME, FIELDS(0, frame), NULL);
+        frame_record_put(&(struct frame_fields){.address = frame});
+    generated_start();
 }
 
 static uint64_t place_key(const struct module *module, uintptr_t address)
@@ -31,21 +34,42 @@ static uint64_t place_key(const struct module *module, uintptr_t address)
     return (uint64_t)module->id << 44 | (address - module->bias);
 }
 
+static uint32_t write_frame(const struct rule_request *request, struct module *module,
+                            bool has_table)
+{
+    struct frame_fields fields = {.module = module->id, .address = request->address - module->bias};
+    uintptr_t start =
+        has_table ? learn_function_start(request->address, request->found.frame_index) : 0;
+    if (start)
+        fields.function = request->address - start + 1;
+    if (start && module->may_go_missing)
+        fields.symbol =
+            exports_name(&module->exports, request->found.link_map, start - module->bias);
+    return frame_record_put(&fields);
+}
+
 /* `rule` is without its frame. */
 static uint64_t define_frame(const struct rule_request *request, uint64_t rule)
 {
     if (request->found.link_map == module_of_preload())
         return rule;
-    const struct module *module = module_define(request->found.link_map);
+    bool has_table = rule_kind(rule) != RULE_NO_TABLE;
+    /* A walk by frame pointers may take any word for a return address. */
+    if (!has_table && !module_has_code_at(request->found.link_map, request->address))
+        return rule | HL_FRAME_GENERATED;
+    struct module *module = module_define(request->found.link_map);
     if (!module)
         return 0;
+    if (module->runtime == RUNTIME_PYTHON)
+        python_build_adopt(request->found.link_map, module);
+    if (module->runtime == RUNTIME_JVM)
+        generated_expect_late_map();
+    if (module->runtime == RUNTIME_GO && !has_table)
+        rule = rule_make(RULE_NO_TABLE, RULE_IS_GO, 0);
     uint64_t earlier = map_find(&unloaded_rules, place_key(module, request->address));
     if (earlier)
         return earlier;
-    if (stream_next_id(HL_ID_FRAME) >> RULE_FRAME_BITS)
-        recording_fail(HL_FAILURE_ID_LIMIT, 0);
-    uint32_t frame = stream_define(HL_ID_FRAME, HL_RECORD_FRAME,
-                                   FIELDS(module->id, request->address - module->bias), NULL);
+    uint32_t frame = write_frame(request, module, has_table);
     return frame ? rule | frame : 0;
 }
 
@@ -67,9 +91,11 @@ static void learn(void *argument)
 uint64_t frames_learn(uintptr_t address)
 {
     struct rule_request request = {.address = address};
-    /* Not remembered: a JIT compiler never runs out of new addresses. */
-    if (!loaded_find((void *)address, &request.found))
-        return rule_make(RULE_NO_TABLE, 0, 0) | HL_FRAME_GENERATED;
+    /* Not among the rules, since a module may yet be loaded there. */
+    if (!loaded_find((void *)address, &request.found)) {
+        uint32_t frame = generated_frame(address);
+        return frame ? rule_make(RULE_NO_TABLE, 0, 0) | frame : 0;
+    }
     if (!side_stack_run(learn, &request))
         recording_fail_with(ENOMEM);
     return request.rule;
@@ -83,6 +109,7 @@ static void keep_for_reload(const void *module, struct map_entry entry)
 void frames_unload(const struct module *module)
 {
     map_forget_range(&frame_rules, module->start, module->end, keep_for_reload, module);
+    python_build_forget(module);
     ADD(frames_unloads, 1);
     generation_announce_change();
 }

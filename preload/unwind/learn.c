@@ -59,16 +59,22 @@ static int read_register(unw_addr_space_t unused, unw_regnum_t number, unw_word_
     return write ? -UNW_EREADONLYREG : 0;
 }
 
+static size_t find_entry(const struct frame_index *index, uintptr_t address)
+{
+    size_t first = 0;
+    for (size_t count = index->count; count > 1; count -= count / 2)
+        if (index->table[first + count / 2].start <= (intptr_t)(address - (uintptr_t)index))
+            first += count / 2;
+    return first;
+}
+
 /* libunwind reads a table a byte at a time, so it is given only the entry that matters. */
 static int find_procedure(unw_addr_space_t from, unw_word_t address, unw_proc_info_t *info,
                           int needs_rules, void *argument)
 {
     struct question *question = argument;
     const struct frame_index *index = question->index;
-    size_t first = 0;
-    for (size_t count = index->count; count > 1; count -= count / 2)
-        if (index->table[first + count / 2].start <= (intptr_t)(address - (uintptr_t)index))
-            first += count / 2;
+    size_t first = find_entry(index, address);
     unw_dyn_info_t table = {.end_ip = UINTPTR_MAX,
                             .format = UNW_INFO_FORMAT_REMOTE_TABLE,
                             .u.rti = {.segbase = (uintptr_t)index,
@@ -158,4 +164,10 @@ uint64_t learn_rule(uintptr_t address, const void *index)
         header->count_encoding != 0x03 || header->table_encoding != 0x3b || !header->count)
         return rule_make(RULE_NO_TABLE, 0, 0);
     return step_once(&question);
+}
+
+uintptr_t learn_function_start(uintptr_t address, const void *index)
+{
+    const struct frame_index *header = index;
+    return (uintptr_t)index + header->table[find_entry(header, address)].start;
 }

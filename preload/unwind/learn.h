@@ -9,5 +9,7 @@ void learn_init(void);
 /* The rule at `address`, with frame 0. `index` is its module's .eh_frame_hdr, or null.
  * Needs a side stack. */
 uint64_t learn_rule(uintptr_t address, const void *index);
+/* Only for an address whose rule is not RULE_NO_TABLE. */
+uintptr_t learn_function_start(uintptr_t address, const void *index);
 
 #endif

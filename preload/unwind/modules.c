@@ -1,34 +1,34 @@
 #include "unwind/modules.h"
 
-#include "stream/stream.h"
+#include "stream/live_file.h"
 #include "sys/kernel.h"
 #include "sys/loaded.h"
+#include "sys/lookup.h"
 #include "sys/map.h"
 #include "sys/memory.h"
 #include "sys/options.h"
 #include "sys/text.h"
+#include "unwind/module_list.h"
 
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
-struct identity {
-    const char *path;
-    const uint8_t *build_id;
-    size_t build_id_bytes;
-    uint64_t file_bytes, mtime_ns;
-};
-
 static PER_IMAGE struct map modules_by_link_map, modules_by_identity;
+
+static struct program_headers segments_of(const struct link_map *link_map)
+{
+    struct loaded_module loaded = {0};
+    loaded_find(link_map->l_ld, &loaded);
+    return module_program_headers(link_map, loaded.start);
+}
 
 /* Null unless the kernel has a name for the file that a module was mapped from, other than `path`.
  */
 static const char *path_if_elsewhere(const struct link_map *link_map, const char *path)
 {
     static char mapped[PATH_MAX];
-    struct loaded_module loaded = {0};
-    loaded_find(link_map->l_ld, &loaded);
-    struct program_headers segments = module_program_headers(link_map, loaded.start);
+    struct program_headers segments = segments_of(link_map);
     long length = -1;
     /* A link is named by a mapping's exact range, and the kernel may have split or joined some. */
     for (size_t i = 0; i < segments.count && length <= 0; i++) {
@@ -52,6 +52,15 @@ static const char *path_if_elsewhere(const struct link_map *link_map, const char
     return real.st_ino == guessed.st_ino && real.st_dev == guessed.st_dev ? NULL : mapped;
 }
 
+/* The kernel adds this to the name of a file that has been removed, or never had a place. */
+static const char *without_deletion_mark(char *path, size_t length)
+{
+    static const char mark[] = " (deleted)";
+    if (length > strlen(mark) && texts_are_equal(path + length - strlen(mark), mark))
+        path[length - strlen(mark)] = '\0';
+    return path;
+}
+
 const char *module_path(const struct link_map *link_map)
 {
     static char buffer[PATH_MAX];
@@ -63,7 +72,7 @@ const char *module_path(const struct link_map *link_map)
                                          : -1;
         buffer[length > 0 ? length : 0] = '\0';
         if (length > 0)
-            return buffer;
+            return without_deletion_mark(buffer, (size_t)length);
         name = getauxval(AT_EXECFN) ? (const char *)getauxval(AT_EXECFN) : "";
     }
     if (name[0] == '/' || strncmp(name, "linux-vdso", strlen("linux-vdso")) == 0)
@@ -77,7 +86,8 @@ const char *module_path(const struct link_map *link_map)
     return path_if_elsewhere(link_map, buffer) ?: buffer;
 }
 
-static void find_build_id(const Elf64_Phdr *segment, uintptr_t bias, struct identity *identity)
+static void find_build_id(const Elf64_Phdr *segment, uintptr_t bias,
+                          struct module_identity *identity)
 {
     uint64_t alignment = segment->p_align == 8 ? 8 : 4;
     const uint8_t *notes = (const uint8_t *)(bias + segment->p_vaddr);
@@ -96,13 +106,48 @@ static void find_build_id(const Elf64_Phdr *segment, uintptr_t bias, struct iden
     }
 }
 
-static struct identity identify(const struct link_map *link_map, struct module *module)
+/* Go's linker signs a program with a note, and a library or a program with cgo exports this. */
+bool module_is_go(const struct link_map *link_map)
 {
-    struct identity identity = {.path = module_path(link_map), .build_id = (const uint8_t *)""};
+    struct program_headers table = segments_of(link_map);
+    for (const Elf64_Phdr *header = table.headers; header < table.headers + table.count; header++) {
+        const Elf64_Nhdr *note = (const void *)(link_map->l_addr + header->p_vaddr);
+        if (header->p_type == PT_NOTE && header->p_memsz >= sizeof *note + sizeof "Go" &&
+            address_is_readable((uintptr_t)(note + 1)) && memcmp(note + 1, "Go", sizeof "Go") == 0)
+            return true;
+    }
+    return lookup_entry(link_map, "_cgo_topofstack");
+}
+
+static enum module_runtime runtime_in(const struct link_map *link_map)
+{
+    return lookup_entry(link_map, "PyEval_EvalCode")           ? RUNTIME_PYTHON
+           : lookup_entry(link_map, "JVM_GetInterfaceVersion") ? RUNTIME_JVM
+           : module_is_go(link_map)                            ? RUNTIME_GO
+                                                               : RUNTIME_NONE;
+}
+
+bool module_has_code_at(const struct link_map *link_map, uintptr_t address)
+{
+    struct program_headers table = segments_of(link_map);
+    for (const Elf64_Phdr *header = table.headers; header < table.headers + table.count; header++)
+        if (header->p_type == PT_LOAD &&
+            address - link_map->l_addr - header->p_vaddr < header->p_memsz)
+            return header->p_flags & PF_X;
+    return !table.count;
+}
+
+static struct module_identity identify(const struct link_map *link_map, struct module *module)
+{
+    struct module_identity identity = {.path = module_path(link_map),
+                                       .build_id = (const uint8_t *)""};
     struct loaded_module loaded = {0};
     loaded_find(link_map->l_ld, &loaded);
     struct program_headers segments = module_program_headers(link_map, loaded.start);
-    *module = (struct module){.bias = link_map->l_addr, .start = UINTPTR_MAX};
+    *module = (struct module){.bias = link_map->l_addr,
+                              .start = UINTPTR_MAX,
+                              .runtime = runtime_in(link_map),
+                              .may_go_missing = module_may_go_missing(identity.path)};
     for (size_t i = 0; i < segments.count; i++) {
         const Elf64_Phdr *segment = &segments.headers[i];
         if (segment->p_type == PT_NOTE)
@@ -125,32 +170,19 @@ static struct identity identify(const struct link_map *link_map, struct module *
     return identity;
 }
 
-static uint32_t write_module(const struct identity *identity)
+struct module *module_define(const struct link_map *link_map)
 {
-    size_t path_bytes = strlen(identity->path);
-    uint8_t *out = stream_begin(HL_RECORD_MODULE,
-                                path_bytes + identity->build_id_bytes + 4 * HL_VARINT_MAX_BYTES);
-    if (!out)
-        return 0;
-    out = stream_add_text(out, identity->path, path_bytes);
-    out = stream_add_text(out, identity->build_id, identity->build_id_bytes);
-    stream_end(hl_varint_put(hl_varint_put(out, identity->file_bytes), identity->mtime_ns));
-    return stream_take_ids(HL_ID_MODULE, 1);
-}
-
-const struct module *module_define(const struct link_map *link_map)
-{
-    const struct module *known = module_find(link_map);
+    struct module *known = (struct module *)module_find(link_map);
     if (known)
         return known;
     struct module loaded;
-    struct identity identity = identify(link_map, &loaded);
-    uint64_t key = hash_bytes(identity.mtime_ns, identity.path, strlen(identity.path));
-    key = hash_bytes(key, identity.build_id, identity.build_id_bytes);
+    struct module_identity identity = identify(link_map, &loaded);
+    uint64_t key = module_identity_hash(&identity);
 
     /* A binary that is loaded and unloaded for hours reuses one entry. */
     struct module *module = (struct module *)map_find(&modules_by_identity, key);
-    loaded.id = module ? module->id : write_module(&identity);
+    loaded.id = module ? module->id : module_list_add(&identity);
+    loaded.exports = module ? module->exports : (struct exports){0};
     if (!loaded.id)
         return NULL;
     if (!module || module->end)

@@ -11,9 +11,12 @@ enum rule_kind {
     RULE_REALIGNED,   /* base is stored at bp - offset, and the caller's bp at bp */
     RULE_SIGNAL,      /* sp points at the interrupted context */
     RULE_OUTERMOST,
-    RULE_NO_TABLE,    /* no unwind information: try the frame pointer */
+    RULE_NO_TABLE,    /* no unwind information: try the frame pointer; see RULE_IS_GO */
     RULE_UNSUPPORTED, /* the base is in some other register */
 };
+
+/* The offset of a RULE_NO_TABLE in Go code, whose frame pointers lead to a goroutine's stack. */
+enum { RULE_IS_GO = 1 };
 
 enum { RULE_FRAME_BITS = 24, RULE_SAVED_BP_BITS = 13, RULE_OFFSET_BITS = 24 };
 

@@ -2,17 +2,27 @@
 #ifndef UNWIND_STACK_H
 #define UNWIND_STACK_H
 
-#include "unwind/stack_cache.h"
+#include "unwind/python_stack.h"
 
 struct unwinder {
     struct stack_cache cache;
     struct last_walk last_walk;
+    struct python_stacks python;
 };
 
 static inline void unwinder_forget(struct unwinder *unwinder)
 {
     stack_cache_clear(&unwinder->cache);
     unwinder->last_walk.count = 0;
+    python_stacks_release(&unwinder->python);
+}
+
+/* Gives back what a busy thread made it take. */
+static inline void unwinder_shrink(struct unwinder *unwinder)
+{
+    stack_cache_release(&unwinder->cache);
+    last_walk_shrink(&unwinder->last_walk);
+    python_stacks_release(&unwinder->python);
 }
 
 /* Maps and touches the memory that its first stacks will need. */
@@ -37,7 +47,9 @@ HOT_INLINE struct cached_stack *stack_capture(struct unwinder *unwinder, hook_fr
     uint32_t agreed = LIKELY(entry->frame == frame) ? stack_cache_agreement(entry, frame) : 0;
     if (UNLIKELY(agreed != STACK_CACHE_AGREES))
         entry = stack_cache_search(cache, &unwinder->last_walk, frame, agreed);
-    stack_cross_check(frame, entry->node);
+    stack_cross_check(frame, entry->node & ~NODE_IN_PYTHON);
+    if (UNLIKELY(entry->node & NODE_IN_PYTHON))
+        return python_stack_capture(&unwinder->python, &unwinder->last_walk, frame, entry->node);
     return entry;
 }
 

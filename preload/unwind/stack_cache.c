@@ -1,6 +1,7 @@
 #include "unwind/stack_cache.h"
 
 #include "sys/memory.h"
+#include "unwind/python_build.h"
 
 #include <string.h>
 
@@ -130,6 +131,18 @@ static uint32_t *branch_slot(const struct stack_cache *cache, uint64_t fork, uin
     return &cache->slots[hash_word(fork + (value << 7)) >> cache->hash_shift];
 }
 
+/* False for a signal handler, which may have come while the interpreter was linking a frame. */
+static bool is_in_python(const struct last_walk *last_walk)
+{
+    uintptr_t end = LOAD(python_build.end);
+    for (size_t i = end ? last_walk->count : 0; i--;) {
+        const struct step *step = &last_walk->steps[i];
+        if (step->is_return_address && step->value > python_build.start && step->value <= end)
+            return true;
+    }
+    return false;
+}
+
 static struct cached_stack *search_forks(struct stack_cache *cache, struct last_walk *last_walk,
                                          hook_frame frame, uint32_t agreed)
 {
@@ -153,6 +166,7 @@ static struct cached_stack *search_forks(struct stack_cache *cache, struct last_
     }
 
     cache->passing.node = walk_stack(last_walk, frame);
+    cache->passing.node |= is_in_python(last_walk) ? NODE_IN_PYTHON : 0;
     /* Many stacks occur once, so only one that the tree already has is worth the space. */
     if (last_walk->made_nodes || !last_walk->count || last_walk->count > MOST_WORDS)
         return &cache->passing;

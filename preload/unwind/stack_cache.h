@@ -17,6 +17,9 @@ struct word_group {
     uintptr_t values[STACK_CACHE_GROUP_WORDS];
 };
 
+/* A flag in an entry's node: the stack goes through an interpreter, whose frames it still lacks. */
+#define NODE_IN_PYTHON (UINT32_C(1) << 31)
+
 struct cached_stack {
     hook_frame frame;
     uint32_t node;

@@ -11,9 +11,7 @@
 enum {
     FIRST_CAPACITY = 512,
     STEPS_PER_FRAME = 4, /* its return address, bp, a stored base, and the mark of a lost end */
-    MAX_SIGNAL_FRAMES = 32,
-    KEPT_INNER_FRAMES = 256,
-    KEPT_OUTER_FRAMES = HL_MAX_STACK_DEPTH - KEPT_INNER_FRAMES - 1,
+    MAX_STACK_SWITCHES = 32,
 };
 
 enum progress { GOES_ON, ENDS, IS_LOST };
@@ -26,7 +24,7 @@ struct walk {
     const uintptr_t *ip, *bp; /* where this frame's registers are saved */
     const uintptr_t *sp;
     bool interrupted, guessed; /* how this frame was reached */
-    unsigned signal_frames;
+    unsigned stack_switches;   /* at signal frames, and from C to a goroutine */
 };
 
 static OUT_OF_LINE struct step *grow(struct last_walk *last_walk, struct step *newest,
@@ -99,14 +97,35 @@ static enum progress leave_signal_frame(struct walk *walk)
     const uintptr_t *context = walk->sp;
     const uintptr_t *ip = context + ARCH_SIGNAL_IP / sizeof *context;
     const uintptr_t *bp = context + ARCH_SIGNAL_BP / sizeof *context;
-    if (++walk->signal_frames > MAX_SIGNAL_FRAMES || !bounds_allow(&walk->last_walk->bounds, bp) ||
-        !bounds_allow(&walk->last_walk->bounds, ip))
+    if (++walk->stack_switches > MAX_STACK_SWITCHES ||
+        !bounds_allow(&walk->last_walk->bounds, bp) || !bounds_allow(&walk->last_walk->bounds, ip))
         return IS_LOST;
     walk->ip = ip;
     walk->bp = bp;
     walk->sp = (const uintptr_t *)context[ARCH_SIGNAL_SP / sizeof *context];
     walk->interrupted = true;
     walk->shared = 0;
+    return GOES_ON;
+}
+
+/* C code runs on the thread's stack, and the Go code that called it on a goroutine's. */
+static enum progress leave_go_frame(struct walk *walk)
+{
+    struct stack_bounds *bounds = &walk->last_walk->bounds;
+    const uintptr_t *saved_bp = read_pointer(walk, walk->bp), *base = arch_caller_sp(saved_bp);
+    if (!saved_bp)
+        return ENDS;
+    if (saved_bp < walk->sp || bounds_are_own(bounds, walk->ip) != bounds_are_own(bounds, base) ||
+        (!walk->stack_switches && !bounds_are_own(bounds, base))) {
+        walk->stack_switches++;
+        walk->shared = 0;
+    }
+    if (walk->stack_switches > MAX_STACK_SWITCHES || !bounds_allow(bounds, saved_bp) ||
+        !bounds_allow(bounds, arch_return_slot(base)))
+        return IS_LOST;
+    walk->sp = base;
+    walk->ip = arch_return_slot(base);
+    walk->bp = saved_bp;
     return GOES_ON;
 }
 
@@ -126,6 +145,8 @@ HOT_INLINE enum progress step_out(struct walk *walk, uint64_t rule)
         if (stored_base < walk->sp || !bounds_allow(bounds, stored_base))
             return IS_LOST;
         base = read_pointer(walk, stored_base);
+    } else if (kind == RULE_NO_TABLE && rule_offset(rule) == RULE_IS_GO) {
+        return leave_go_frame(walk);
     } else if (kind == RULE_NO_TABLE) {
         saved_bp = read_pointer(walk, walk->bp);
         base = arch_caller_sp(saved_bp);
@@ -166,12 +187,8 @@ HOT_INLINE bool read_new_steps(struct walk *walk)
         uint64_t rule = frames_rule(ip - !walk->interrupted);
         if (UNLIKELY(!rule))
             return false;
-        /* After a guess, what looks like code without a table is more likely data. */
-        bool doubtful = walk->guessed && rule_kind(rule) == RULE_NO_TABLE;
-        *--walk->newest = (struct step){.slot = walk->ip,
-                                        .value = ip,
-                                        .frame = doubtful ? HL_FRAME_GENERATED : rule_frame(rule),
-                                        .is_return_address = true};
+        *--walk->newest = (struct step){
+            .slot = walk->ip, .value = ip, .frame = rule_frame(rule), .is_return_address = true};
         progress = step_out(walk, rule);
     }
     /* The loader's entry point has no unwind table, but nothing can lie above it. */
@@ -251,7 +268,7 @@ uint32_t walk_stack(struct last_walk *last_walk, hook_frame frame)
             LIKELY(innermost->depth <= HL_MAX_STACK_DEPTH) ? innermost->node : shorten(last_walk);
     }
     last_walk->made_nodes = result == TREE_GREW;
-    if (UNLIKELY(!result || walk.signal_frames))
+    if (UNLIKELY(!result || walk.stack_switches))
         last_walk->count = 0;
     return node;
 }

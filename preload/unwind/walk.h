@@ -5,6 +5,8 @@
 #include "unwind/bounds.h"
 #include "unwind/tree.h"
 
+#include "heaplock/format/trace.h"
+
 /* The frame of the hook that the target called: frame[0] is its caller's bp, and frame[1] the
  * return address. */
 typedef const uintptr_t *hook_frame;
@@ -13,6 +15,9 @@ typedef const uintptr_t *hook_frame;
 #define KEEP_FRAME() __asm__ volatile("")
 
 #define NO_STACK UINT32_MAX /* the event has to be dropped */
+
+/* Of a stack that is too deep. */
+enum { KEPT_INNER_FRAMES = 256, KEPT_OUTER_FRAMES = HL_MAX_STACK_DEPTH - KEPT_INNER_FRAMES - 1 };
 
 /* Every word that the last walk depended on, outermost first. If they still hold the same values,
  * the stack is the same. `count` is 0 after a walk that cannot be confirmed that way. */

@@ -30,6 +30,16 @@ static double available_cpus(const struct process_record *record)
     return quota > 0 && quota < record->cpus ? quota : record->cpus;
 }
 
+/* Shells mark a login with a dash, and a program that starts itself again may pass any text. */
+static const char *name_run_as(const char *first_word, const char *executable)
+{
+    const char *name = path_base_name(first_word);
+    name += *name == '-';
+    bool is_a_name = *name && !text_starts_with(first_word, "/proc/") &&
+                     !text_starts_with(first_word, "/dev/fd/") && !strpbrk(name, ": ");
+    return is_a_name ? name : path_base_name(executable);
+}
+
 static void take_process(struct image_reader *reader, const struct process_record *record)
 {
     struct survey *survey = reader->survey;
@@ -55,6 +65,7 @@ static void take_process(struct image_reader *reader, const struct process_recor
         .sight = record->sight,
         .exit_status = -1,
     };
+    image->process.name = name_run_as(image->first_word, image->process.executable);
     if (!survey->start_ns || record->start_ns < survey->start_ns)
         survey->start_ns = record->start_ns;
     if (!survey->start_unix_ns && record->start_unix_ns)
@@ -196,6 +207,10 @@ static void take_record(void *context, const struct record *record)
     case HL_RECORD_MODULE:
         take_module(&reader->image, &record->module);
         image_stacks_take(&reader->stacks, record);
+        if (record->id == 1 && !record->lost)
+            function_names_note_program(reader->survey->function_names,
+                                        reader->stacks.modules.items[1],
+                                        reader->image.process.name);
         break;
     case HL_RECORD_SUMMARY:
         take_summary(reader, record);

@@ -9,23 +9,33 @@
 
 #define ANY_OFFSET UINT64_MAX
 
-/* The innermost frame that is the user's code; failing that, the innermost of the runtime's. */
+static void name_by_frame(struct lock_origin *origin, const struct stack_cursor *at)
+{
+    origin->base = at->source->function;
+    origin->module = symbol_module_path(at->code->module);
+    origin->position = at->source->line ?: at->code->address;
+}
+
+/* The innermost frame that is the user's code; failing that, the innermost of the runtime's. An
+ * interpreter makes locks for its scripts, so those name them if they can. */
 static void name_by_site(const struct image_stacks *stacks, uint32_t node,
                          struct lock_origin *origin)
 {
-    bool has_fallback = false;
+    bool has_fallback = false, is_interpreters = false;
     origin->base = "(no stack)";
     for (struct stack_cursor at = stack_cursor_at(stacks, node); at.source;
          stack_cursor_step(&at)) {
         enum role role = stack_cursor_role(&at);
-        if (!at.module || role == ROLE_PRIMITIVE || (role == ROLE_RUNTIME && has_fallback))
+        if (!at.code->module || role == ROLE_PRIMITIVE || role == ROLE_SCRIPT_LIBRARY ||
+            (role == ROLE_RUNTIME && has_fallback) || (is_interpreters && role != ROLE_SCRIPT))
             continue;
-        origin->base = at.source->function;
-        origin->module = symbol_module_path(at.module);
-        origin->position = at.source->line ?: at.address;
-        if (role != ROLE_RUNTIME)
-            return;
+        name_by_frame(origin, &at);
         has_fallback = true;
+        if (role == ROLE_RUNTIME)
+            continue;
+        is_interpreters = role != ROLE_SCRIPT && module_is_python(origin->module);
+        if (!is_interpreters)
+            return;
     }
 }
 

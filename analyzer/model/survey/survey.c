@@ -69,6 +69,7 @@ static bool read_capture(struct survey *survey, struct survey_options options, u
     lock_origins origins = {0};
     struct event_reader events = {.survey = survey};
     bool read = true;
+    survey->function_names = function_names_create(survey->symbols);
     vec_each (file, &survey->capture->images)
         read = read && survey_read_image(survey, file, options, &turns[survey->images.count],
                                          &origins, error);
@@ -81,6 +82,7 @@ static bool read_capture(struct survey *survey, struct survey_options options, u
     endings_settle(survey);
     memory_settle(survey);
     stalls_assign(survey, &events.stalls, opened_ns);
+    function_names_settle(survey->function_names);
     lock_names_assign(survey, &origins);
     for (size_t i = 0; i < survey->images.count; i++)
         phases_lay_out(survey, &survey->images.items[i], &turns[i]);
@@ -125,6 +127,7 @@ void survey_close(struct survey *survey)
     vec_free(&survey->locks);
     id_map_free(&survey->phase_ids);
     pool_free(&survey->strings);
+    function_names_free(survey->function_names);
     symbols_close(survey->symbols);
     capture_close(survey->capture);
     free(survey);

@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "model/lock_kind.h"
 #include "model/process.h"
+#include "model/survey/function_names.h"
 #include "symbols/string_pool.h"
-#include "symbols/symbols.h"
 
 /* A stretch of one process's life in one phase and one state. */
 struct stretch {
@@ -93,6 +93,7 @@ struct lock_group {
 struct survey {
     struct capture *capture;
     struct symbols *symbols;
+    struct function_names *function_names;
     const char *command; /* what was recorded */
     uint64_t start_ns, end_ns, start_unix_ns;
     uint32_t run_notes;

@@ -13,7 +13,12 @@
 /* Ends a HEAPLOCK_OUT that is passed down: the process joins that run and starts none. */
 #define HL_JOIN_SUFFIX "/."
 
-enum { HL_CONTROL_BYTES = 4096, HL_PHASE_BYTES = 256, HL_REQUEST_SLOTS = 128 };
+enum {
+    HL_CONTROL_BYTES = 4096,
+    HL_PHASE_BYTES = 256,
+    HL_REQUEST_SLOTS = 128,
+    HL_MODULE_SLOTS = 256
+};
 
 /* To give a command: lock the events file, append it there, change the fields, then raise
  * `generation`. Each process acts on it before its next event, and starts a new tick. */
@@ -57,6 +62,12 @@ struct hl_control {
      * its serial there, then raises `wakeups` and wakes that futex. `record` empties the slot. */
     uint32_t watched, wakeups, requests;
     uint64_t request_slots[HL_REQUEST_SLOTS];
+
+    /* The inodes of `record`'s root folder and mount namespace: with others, paths mean other
+     * files. */
+    uint64_t root_inode, mount_namespace;
+    /* Hashes of modules that some image has undertaken to show to `record`, by their low bits. */
+    uint32_t modules_shown[HL_MODULE_SLOTS];
 };
 
 _Static_assert(offsetof(struct hl_control, ticker) == offsetof(struct hl_control, generation) + 4 &&

@@ -6,7 +6,7 @@
 
 #include "counter.h"
 
-enum { HL_LAYOUT_VERSION = 1 };
+enum { HL_LAYOUT_VERSION = 2 };
 
 /* A sparse array has one word for each granule of the address space. Its root points to branches,
  * and those to leaves. A leaf covers 16 MiB of addresses, and a branch 4096 leaves. */
@@ -69,6 +69,15 @@ static inline uint64_t hl_range_owner(const struct hl_range_table *table,
                : range->owner;
 }
 
+/* A module as its record has it, so that `record` can get hold of the file while that is possible.
+ */
+struct hl_listed_module {
+    uint64_t previous; /* the address of the one listed before, or 0 */
+    uint64_t file_bytes, mtime_ns;
+    uint32_t path_bytes, build_id_bytes;
+    char texts[]; /* the path, then the build ID */
+};
+
 enum hl_layout_flag {
     HL_LAYOUT_UNRECORDED_BLOCKS = 1 << 0, /* from before a fork, or from a pause */
     HL_LAYOUT_SAMPLED = 1 << 1,
@@ -79,7 +88,8 @@ enum hl_layout_flag {
     HL_LAYOUT_SANDBOXED = 1 << 6,  /* by its own seccomp filter, which a rare call may offend */
 };
 
-/* A process that is about to exit asks to be looked at, and waits on this word as a futex. */
+/* A process that is about to exit asks to be looked at, and waits on this word as a futex. Without
+ * an `exiting_tid`, it asks only for its modules to be seen. */
 enum hl_request { HL_REQUEST_NONE, HL_REQUEST_ASKED, HL_REQUEST_TAKEN, HL_REQUEST_DONE };
 
 enum { HL_SAVED_REGISTERS = 12 }; /* the most that a call preserves, on any CPU */
@@ -95,6 +105,7 @@ struct hl_layout {
     uint64_t own_table, range_table;
     uint64_t live_bytes;         /* the address of a signed count */
     uint64_t measured_own_bytes; /* written from outside */
+    uint64_t last_module;        /* an hl_listed_module, or 0 */
 
     uint32_t request, exiting_tid;
     uint64_t exiting_stack;     /* where its live frames begin */

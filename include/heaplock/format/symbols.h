@@ -6,7 +6,8 @@
 enum hl_symbols_tag {
     /* Defines a string: text */
     HL_SYMBOLS_STRING = 64,
-    /* The fields of HL_RECORD_MODULE, then an hl_symbol_detail. The records below belong to it. */
+    /* The fields of HL_RECORD_MODULE, then an hl_symbol_detail; text that says why its DWARF was of
+     * no use. The records below belong to it. */
     HL_SYMBOLS_MODULE = 65,
     /* signed change from the module's last code address (at first 0), number of frames, then for
      * each, outermost first: function string, file string, line. Only the first may lack a name. */
@@ -17,6 +18,8 @@ enum hl_symbols_tag {
     HL_SYMBOLS_FUNCTION = 68,
     /* No fields: the FUNCTION records so far list all of the module's functions. */
     HL_SYMBOLS_ALL_FUNCTIONS = 69,
+    /* text: one of its source files, apart from the system's headers. Not in version 1. */
+    HL_SYMBOLS_SOURCE_FILE = 70,
 };
 
 /* What a module's names were taken from, from least to most. */

@@ -11,6 +11,9 @@
 #define HL_EVENTS_FILE "events.hlt" /* appended by `record` and `ctl` */
 #define HL_SYMBOLS_FILE "symbols.hlt"
 
+#define HL_PERF_MAP_PREFIX "/tmp/perf-" /* then the pid */
+#define HL_PERF_MAP_SUFFIX ".map"
+
 enum {
     HL_FORMAT_VERSION = 2,
     HL_CHUNK_MAGIC = 0x4b434c48,  /* "HLCK" */
@@ -68,10 +71,15 @@ enum hl_record_tag {
      * namespace. */
     HL_RECORD_PROCESS = 2,
     /* Defines a module: text path, text build ID (raw), file size, file mtime in Unix ns.
-     * Size and mtime are 0 when there is a build ID. The executable is module 1. */
+     * Size and mtime are 0 when there is a build ID. The executable is module 1. Code that a JIT
+     * compiler made has its perf map's path, and for an mtime one that the map cannot precede. */
     HL_RECORD_MODULE = 3,
     /* Defines a frame: module, ELF virtual address inside the call instruction (the return
-     * address less one). With module 0 the address is an hl_pseudo_frame. */
+     * address less one); the address less that of its function, plus one (0 if the unwind tables do
+     * not say), text symbol if the module exports that function and its file may go missing; line,
+     * text file. With module 0 the address is an hl_pseudo_frame, and only HL_FRAME_PYTHON has more
+     * fields: its qualified name stands for the symbol. In a perf map's module the address is the
+     * process's own, and in place of the function's comes the map's size when the frame was met. */
     HL_RECORD_FRAME = 4,
     /* Defines a chain of stack nodes: first new id less its parent's id, then frames to the end
      * of the record, outermost first. Each node is the parent of the next. Node 0 is the root. */
@@ -198,7 +206,8 @@ enum hl_process_note {
     HL_NOTE_LIBC_LOCKS_REFUSED = 1 << 10, /* --libc-locks could not change glibc's code */
     HL_NOTE_OPENMP_LATE = 1 << 11,        /* only readers set it, from the modules */
     HL_NOTE_BARE_CLONE = 1 << 12,         /* in the summary: tasks that share a thread's storage */
-    HL_NOTE_LAST = HL_NOTE_BARE_CLONE,
+    HL_NOTE_UNKNOWN_PYTHON = 1 << 13,     /* likewise: an interpreter whose frames cannot be read */
+    HL_NOTE_LAST = HL_NOTE_UNKNOWN_PYTHON,
 };
 
 /* What a recorder saw, beside the heap and pthread's locks. */
@@ -228,6 +237,7 @@ enum hl_pseudo_frame {
     HL_FRAME_GENERATED = 1, /* one or more frames of code outside any module */
     HL_FRAME_OMITTED = 2,   /* the middle of a stack past the depth limit */
     HL_FRAME_UNKNOWN = 3,   /* outermost: unwinding stopped early */
+    HL_FRAME_PYTHON = 4,    /* a line of a Python function; an image has many */
 };
 
 /* A reader takes a kind that it does not know for a lock with no special traits. */

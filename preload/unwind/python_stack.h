@@ -1,0 +1,33 @@
+/* Puts a thread's Python frames between its native ones. It reads only the thread's own frames,
+ * which stay as they are whether or not it has the GIL. */
+#ifndef UNWIND_PYTHON_STACK_H
+#define UNWIND_PYTHON_STACK_H
+
+#include "unwind/stack_cache.h"
+
+/* A stack of both kinds, known by a hash of the native node and each frame's instruction. */
+struct mixed_stack {
+    uint64_t hash;
+    struct cached_stack stack; /* for its node and hints */
+};
+
+/* A zeroed one is empty. */
+struct python_stacks {
+    struct mixed_stack *recent;
+    unsigned recent_bits;
+    uint32_t misses;
+    /* The last stack that was put together, outermost first, and room for the next. */
+    struct step *steps;
+    size_t count, capacity;
+    uint64_t era;
+    struct cached_stack passing;
+};
+
+/* For a stack whose node has NODE_IN_PYTHON. The result lasts until the next call, and its node
+ * may be NO_STACK. */
+struct cached_stack *python_stack_capture(struct python_stacks *stacks, struct last_walk *last_walk,
+                                          hook_frame frame, uint32_t native_node);
+/* Gives back its memory. */
+void python_stacks_release(struct python_stacks *stacks);
+
+#endif

@@ -7,6 +7,8 @@
 /* A pattern is named if it explains half of a site's allocations, and there are enough to matter.
  */
 enum { LEAST_ALLOCS = 8, LEAST_TEMPORARIES = 100 };
+/* And a lock, if the waits for it come to this much of the run. */
+enum { LEAST_WAIT_PCT = 1 };
 
 enum habit { HABIT_NONE, HABIT_CONTAINER, HABIT_STRING, HABITS };
 
@@ -68,12 +70,19 @@ static void gather_habits(const struct profile *profile, struct evidence *eviden
     free(habits);
 }
 
+static bool is_worth_a_hint(const struct profile *profile, const struct lock *lock)
+{
+    double wait_ns = (double)lock->tally.sums[SUM_WAIT_NS];
+    return wait_ns >= TRIVIAL_WAIT_NS &&
+           100 * wait_ns >= LEAST_WAIT_PCT * (double)profile->recorded_ns;
+}
+
 static void gather_locks(const struct profile *profile, struct evidence *evidence)
 {
     struct id_map slots = {0};
     VEC(int64_t) counts = {0};
     vec_each (use, &profile->lock_uses) {
-        if (!profile->locks.items[use->lock].tally.sums[SUM_CONTENDED])
+        if (!is_worth_a_hint(profile, &profile->locks.items[use->lock]))
             continue;
         uint32_t function = node_function_id(profile, node_site(profile, use->node));
         uint32_t slot =
@@ -103,7 +112,7 @@ static void add_hints(findings *hints, const struct profile *profile, const stru
     if (pct > 0)
         findings_add(hints, "alloc_under_lock",
                      "%.0f%% allocated while holding %s, which is contended: allocate first", pct,
-                     profile->locks.items[evidence->lock].name);
+                     profile->locks.items[evidence->lock].short_name);
     if ((pct = telling_pct(evidence->by_habit[HABIT_STRING], self, LEAST_ALLOCS)) > 0)
         findings_add(hints, "string_building",
                      "%.0f%% from building strings: reserve, or reuse one buffer", pct);

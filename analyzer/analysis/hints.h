@@ -4,6 +4,9 @@
 
 #include "model/profile.h"
 
+/* Less waiting than this in a whole run is not worth a reader's attention. */
+enum { TRIVIAL_WAIT_NS = 1000000 };
+
 struct finding {
     const char *id;
     char *text;

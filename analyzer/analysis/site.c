@@ -60,14 +60,20 @@ static void judge_callers(struct site *site, const struct profile *profile)
     ranking top = breakdown_rank(&site->callers, profile, base, 1);
     double share =
         top.count ? metric_share_pct(profile, top.items->tally, &site->tally, base) : NAN;
+    const char *name =
+        top.count
+            ? profile->functions
+                  .items[node_function_id(profile, site->callers.parts.items[top.items->id].node)]
+                  .short_name
+            : NULL;
     if (share > DOMINANT_CALLER_PCT)
         findings_add(&site->findings, "dominant_caller",
-                     "One caller makes over 50%%: %s, with %.1f%% of its %s.", top.items->name,
-                     share, metric_table[base].label);
+                     "One caller makes over 50%%: %s, with %.1f%% of its %s.", name, share,
+                     metric_table[base].label);
     else if (!isnan(share))
         findings_add(&site->findings, "no_dominant_caller",
-                     "No caller makes over 50%%: the largest is %s, with %.1f%% of its %s.",
-                     top.items->name, share, metric_table[base].label);
+                     "No caller makes over 50%%: the largest is %s, with %.1f%% of its %s.", name,
+                     share, metric_table[base].label);
     vec_free(&top);
 }
 
@@ -108,7 +114,7 @@ void site_analyse(struct site *site, const struct profile *profile, const char *
         if (!matches[stack->node])
             continue;
         double weight = metric_value(profile, &stack->tally, metric_table[site->metric].base);
-        uint32_t caller = node_parent(profile, matches[stack->node]);
+        uint32_t caller = node_caller(profile, matches[stack->node]);
         breakdown_add(&site->callers, node_function_id(profile, caller), caller, weight,
                       &stack->tally);
         breakdown_add(&site->sources, node_function_id(profile, stack->site), stack->site, weight,

@@ -2,27 +2,43 @@
 
 #include <fnmatch.h>
 
+static const char *end_of_arguments(const char *open)
+{
+    const char *at = open;
+    for (size_t depth = 0; *at && (depth += (*at == '<') - (*at == '>' && at[-1] != '-'));)
+        at++;
+    return *at ? at + 1 : at;
+}
+
+const char *next_arguments(const char *name, const char **end)
+{
+    for (const char *at = *end; *at; at++) {
+        if (text_starts_with(at, "operator")) {
+            at += strlen("operator");
+            at += strspn(at, "<>=-");
+            at += text_starts_with(at, " <");
+            if (*at != '<') {
+                at--;
+                continue;
+            }
+        } else if (*at != '<' || at == name || strchr(". (@", at[-1])) {
+            /* Rust's `<T as Trait>::f` and Python's `f.<locals>.g` are no arguments. */
+            continue;
+        }
+        const char *start = at - (at[-1] == ' ');
+        *end = end_of_arguments(at);
+        return at - name > 2 && text_starts_with(at - 2, "::") ? at - 2 : start;
+    }
+    return NULL;
+}
+
 char *name_without_templates(const char *name)
 {
     char *result = xstrdup(name), *out = result;
-    size_t depth = 0;
-    for (const char *in = name; *in;) {
-        if (depth == 0 && text_starts_with(in, "operator")) {
-            size_t length = strlen("operator");
-            length += strspn(in + length, "<>=-");
-            out = mempcpy(out, in, length);
-            in += length;
-            continue;
-        }
-        /* Rust's `<T as Trait>::f` and Python's `f.<locals>.g` have brackets without arguments. */
-        if (*in == '<' && in > name && (depth || in[-1] != '.'))
-            depth++;
-        else if (*in == '>' && depth > 0 && in[-1] != '-')
-            depth--;
-        else if (depth == 0)
-            *out++ = *in;
-        in++;
-    }
+    const char *in = name;
+    for (const char *end = name, *start; (start = next_arguments(name, &end)); in = end)
+        out = mempcpy(out, in, start > in ? (size_t)(start - in) : 0);
+    out = stpcpy(out, in);
     while (out > result && out[-1] == ' ')
         out--;
     *out = '\0';

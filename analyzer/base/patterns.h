@@ -4,6 +4,9 @@
 
 #include "base/text.h"
 
+/* Where the first list of template arguments from `*end` on starts, or null. `*end` is moved past
+ * it. */
+const char *next_arguments(const char *name, const char **end);
 /* A C++ or Rust name less its template arguments: `std::vector<int>::at` is `std::vector::at`. */
 char *name_without_templates(const char *name);
 /* True if the pattern equals the name or matches it as a shell glob, with or without the name's

@@ -74,8 +74,7 @@ static size_t code_width(uint32_t code)
     return 1;
 }
 
-/* Steps past one character, and returns its width. */
-static size_t advance(const char **text)
+size_t text_advance(const char **text)
 {
     uint32_t code = 0;
     size_t length = decode_character(*text, &code);
@@ -87,7 +86,7 @@ size_t text_width(const char *text)
 {
     size_t width = 0;
     while (*text)
-        width += advance(&text);
+        width += text_advance(&text);
     return width;
 }
 
@@ -101,10 +100,10 @@ char *text_shorten(const char *text, size_t width)
     size_t head_width = 0;
     const char *head_end = text;
     while (head_width + 2 <= width / 3)
-        head_width += advance(&head_end);
+        head_width += text_advance(&head_end);
     const char *tail = head_end;
     for (left -= head_width; head_width + 1 + left > width;)
-        left -= advance(&tail);
+        left -= text_advance(&tail);
     return xasprintf("%.*s…%s", (int)(head_end - text), text, tail);
 }
 

@@ -13,6 +13,8 @@ typedef VEC(const char *) text_list;
 char *text_valid_utf8(const char *text);
 /* Safe for a terminal and on one line: invalid bytes and control characters become \xNN. */
 char *text_printable(const char *text);
+/* Steps past one character, and returns the columns that it takes. */
+size_t text_advance(const char **text);
 /* Columns that printable text takes. */
 size_t text_width(const char *text);
 /* Printable text cut to `width` columns, by putting … in place of its middle. */

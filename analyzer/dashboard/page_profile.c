@@ -43,7 +43,7 @@ static void set_metrics(json_t *table, size_t row, const struct profile *profile
 static struct listing list_functions(const struct profile *profile, const struct pruned_tree *tree,
                                      size_t most_pruned)
 {
-    static const struct function pruned = {"(pruned)", "", .wrapper = true};
+    static const struct function pruned = {.name = "(pruned)", .module = "", .wrapper = true};
     size_t count = profile->functions.count;
     struct listing listing = {.ids = xcalloc(count, sizeof *listing.ids)};
     bool *in_tree = xcalloc(count, sizeof *in_tree);

@@ -187,7 +187,7 @@ static void put_labels(struct pprof *pprof, byte_buffer *sample, const struct pr
     char pid[16];
     snprintf(pid, sizeof pid, "%u", process->pid);
     put_strings(pprof, sample, SAMPLE_LABEL, "host", process->host);
-    put_strings(pprof, sample, SAMPLE_LABEL, "process", path_base_name(process->executable));
+    put_strings(pprof, sample, SAMPLE_LABEL, "process", process->name);
     put_strings(pprof, sample, SAMPLE_LABEL, "pid", pid);
 }
 

@@ -161,6 +161,7 @@ static void complete_profile(struct profile_builder *builder)
     struct profile *profile = builder->profile;
     peak_sums_apply(builder->peaks, profile);
     rollup_profile(profile);
+    names_shorten(profile);
     profile->is_of_whole_processes = selection_keeps_all_events(&builder->selection);
     if (filter_has_range(builder->selection.filter) && !builder->has_recorded_time)
         range_refuse_unrecorded(profile);

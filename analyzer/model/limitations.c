@@ -1,7 +1,7 @@
 #include "model/limitations.h"
 
-#include "heaplock/system_path.h"
 #include "model/memory_limitations.h"
+#include "model/name_limitations.h"
 #include "model/names.h"
 #include "trace/describe.h"
 
@@ -255,9 +255,9 @@ static void add_open_waits(struct profile *profile)
             limitation_add(profile, "blocked", false,
                            "%lld thread(s) were still waiting for %s at the end; that wait is not "
                            "counted.",
-                           (long long)lock->untimed_waits, lock->name);
+                           (long long)lock->untimed_waits, lock->short_name);
         if (lock->open_waits)
-            roll_add(&awaited, lock == profile->locks.items ? "a lock" : lock->name);
+            roll_add(&awaited, lock == profile->locks.items ? "a lock" : lock->short_name);
         threads += lock->open_waits;
     }
     if (profile->deadlocked.count)
@@ -304,33 +304,6 @@ static void mark_unmeasured(struct profile *profile, const struct selection *sel
             metric_table[metric].unmeasured & conditions;
 }
 
-/* Stripped system binaries are the rule, so they get a note only where they hide the answer. What
- * the runtimes keep for themselves is never that. */
-static void add_unnamed_sites(struct profile *profile)
-{
-    static const enum metric metrics[] = {METRIC_BYTES, METRIC_WAIT_NS};
-    const double top_share = 0.05;
-    const struct function *largest = NULL;
-    double largest_share = top_share;
-    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
-        double total = metric_value(profile, &profile->totals, metrics[i]);
-        vec_each (function, &profile->functions) {
-            if (!function->unnamed || function->wrapper || !hl_path_is_system(function->module))
-                continue;
-            double share = metric_value(profile, &function->self, metrics[i]) / total;
-            if (share > largest_share) {
-                largest = function;
-                largest_share = share;
-            }
-        }
-    }
-    if (largest)
-        limitation_add(profile, "symbols", false,
-                       "%s is stripped, so top sites in it have no name: install its dbgsym or "
-                       "debuginfo package, or run `heaplock symbols --debuginfod` on the capture.",
-                       largest->module);
-}
-
 void limitations_add_last(struct profile *profile, const struct selection *selection,
                           const struct shortfalls *shortfalls)
 {
@@ -348,7 +321,7 @@ void limitations_add_last(struct profile *profile, const struct selection *selec
                        "estimates. Every wait was timed.",
                        format_bytes((double)profile->sample_bytes).text);
     add_open_waits(profile);
-    add_unnamed_sites(profile);
+    name_limitations_add(profile);
     add_stack_shortfall(profile, "[frames omitted]", "had a stack so deep that it lost its middle");
     add_stack_shortfall(profile, "[unknown]",
                         "have a stack that ends early, in code without unwind tables");

@@ -45,6 +45,9 @@ uint32_t segment_intern(struct profile *profile, const char *text);
 uint32_t lock_intern(struct profile *profile, const char *text, const char *origin,
                      enum hl_lock_kind kind);
 
+/* Sets the short names of all functions and locks, once there will be no more. */
+void names_shorten(struct profile *profile);
+
 /* With only the root and the unknown lock. */
 struct profile *profile_create(void);
 

@@ -1,5 +1,7 @@
 #include "model/names.h"
 
+#include "base/short_names.h"
+
 #include <math.h>
 
 static struct name *name_find(const struct profile *profile, const char *text)
@@ -60,6 +62,23 @@ uint32_t lock_intern(struct profile *profile, const char *text, const char *orig
     struct lock *lock = &profile->locks.items[name->lock];
     lock->kind = lock_kind_of_both(lock->kind, kind);
     return name->lock;
+}
+
+void names_shorten(struct profile *profile)
+{
+    text_list names = {0};
+    vec_each (function, &profile->functions)
+        vec_push(&names, function->name);
+    vec_each (lock, &profile->locks)
+        vec_push(&names, lock->name);
+    char **texts = short_names(names.items, names.count, USUAL_NAME_WIDTH, SHORTEN_ARGUMENTS);
+    char **next = texts;
+    vec_each (function, &profile->functions)
+        function->short_name = name_intern(profile, *next++)->text;
+    vec_each (lock, &profile->locks)
+        lock->short_name = name_intern(profile, *next++)->text;
+    short_names_free(texts, names.count);
+    vec_free(&names);
 }
 
 struct profile *profile_create(void)

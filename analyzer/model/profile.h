@@ -14,6 +14,7 @@
 /* Functions are merged by name, across modules, processes and captures. */
 struct function {
     const char *name;
+    const char *short_name;  /* by base/short_names.h, and like no other function's */
     const char *module;      /* path of the first module it was seen in, or "" */
     const char *module_name; /* its file's, or the one that a program was run as */
     bool unnamed;            /* module+0xOFFSET or a pseudo-frame */
@@ -28,6 +29,7 @@ struct location {
     uint32_t line;          /* 0 if unknown */
     const char *file;       /* null if unknown */
     bool inlined;           /* into the location of the parent node */
+    uint32_t into_function; /* bytes from its start to the call, in a function without a name */
     const char *other_name; /* that patterns match too: see survey/function_names.h; or null */
 };
 
@@ -59,7 +61,7 @@ struct lock_pair {
 
 /* A group of locks, merged by name. */
 struct lock {
-    const char *name;
+    const char *name, *short_name;
     const char
         *origin; /* "global", "initialised", "allocated", "first used", "runtime", "unknown" */
     uint32_t origin_node; /* the stack that the name comes from; 0 for a global */
@@ -205,6 +207,9 @@ static inline uint32_t node_parent(const struct profile *profile, uint32_t node)
 /* The innermost node of a stack that is not a wrapper's. In a stack of nothing but the runtime's
  * code, the innermost that is not an allocator or a lock. */
 uint32_t node_site(const struct profile *profile, uint32_t node);
+
+/* Its parent, but for a script's function the next frame that is not the interpreter's; or 0. */
+uint32_t node_caller(const struct profile *profile, uint32_t node);
 
 /* The stall that a time is strictly inside, or null. */
 const struct stall *process_stall_at(const struct profile *profile, const struct process *process,

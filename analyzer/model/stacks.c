@@ -79,7 +79,7 @@ static enum role role_of(const struct stack_table *table, const struct code_symb
     enum role role = frame_role(code, source);
     return (role == ROLE_CODE || role == ROLE_CANDIDATE) && code->kind == CODE_NATIVE &&
                    symbols_have_scripts(table->image->symbols) && module_is_interpreter(module)
-               ? ROLE_RUNTIME
+               ? ROLE_INTERPRETER
                : role;
 }
 
@@ -92,13 +92,13 @@ static uint32_t intern_function(struct stack_table *table, const struct code_sym
         return name->function;
     name->function = (uint32_t)profile->functions.count;
     const char *module = code->module ? symbol_module_path(code->module) : "";
+    const char *module_name =
+        code->kind == CODE_JIT ? "JIT code" : function_names_module(table->names, code->module);
     vec_push(&profile->functions,
-             (struct function){
-                 .name = name->text,
-                 .module = name_intern(profile, module)->text,
-                 .module_name =
-                     name_intern(profile, function_names_module(table->names, code->module))->text,
-                 .unnamed = source == code->frames && !code->named});
+             (struct function){.name = name->text,
+                               .module = name_intern(profile, module)->text,
+                               .module_name = name_intern(profile, module_name)->text,
+                               .unnamed = source == code->frames && !code->named});
     struct function_name alone = {.shown = shown};
     vec_push(&profile->index->roles,
              selection_matches_function(table->selection, SELECT_ALLOC_FN, alone)
@@ -124,9 +124,10 @@ static uint8_t further_marks(struct stack_table *table, uint32_t function,
 }
 
 static uint32_t intern_location(struct stack_table *table, uint32_t function,
-                                const struct source_frame *source, const char *other_name,
-                                bool inlined)
+                                const struct code_symbol *code, const struct source_frame *source,
+                                const char *other_name)
 {
+    bool inlined = source != code->frames;
     struct profile *profile = table->profile;
     const struct name *file = source->file ? name_intern(profile, source->file) : NULL;
     const struct name *other = other_name ? name_intern(profile, other_name) : NULL;
@@ -141,6 +142,7 @@ static uint32_t intern_location(struct stack_table *table, uint32_t function,
     if (id == profile->locations.count)
         vec_push(&profile->locations,
                  (struct location){function, source->line, file ? file->text : NULL, inlined,
+                                   (uint32_t)(code->address - code->function_address),
                                    other ? other->text : NULL});
     return id;
 }
@@ -170,7 +172,7 @@ static uint32_t resolve_code(struct stack_table *table, struct code_place place)
         if (marks & MARK_HIDDEN)
             continue;
         vec_push(&table->code_locations,
-                 intern_location(table, function, source, name.other, i > 0));
+                 intern_location(table, function, symbol, source, name.other));
         code.count++;
     }
     table->codes.items[symbol->index] = code;

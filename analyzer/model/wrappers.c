@@ -3,6 +3,7 @@
 #include "base/patterns.h"
 #include "model/names.h"
 #include "model/runtime_frames.h"
+#include "model/unnamed_wrappers.h"
 
 #include <ctype.h>
 
@@ -130,10 +131,20 @@ bool module_is_python(const char *path)
            (contains(path, "/lib-dynload/") && contains(path, ".cpython-"));
 }
 
+bool module_is_node(const char *path)
+{
+    const char *name = path_base_name(path);
+    return any_word("node nodejs ", name, equals) || text_starts_with(name, "libnode.so");
+}
+
+bool module_is_jvm(const char *path)
+{
+    return any_word("libjvm.so libjli.so libjava.so libjimage.so ", path_base_name(path), equals);
+}
+
 bool module_is_interpreter(const char *path)
 {
-    return module_is_python(path) || any_word("node nodejs ", path_base_name(path), equals) ||
-           any_word("libnode.so libjvm.so ", path_base_name(path), text_starts_with);
+    return module_is_python(path) || module_is_node(path) || module_is_jvm(path);
 }
 
 static bool is_pythons_library(const char *file)
@@ -193,11 +204,13 @@ struct descent {
     uint8_t helpers_left; /* how many more unnamed frames count as part of a primitive above */
     bool declared;        /* at or below an --alloc-fn */
     bool has_code;        /* at or below a frame of the user's */
+    bool in_interpreter;
     bool in_script, in_own_script; /* at or below a script's frame; at or below one of the user's */
 };
 
 void wrappers_find_sites(struct profile *profile)
 {
+    unnamed_wrappers_find(profile);
     confirm_candidates(profile);
     vec_extend_to(&profile->index->sites, profile->nodes.count);
     uint32_t *sites = profile->index->sites.items;
@@ -214,19 +227,37 @@ void wrappers_find_sites(struct profile *profile)
             descent.helpers_left = HELPER_DEPTH;
 
         bool inside_wrapper = helper || descent.declared || role == ROLE_PRIMITIVE;
+        bool is_beneath_code = role == ROLE_RUNTIME || role == ROLE_INTERPRETER;
         bool is_code = !inside_wrapper &&
                        (role == ROLE_SCRIPT           ? true
                         : role == ROLE_SCRIPT_LIBRARY ? !descent.in_own_script
-                                                      : role != ROLE_RUNTIME && !descent.in_script);
-        descent.in_script |= role == ROLE_SCRIPT || role == ROLE_SCRIPT_LIBRARY;
+                                                      : !is_beneath_code && !descent.in_script);
+        descent.in_script |= role_is_script(role);
         descent.in_own_script |= role == ROLE_SCRIPT;
         /* Where the runtime acts alone, as before main, its own function is the best name. */
-        bool is_site = is_code || !parent || (!descent.has_code && !inside_wrapper);
+        bool is_site = is_code || !parent ||
+                       (!descent.has_code && !inside_wrapper &&
+                        !(descent.in_interpreter && role == ROLE_RUNTIME));
+        descent.in_interpreter |= role == ROLE_INTERPRETER;
         descent.has_code |= is_code;
         sites[node] = is_site ? node : sites[parent];
         descents[node] = descent;
     }
     free(descents);
+}
+
+uint32_t node_caller(const struct profile *profile, uint32_t node)
+{
+    const enum role *roles = profile->index->roles.items;
+    uint32_t caller = node_parent(profile, node);
+    if (!role_is_script(roles[node_function_id(profile, node)]))
+        return caller;
+    for (; caller; caller = node_parent(profile, caller)) {
+        enum role role = roles[node_function_id(profile, caller)];
+        if (role == ROLE_CODE ? *node_function(profile, caller)->module : role_is_script(role))
+            break;
+    }
+    return caller;
 }
 
 bool stack_is_runtimes_own(const struct profile *profile, uint32_t node)

@@ -20,10 +20,10 @@ void render_deadlocks(const struct output *out, const struct profile *profile)
             output_heading(out, "Deadlock in pid %u", pid_of(profile, stuck));
         char *holds = xstrdup("");
         vec_each (lock, &stuck->holds)
-            text_append(&holds, "%s%s", *holds ? ", " : "", profile->locks.items[*lock].name);
+            text_append(&holds, "%s%s", *holds ? ", " : "", profile->locks.items[*lock].short_name);
         output_item(out, STYLE_BAD, "thread %u (%s) holds %s, and has waited %s for %s",
                     thread->tid, thread->name, holds, format_ns((double)stuck->wait_ns).text,
-                    profile->locks.items[stuck->awaited_lock].name);
+                    profile->locks.items[stuck->awaited_lock].short_name);
         render_stack(out, profile, stuck->node, STACK_FRAMES);
         free(holds);
     }

@@ -1,8 +1,10 @@
 #include "render/diff.h"
 
+#include "base/short_names.h"
+
 #include <math.h>
 
-enum { CALLERS_SHOWN = 3, UNPROVEN_SHOWN = 5 };
+enum { CALLERS_SHOWN = 3, CALLER_WIDTH = 40, UNPROVEN_SHOWN = 5 };
 
 typedef bool row_test(const struct diff_row *row);
 
@@ -39,9 +41,9 @@ struct short_text format_interval(struct interval interval, enum unit unit, doub
 
 void table_change_columns(struct table *table)
 {
-    table_column(table, COLUMN_NUMBER, "base");
+    table_column(table, COLUMN_NUMBER, "base")->spareness = 1;
     table_column(table, COLUMN_NUMBER, "new");
-    table_column(table, COLUMN_NUMBER, "change");
+    table_column(table, COLUMN_NUMBER, "change")->spareness = 3;
     table_column(table, COLUMN_NUMBER, "%");
 }
 
@@ -64,8 +66,8 @@ static void add_figure_columns(struct table *table)
 {
     table_column(table, COLUMN_TEXT, "metric");
     table_change_columns(table);
-    table_column(table, COLUMN_NUMBER, "interval");
-    table_column(table, COLUMN_TEXT, "verdict");
+    table_column(table, COLUMN_NUMBER, "interval")->spareness = 2;
+    table_column(table, COLUMN_SENTENCE, "verdict");
 }
 
 static void add_figure_cells(struct table *table, const struct diff *diff,
@@ -87,17 +89,22 @@ static char *describe_callers(const struct diff_row *row)
     const struct metric_info *info = &metric_table[row->metric];
     char *text = NULL;
     size_t shown = 0;
+    text_list full_names = {0};
+    vec_each (caller, &row->callers)
+        vec_push(&full_names, caller->name);
+    char **names = short_names(full_names.items, full_names.count, CALLER_WIDTH, SHORTEN_SCOPES);
     vec_each (caller, &row->callers) {
         const double *shares = caller->shares_pct;
         if (shown == CALLERS_SHOWN || fabs(shares[SIDE_NEW] - shares[SIDE_BASE]) < 0.05)
             continue;
-        char *name = text_shorten(caller->name, 40);
+        const char *name = names[caller - row->callers.items];
         double change = caller->values[SIDE_NEW] - caller->values[SIDE_BASE];
         text_append(&text, "%s %s %s (%s → %s)", shown++ ? "," : "from", name,
                     format_change(info->unit, change).text, format_percent(shares[SIDE_BASE]).text,
                     format_percent(shares[SIDE_NEW]).text);
-        free(name);
     }
+    short_names_free(names, full_names.count);
+    vec_free(&full_names);
     return text;
 }
 
@@ -196,7 +203,9 @@ static void render_verdict(const struct output *out, const struct diff *diff)
     } else if (lead && verdict_is_change(diff->verdict)) {
         const struct metric_info *info = &metric_table[lead->metric];
         output_text(out, STYLE_PLAIN, ", most of all in ");
-        output_code(out, STYLE_BOLD, lead->name);
+        char *name = short_name(lead->name);
+        output_code(out, STYLE_BOLD, name);
+        free(name);
         output_text(out, STYLE_PLAIN, ": %s %s%s (%s)", info->label,
                     format_change(info->unit, lead->new - lead->base).text,
                     diff_is_rate(diff, lead->metric) ? "/s" : "",

@@ -1,12 +1,12 @@
 #include "render/figures.h"
 
-#include "base/patterns.h"
+#include "base/short_names.h"
 #include "render/diff.h"
 
 #include <math.h>
 #include <sys/param.h>
 
-enum { BAR_WIDTH = 30, COMMAND_WIDTH = 70, LONG_NAME_BYTES = 60 };
+enum { BAR_WIDTH = 30, COMMAND_WIDTH = 70, STACK_INDENT = 6, LEAST_COMMAND_WIDTH = 24 };
 
 struct short_text format_metric(const struct profile *profile, const struct tally *tally,
                                 enum metric metric)
@@ -41,14 +41,18 @@ void table_metric(struct table *table, const struct profile *profile, const stru
 
 void table_metric_column(struct table *table, enum metric metric)
 {
-    table_column(table, COLUMN_NUMBER, metric_table[metric].label);
-}
-
-void table_function(struct table *table, const char *name)
-{
-    char *shorter = strlen(name) > LONG_NAME_BYTES ? name_without_templates(name) : NULL;
-    table_cell(table, "%s", shorter ? shorter : name);
-    free(shorter);
+    /* What a narrow terminal can best do without comes last. The first column is what was asked
+     * for. */
+    static const enum metric by_use[] = {
+        METRIC_BYTES,        METRIC_WAIT_NS,   METRIC_ALLOCS,       METRIC_WAIT_P95_NS,
+        METRIC_LOST_BYTES,   METRIC_CONTENDED, METRIC_PEAK_BYTES,   METRIC_WAIT_MAX_NS,
+        METRIC_LEAKED_BYTES, METRIC_HOLD_NS,   METRIC_ACQUISITIONS, METRIC_WAIT_P99_NS,
+        METRIC_WAIT_P50_NS};
+    unsigned place = 0;
+    while (place < COUNT_OF(by_use) && by_use[place] != metric)
+        place++;
+    unsigned spareness = table->columns.count ? place + 1 : 0;
+    table_column(table, COLUMN_NUMBER, metric_table[metric].label)->spareness = spareness;
 }
 
 void table_location(struct table *table, const struct profile *profile, uint32_t node)
@@ -62,13 +66,11 @@ void table_location(struct table *table, const struct profile *profile, uint32_t
 char *stack_text(const struct profile *profile, uint32_t node, size_t max_frames)
 {
     node = node_site(profile, node);
-    char *text = name_without_templates(node_function(profile, node)->name);
+    char *text = xstrdup(node_function(profile, node)->short_name);
     for (size_t frames = 1; (node = node_parent(profile, node)) && frames < max_frames;) {
         if (node_function(profile, node)->wrapper)
             continue;
-        char *name = name_without_templates(node_function(profile, node)->name);
-        text_append(&text, " ← %s", name);
-        free(name);
+        text_append(&text, " ← %s", node_function(profile, node)->short_name);
         frames++;
     }
     return text;
@@ -83,23 +85,35 @@ static bool is_start_up(const struct profile *profile, uint32_t node)
     return true;
 }
 
+static void render_frame(const struct output *out, const struct profile *profile, uint32_t node)
+{
+    const struct location *location = node_location(profile, node);
+    char *place = location_text(profile, location);
+    text_append(&place, "%s", location->inlined ? " (inlined)" : "");
+    size_t taken = STACK_INDENT + strlen("  ") + text_width(place);
+    char **name = short_names(&node_function(profile, node)->short_name, 1,
+                              out->width > taken ? out->width - taken : SIZE_MAX, SHORTEN_SCOPES);
+    output_code(out, STYLE_PLAIN, *name);
+    output_text(out, STYLE_DIM, "%s%s", *place ? "  " : "", place);
+    short_names_free(name, 1);
+    free(place);
+}
+
 void render_stack(const struct output *out, const struct profile *profile, uint32_t node,
                   size_t max_frames)
 {
     node = node_site(profile, node);
-    for (size_t frames = 0; !frames || !is_start_up(profile, node); frames++) {
-        const struct location *location = node_location(profile, node);
-        char *place = location_text(profile, location);
-        fputs(out->markdown ? "  - " : "      ", out->file);
-        if (frames < max_frames) {
-            output_code(out, STYLE_PLAIN, node_function(profile, node)->name);
-            output_text(out, STYLE_DIM, "  %s%s", place, location->inlined ? " (inlined)" : "");
-        } else {
+    bool is_all_runtime = is_start_up(profile, node);
+    for (size_t frames = 0; !frames || (is_all_runtime ? node : !is_start_up(profile, node));
+         frames++) {
+        output_text(out, STYLE_PLAIN, "%-*s", out->markdown ? 0 : STACK_INDENT,
+                    out->markdown ? "  - " : "");
+        if (frames < max_frames)
+            render_frame(out, profile, node);
+        else
             output_text(out, STYLE_DIM, "…");
-        }
         output_newline(out);
-        free(place);
-        node = frames < max_frames ? node_parent(profile, node) : 0;
+        node = frames < max_frames ? node_caller(profile, node) : 0;
     }
 }
 
@@ -129,20 +143,32 @@ static void render_limitations(const struct output *out, const struct profile *p
             output_item(out, limitation->loss ? STYLE_BAD : STYLE_WARNING, "%s", limitation->text);
 }
 
+static char *describe_run(const struct profile *profile)
+{
+    char *text = NULL;
+    if (profile->captures.count > 1)
+        text_append(&text, " · %zu captures", profile->captures.count);
+    text_append(&text, " · %s", format_ns((double)profile->duration_ns).text);
+    if (profile->process_count > 1)
+        text_append(&text, " · %zu processes", profile->process_count);
+    else if (profile->threads.count > 1)
+        text_append(&text, " · %zu threads", profile->threads.count);
+    if (*profile->selection)
+        text_append(&text, " · %s", profile->selection);
+    return text;
+}
+
 void render_profile_header(const struct output *out, const struct profile *profile)
 {
-    char *printable = text_printable(profile->captures.items[0].command);
-    char *command = text_shorten(printable, COMMAND_WIDTH);
+    char *printable = text_printable(profile->captures.items[0].command),
+         *run = describe_run(profile);
+    size_t room = out->width
+                      ? MAX(out->width, text_width(run) + LEAST_COMMAND_WIDTH) - text_width(run)
+                      : SIZE_MAX;
+    char *command = text_shorten(printable, MIN(room, COMMAND_WIDTH));
     output_code(out, STYLE_BOLD, command);
-    if (profile->captures.count > 1)
-        output_text(out, STYLE_PLAIN, " · %zu captures", profile->captures.count);
-    output_text(out, STYLE_PLAIN, " · %s", format_ns((double)profile->duration_ns).text);
-    if (profile->process_count > 1)
-        output_text(out, STYLE_PLAIN, " · %zu processes", profile->process_count);
-    else if (profile->threads.count > 1)
-        output_text(out, STYLE_PLAIN, " · %zu threads", profile->threads.count);
-    if (*profile->selection)
-        output_text(out, STYLE_PLAIN, " · %s", profile->selection);
+    output_text(out, STYLE_PLAIN, "%s", run);
+    free(run);
     if (!profile->complete)
         output_text(out, STYLE_BAD, " · INCOMPLETE");
     output_newline(out);
@@ -206,6 +232,7 @@ void render_line_title(const struct output *out, const char *title)
     fputs(out->markdown ? "- " : "", out->file);
     output_text(out, STYLE_BOLD, out->markdown ? "%s" : "%-7s", title);
     fputs(out->markdown ? ": " : "", out->file);
+    output_hang(out, true);
 }
 
 static void start_line(const struct output *out, const char *title)

@@ -13,11 +13,9 @@ struct short_text format_metric_with_error(const struct profile *profile, const 
                                            enum metric metric);
 void table_metric(struct table *table, const struct profile *profile, const struct tally *tally,
                   enum metric metric);
-/* A number column under the metric's label. */
+/* A number column under the metric's label. Unless it is the first, it is spare. */
 void table_metric_column(struct table *table, enum metric metric);
 
-/* A long name loses its template arguments; patterns match it either way. */
-void table_function(struct table *table, const char *name);
 /* A node's location_text, as a cell. */
 void table_location(struct table *table, const struct profile *profile, uint32_t node);
 /* A stack on one line from its site outwards, less wrappers: "a ← b ← main". Allocated. */

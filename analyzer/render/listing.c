@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CONTEXT_LINES = 2, TAB_WIDTH = 4, MOST_FILE_BYTES = 64 << 20 };
+enum { CONTEXT_LINES = 2, TAB_WIDTH = 4, SOURCE_WIDTH = 44, MOST_FILE_BYTES = 64 << 20 };
 
 /* The listed lines of one file. */
 struct excerpt {
@@ -68,6 +68,14 @@ static void add_row(struct table *table, const struct profile *profile, const me
     table_style(table, listed ? STYLE_PLAIN : STYLE_DIM);
 }
 
+static void add_gap(struct table *table, const metric_list *metrics)
+{
+    for (size_t i = 0; i < metrics->count; i++)
+        table_cell(table, "%s", "");
+    table_cell(table, "…");
+    table_cell(table, "%s", "");
+}
+
 static void render_excerpt(const struct output *out, const struct profile *profile,
                            const metric_list *metrics, const struct excerpt *excerpt)
 {
@@ -78,9 +86,10 @@ static void render_excerpt(const struct output *out, const struct profile *profi
     vec_each (metric, metrics)
         table_metric_column(&table, *metric);
     table_column(&table, COLUMN_NUMBER, "line");
-    table_column(&table, COLUMN_TEXT, "source");
+    table_column(&table, COLUMN_SENTENCE, "source")->readable_width = SOURCE_WIDTH;
     FILE *file = excerpt->is_readable ? fopen(excerpt->first->file, "re") : NULL;
     const struct listed_line *next = excerpt->first;
+    uint32_t last_shown = 0;
     for (uint32_t number = 1, shown_end = 0; file && (next < excerpt->end || number <= shown_end);
          number++) {
         char *text = next_line(file);
@@ -90,8 +99,11 @@ static void render_excerpt(const struct output *out, const struct profile *profi
         shown_end = listed ? number + CONTEXT_LINES : shown_end;
         bool is_near =
             number <= shown_end || (next < excerpt->end && next->line - number <= CONTEXT_LINES);
-        if (listed || (is_near && (*text || !has_ended)))
-            add_row(&table, profile, metrics, listed, number, text);
+        if (listed || (is_near && (*text || !has_ended))) {
+            if (last_shown && last_shown + 1 < number)
+                add_gap(&table, metrics);
+            add_row(&table, profile, metrics, listed, last_shown = number, text);
+        }
         free(text);
         if (has_ended)
             break;

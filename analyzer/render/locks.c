@@ -75,8 +75,8 @@ static void render_parties(const struct output *out, const struct profile *profi
     table_column(&table, COLUMN_TEXT, "");
     table_column(&table, COLUMN_NUMBER, "amount");
     table_column(&table, COLUMN_NUMBER, "share");
-    table_column(&table, COLUMN_TEXT, "where");
-    table_column(&table, COLUMN_NAME, "site, with its heaviest stack");
+    table_column(&table, COLUMN_PLACE, "where");
+    table_column(&table, COLUMN_NAMES, "site, and its callers");
     add_parts(&table, profile, &breakdown->waiters, "waiters", METRIC_WAIT_NS, wait_ns, top);
     add_parts(&table, profile, &breakdown->holders, "holders", METRIC_CAUSED_WAIT_NS, wait_ns, top);
     if (breakdown->uncharged_ns) {
@@ -87,8 +87,8 @@ static void render_parties(const struct output *out, const struct profile *profi
     for (size_t i = 0; i < MIN(breakdown->pairs.count, top); i++) {
         const struct blame *pair = &breakdown->pairs.items[i];
         add_plain_row(&table, i ? "" : "pairs", pair->wait_ns, wait_ns);
-        table_cell(&table, "%s waited for %s", profile->functions.items[pair->waiter].name,
-                   profile->functions.items[pair->holder].name);
+        table_cell(&table, "%s waited for %s", profile->functions.items[pair->waiter].short_name,
+                   profile->functions.items[pair->holder].short_name);
     }
     if (!sums[SUM_WAIT_NS])
         add_parts(&table, profile, &breakdown->users, "taken by", METRIC_ACQUISITIONS,
@@ -133,10 +133,10 @@ static void render_story(const struct output *out, const struct profile *profile
     char *place =
         location_text(profile, node_location(profile, node_site(profile, lock->origin_node)));
     if (lock->kind == HL_LOCK_RUNTIME)
-        output_heading(out, "%s (a runtime's lock, known by its frames)", lock->name);
+        output_heading(out, "%s (a runtime's lock, known by its frames)", lock->short_name);
     else
-        output_heading(out, "%s (%s, %s%s%s)", lock->name, lock_kind_name(lock->kind), lock->origin,
-                       *place ? " at " : "", place);
+        output_heading(out, "%s (%s, %s%s%s)", lock->short_name, lock_kind_name(lock->kind),
+                       lock->origin, *place ? " at " : "", place);
     free(place);
     if (sums[SUM_CONTENDED])
         render_wait_figures(out, profile, lock);
@@ -182,7 +182,7 @@ static void add_leading_site(struct table *table, const struct profile *profile,
                              const struct breakdown *parts)
 {
     ranking first = breakdown_rank(parts, profile, METRIC_OTHER_WAIT_NS, 1);
-    table_function(table, first.count ? first.items[0].name : "");
+    table_cell(table, "%s", first.count ? first.items[0].name : "");
     vec_free(&first);
 }
 
@@ -195,9 +195,9 @@ static void render_other_waits(const struct output *out, const struct profile *p
     output_heading(out, "Other waits, for locks or for work (--lock-fn counts them as lock waits)");
     struct table table = {0};
     table_metric_column(&table, METRIC_OTHER_WAIT_NS);
-    table_column(&table, COLUMN_NUMBER, "waits");
-    table_column(&table, COLUMN_NUMBER, "p95");
-    table_column(&table, COLUMN_TEXT, "type");
+    table_column(&table, COLUMN_NUMBER, "waits")->spareness = 2;
+    table_column(&table, COLUMN_NUMBER, "p95")->spareness = 1;
+    table_column(&table, COLUMN_TEXT, "type")->spareness = 3;
     table_column(&table, COLUMN_NAME, "on");
     table_column(&table, COLUMN_NAME, "main waiter");
     table_column(&table, COLUMN_NAME, "main waker");
@@ -208,7 +208,7 @@ static void render_other_waits(const struct output *out, const struct profile *p
         table_value(&table, UNIT_NS,
                     tally_wait_percentile_ns(&lock->other_waits, 95, SUM_CONTENDED));
         table_cell(&table, "%s", lock_kind_name(lock->kind));
-        table_function(&table, lock->name);
+        table_cell(&table, "%s", lock->name);
         add_leading_site(&table, profile, &stories[locks.items[i].id].other_waiters);
         add_leading_site(&table, profile, &stories[locks.items[i].id].wakers);
     }

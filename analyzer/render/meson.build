@@ -21,4 +21,5 @@ analyzer_sources += files(
   'timeline.c',
   'timeline_data.c',
   'tree.c',
+  'wrapped_line.c',
 )

@@ -1,12 +1,18 @@
 #include "render/output.h"
 
 #include "base/text.h"
+#include "render/wrapped_line.h"
 
+#include <limits.h>
+#include <stdint.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { PROSE_WIDTH = 100 };
+
+/* Only standard output has a width, so one is enough. */
+static struct wrapped_line pending;
 
 static bool is_capable_terminal(FILE *file)
 {
@@ -22,9 +28,26 @@ struct output output_to_stream(FILE *file, bool markdown)
     const char *no_colour = getenv("NO_COLOR");
     out.colour = is_capable_terminal(file) && !(no_colour && *no_colour);
     struct winsize size = {0};
-    if (ioctl(fileno(file), TIOCGWINSZ, &size) == 0)
-        out.width = size.ws_col;
+    ioctl(fileno(file), TIOCGWINSZ, &size);
+    long columns = strtol(getenv("COLUMNS") ?: "", NULL, 10);
+    out.width = columns > 0 && columns <= USHRT_MAX ? (size_t)columns : size.ws_col;
     return out;
+}
+
+static void put(const struct output *out, const char *text)
+{
+    if (out->width)
+        text_append(&pending.text, "%s", text);
+    else
+        fputs(text, out->file);
+}
+
+static void end_line(const struct output *out, size_t most_width)
+{
+    if (out->width)
+        wrapped_line_print(&pending, out->width < most_width ? out->width : most_width, out->file);
+    else
+        fputc('\n', out->file);
 }
 
 static void put_markdown_text(FILE *file, const char *text)
@@ -56,9 +79,11 @@ static void put_styled(const struct output *out, enum style style, const char *t
         put_markdown_text(out->file, printable);
         fputs(bold ? "**" : "", out->file);
     } else if (out->colour && style != STYLE_PLAIN) {
-        fprintf(out->file, "\033[%sm%s\033[0m", codes[style], printable);
+        char *coloured = xasprintf("\033[%sm%s\033[0m", codes[style], printable);
+        put(out, coloured);
+        free(coloured);
     } else {
-        fputs(printable, out->file);
+        put(out, printable);
     }
     free(printable);
 }
@@ -83,9 +108,17 @@ void output_code(const struct output *out, enum style style, const char *name)
     free(printable);
 }
 
+void output_hang(const struct output *out, bool is_of_list)
+{
+    if (!out->width)
+        return;
+    wrapped_line_hang(&pending);
+    pending.is_of_list = is_of_list;
+}
+
 void output_newline(const struct output *out)
 {
-    fputc('\n', out->file);
+    end_line(out, SIZE_MAX);
 }
 
 void output_line(const struct output *out, enum style style, const char *format, ...)
@@ -94,7 +127,8 @@ void output_line(const struct output *out, enum style style, const char *format,
     FORMAT_ARGUMENTS(text, format);
     fputs(out->markdown ? "\n" : "", out->file);
     put_styled(out, style, text + (out->markdown ? strspn(text, " ") : 0));
-    fputs(out->markdown ? "\n\n" : "\n", out->file);
+    output_newline(out);
+    fputs(out->markdown ? "\n" : "", out->file);
     free(text);
 }
 
@@ -102,36 +136,22 @@ void output_heading(const struct output *out, const char *format, ...)
 {
     char *text = NULL;
     FORMAT_ARGUMENTS(text, format);
-    fputs(out->markdown ? "\n### " : "\n", out->file);
+    output_newline(out);
+    fputs(out->markdown ? "### " : "", out->file);
     put_styled(out, out->markdown ? STYLE_PLAIN : STYLE_BOLD, text);
-    fputs(out->markdown ? "\n\n" : "\n", out->file);
+    output_newline(out);
+    fputs(out->markdown ? "\n" : "", out->file);
     free(text);
-}
-
-/* The space at which to break a line, or null if it fits or has none. */
-static char *line_break(char *text, size_t width)
-{
-    if (strlen(text) <= width)
-        return NULL;
-    char *space = memrchr(text, ' ', width + 1);
-    return space ? space : strchr(text, ' ');
 }
 
 void output_item(const struct output *out, enum style style, const char *format, ...)
 {
     char *text = NULL;
     FORMAT_ARGUMENTS(text, format);
-    /* Piped text stays on one line, for grep. */
-    bool wrap = out->width > 20;
-    size_t width = (out->width < PROSE_WIDTH ? out->width : PROSE_WIDTH) - 4;
-    fputs(out->markdown ? "- " : "  - ", out->file);
-    for (char *line = text, *end = NULL; line; line = end ? end + 1 : NULL) {
-        end = wrap ? line_break(line, width) : NULL;
-        if (end)
-            *end = '\0';
-        put_styled(out, style, line);
-        fputs(end ? "\n    " : "\n", out->file);
-    }
+    put(out, out->markdown ? "- " : "  - ");
+    output_hang(out, false);
+    put_styled(out, style, text);
+    end_line(out, PROSE_WIDTH);
     free(text);
 }
 

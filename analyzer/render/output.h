@@ -10,7 +10,7 @@ struct output {
     FILE *file;
     bool markdown;
     bool colour;  /* only on a terminal, and not with NO_COLOR or TERM=dumb */
-    size_t width; /* the terminal's columns; 0 if not a terminal */
+    size_t width; /* COLUMNS, or the terminal's; else 0, and lines stay whole for grep */
 };
 
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_WARNING, STYLE_BAD };
@@ -22,6 +22,9 @@ void output_text(const struct output *out, enum style style, const char *format,
     __attribute__((format(printf, 3, 4)));
 /* Part of a line: a name from the program, which Markdown sets as code. */
 void output_code(const struct output *out, enum style style, const char *name);
+/* If the line gets too long, it continues under what is printed next. A list of figures is broken
+ * at its commas. */
+void output_hang(const struct output *out, bool is_of_list);
 void output_newline(const struct output *out);
 /* A whole line; in Markdown, a paragraph. */
 void output_line(const struct output *out, enum style style, const char *format, ...)
@@ -29,7 +32,7 @@ void output_line(const struct output *out, enum style style, const char *format,
 /* A blank line and a title. */
 void output_heading(const struct output *out, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-/* An item of a list, wrapped to the width. */
+/* An item of a list. */
 void output_item(const struct output *out, enum style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -16,7 +16,8 @@ enum {
     CHOSEN_ROWS = 15,
     STACKS = 3,
     STACK_FRAMES = 8,
-    HINTED_ROWS = 3
+    HINTED_ROWS = 3,
+    SLIGHT_PCT = 2
 };
 
 struct columns {
@@ -128,7 +129,7 @@ static void render_ranked_sites(const struct output *out, const struct profile *
         table_column(&table, COLUMN_NUMBER, "change");
     }
     table_column(&table, COLUMN_NAME, options->inclusive ? "function" : "site");
-    table_column(&table, COLUMN_TEXT, "where");
+    table_column(&table, COLUMN_PLACE, "where");
 
     uint32_t *heaviest = heaviest_stacks(profile, by);
     findings *hints = hints_find(profile);
@@ -139,7 +140,7 @@ static void render_ranked_sites(const struct output *out, const struct profile *
             table_metric(&table, profile, site->tally, columns.metrics[i]);
         if (options->baseline)
             add_baseline(&table, options, site, by);
-        table_function(&table, site->name);
+        table_cell(&table, "%s", site->name);
         table_location(&table, profile, node_site(profile, heaviest[site->id]));
         if (metric_table[by].domain == DOMAIN_HEAP && !options->inclusive &&
             !is_of_lost_blocks(by) && (options->top || site - sites.items < HINTED_ROWS))
@@ -148,6 +149,15 @@ static void render_ranked_sites(const struct output *out, const struct profile *
     table_print(&table, out);
     hints_free(hints, profile);
     free(heaviest);
+}
+
+/* For the tables that share the first screen with the main one. */
+static void drop_slight_rows(ranking *sites, const struct profile *profile, enum metric by)
+{
+    while (sites->count > 1 && !is_of_lost_blocks(by) &&
+           metric_share_pct(profile, sites->items[sites->count - 1].tally, &profile->totals, by) <
+               SLIGHT_PCT)
+        sites->count--;
 }
 
 static void render_sites(const struct output *out, const struct profile *profile,
@@ -160,6 +170,8 @@ static void render_sites(const struct output *out, const struct profile *profile
         ranking_add(&sites, profile, by,
                     (struct ranked){id, profile->functions.items[id].name, &own[id], 0}, true);
     size_t all = leaks_finish_ranking(&sites, by, options->top ? options->top : rows);
+    if (!options->top && by != options->by)
+        drop_slight_rows(&sites, profile, by);
     if (all)
         render_ranked_sites(out, profile, options, by, sites, all);
     else if (options->by_given)
@@ -228,6 +240,9 @@ void render_report(const struct output *out, const struct profile *profile,
 {
     enum metric by = options->by;
     size_t top = options->top ? options->top : CHOSEN_ROWS;
+    bool has_view =
+        options->stacks || options->threads || options->processes || options->size_classes;
+    bool is_overview = !has_view && !options->by_given;
     render_profile_header(out, profile);
     render_deadlocks(out, profile);
     if (options->baseline)
@@ -238,14 +253,13 @@ void render_report(const struct output *out, const struct profile *profile,
     if (!options->baseline) {
         render_memory(out, profile);
         render_thread_time(out, profile);
+        if (is_overview && !options->top)
+            render_commonest_sizes(out, profile);
     }
     render_tripwires(out, profile, options->top);
 
-    bool has_view =
-        options->stacks || options->threads || options->processes || options->size_classes;
     /* What is live at one moment is a question of whose it is, which takes a stack to answer. */
     bool is_level = by == METRIC_PEAK_BYTES || leaks_set_runtime_apart(by) || is_of_lost_blocks(by);
-    bool is_overview = !has_view && !options->by_given;
     if (is_overview)
         render_sites(out, profile, options, METRIC_LOST_BYTES, MEMORY_ROWS);
     if (!has_view)
@@ -258,12 +272,13 @@ void render_report(const struct output *out, const struct profile *profile,
     if (is_overview && profile->totals.sums[SUM_MAPPED_RESIDENT_BYTES] >= TELLING_RESIDENT_BYTES)
         render_sites(out, profile, options, METRIC_MAPPED_RESIDENT_BYTES, MEMORY_ROWS);
     if (is_overview) {
-        render_sites(out, profile, options, METRIC_WAIT_NS, WAIT_ROWS);
+        if (options->top || profile->totals.sums[SUM_WAIT_NS] >= TRIVIAL_WAIT_NS)
+            render_sites(out, profile, options, METRIC_WAIT_NS, WAIT_ROWS);
         render_sites(out, profile, options, METRIC_OTHER_WAIT_NS, OTHER_WAIT_ROWS);
         render_phases_and_segments(out, profile, options->top ? options->top : WAIT_ROWS);
     }
-    if (options->size_classes || is_overview)
-        render_size_classes(out, profile, options->size_classes || options->top);
+    if (options->size_classes || (is_overview && options->top))
+        render_size_classes(out, profile);
     if (options->threads)
         render_threads(out, profile, by, top);
     if (options->processes)

@@ -23,7 +23,8 @@ void render_stacks(const struct output *out, const struct profile *profile, enum
 json_t *stacks_json(const struct profile *profile, enum metric by, size_t top);
 
 /* The tables of render_report that split the run by something other than code. */
-void render_size_classes(const struct output *out, const struct profile *profile, bool all);
+void render_commonest_sizes(const struct output *out, const struct profile *profile); /* one line */
+void render_size_classes(const struct output *out, const struct profile *profile);
 void render_phases_and_segments(const struct output *out, const struct profile *profile,
                                 size_t top);
 void render_threads(const struct output *out, const struct profile *profile, enum metric by,

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { SIZE_CLASS_ROWS = 6 };
+enum { FOLDED_SIZE_CLASSES = 3 };
 
 static const enum metric split_metrics[] = {METRIC_ALLOCS,     METRIC_BYTES,
                                             METRIC_PEAK_BYTES, METRIC_ACQUISITIONS,
@@ -46,7 +46,7 @@ static void add_class_locks(struct table *table, const struct profile *profile, 
     vec_each (inside, &profile->class_locks)
         if (inside->size_class == size_class)
             text_append(&locks, "%s%s (%s, %s contended)", *locks ? ", " : "",
-                        profile->locks.items[inside->lock].name,
+                        profile->locks.items[inside->lock].short_name,
                         format_metric(profile, &inside->tally, METRIC_ACQUISITIONS).text,
                         format_metric(profile, &inside->tally, METRIC_CONTENDED).text);
     static const enum metric metrics[] = {METRIC_ACQUISITIONS, METRIC_CONTENDED, METRIC_WAIT_NS};
@@ -58,29 +58,34 @@ static void add_class_locks(struct table *table, const struct profile *profile, 
     free(locks);
 }
 
-void render_size_classes(const struct output *out, const struct profile *profile, bool all)
+void render_commonest_sizes(const struct output *out, const struct profile *profile)
 {
     ranking classes = {0};
-    for (unsigned size_class = 0; size_class < HL_SIZE_CLASSES; size_class++) {
-        const struct tally *tally = &profile->size_classes[size_class];
-        if (tally->sums[SUM_ALLOCS] || tally->sums[SUM_ACQUISITIONS])
-            vec_push(&classes, (struct ranked){size_class, "", tally,
-                                               (double)tally->sums[SUM_ALLOCS] +
-                                                   (double)tally->sums[SUM_ACQUISITIONS]});
+    for (unsigned size_class = 0; size_class < HL_SIZE_CLASSES; size_class++)
+        ranking_add(&classes, profile, METRIC_ALLOCS,
+                    (struct ranked){size_class, "", &profile->size_classes[size_class], 0}, true);
+    size_t all = ranking_finish(&classes, FOLDED_SIZE_CLASSES);
+    if (all)
+        render_line_title(out, "Sizes");
+    vec_each (row, &classes) {
+        double share = metric_share_pct(profile, row->tally, &profile->totals, METRIC_ALLOCS);
+        output_text(out, STYLE_PLAIN, "%s%s %s", row == classes.items ? "" : ", ",
+                    class_name(row->id).text, format_percent(share).text);
     }
-    size_t count = ranking_finish(&classes, all ? SIZE_MAX : SIZE_CLASS_ROWS);
-    bool shown[HL_SIZE_CLASSES] = {0};
-    vec_each (row, &classes)
-        shown[row->id] = true;
-    if (classes.count < count)
-        output_heading(out, "Busiest size classes (%zu of %zu; --size-classes shows all)",
-                       classes.count, count);
-    else if (count)
-        output_heading(out, "Size classes");
+    if (all > classes.count)
+        output_text(out, STYLE_DIM, " (--size-classes)");
+    if (all)
+        output_newline(out);
     vec_free(&classes);
-    if (!count)
-        return;
+}
 
+static bool has_events(const struct tally *tally)
+{
+    return tally->sums[SUM_ALLOCS] || tally->sums[SUM_ACQUISITIONS];
+}
+
+void render_size_classes(const struct output *out, const struct profile *profile)
+{
     struct table table = {0};
     table_column(&table, COLUMN_NUMBER, "size");
     table_metric_column(&table, METRIC_ALLOCS);
@@ -89,11 +94,13 @@ void render_size_classes(const struct output *out, const struct profile *profile
     table_column(&table, COLUMN_NUMBER, "allocator locks");
     table_metric_column(&table, METRIC_CONTENDED);
     table_metric_column(&table, METRIC_WAIT_NS);
-    table_column(&table, COLUMN_NAME, "by lock");
+    table_column(&table, COLUMN_NAMES, "by lock");
     for (unsigned size_class = 0; size_class < HL_SIZE_CLASSES; size_class++) {
         const struct tally *tally = &profile->size_classes[size_class];
-        if (!shown[size_class])
+        if (!has_events(tally))
             continue;
+        if (!table.cells.count)
+            output_heading(out, "Size classes");
         table_cell(&table, "%s", class_name(size_class).text);
         table_metric(&table, profile, tally, METRIC_ALLOCS);
         table_value(&table, UNIT_PERCENT,

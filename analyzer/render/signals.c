@@ -16,7 +16,7 @@ static void render_signal(const struct output *out, const struct signal *signal)
                  signal->rss_growth_bytes > 0 ? "growth" : metric_table[signal->site_metric].label);
     table_column(&table, COLUMN_NUMBER, "share");
     table_column(&table, COLUMN_NAME, "site");
-    table_column(&table, COLUMN_TEXT, "where");
+    table_column(&table, COLUMN_PLACE, "where");
     vec_each (site, &signal->sites) {
         table_value(&table, metric_table[signal->site_metric].unit, site->value);
         table_value(&table, UNIT_PERCENT, site->share_pct);

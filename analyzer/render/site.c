@@ -1,5 +1,7 @@
 #include "render/site.h"
 
+#include "base/short_names.h"
+
 static double share_of(const struct site_view *view, const struct ranked *row)
 {
     return metric_share_pct(view->profile, row->tally, &view->site.tally,
@@ -20,11 +22,11 @@ static void render_parts(const struct output *out, const struct site_view *view,
         table_metric_column(&table, metric);
         table_column(&table, COLUMN_NUMBER, "share");
         table_column(&table, COLUMN_NAME, column);
-        table_column(&table, COLUMN_TEXT, "where");
+        table_column(&table, COLUMN_PLACE, "where");
         vec_each (row, &rows) {
             table_metric(&table, view->profile, row->tally, metric);
             table_value(&table, UNIT_PERCENT, share_of(view, row));
-            table_function(&table, row->name);
+            table_cell(&table, "%s", row->name);
             table_location(&table, view->profile, parts->parts.items[row->id].node);
         }
         table_print(&table, out);
@@ -36,7 +38,9 @@ void render_site(const struct output *out, const struct site_view *view,
                  const struct site_view *baseline, size_t top)
 {
     const struct site *site = &view->site;
-    output_code(out, STYLE_BOLD, site->name);
+    char *name = short_name(site->name);
+    output_code(out, STYLE_BOLD, name);
+    free(name);
     if (site->functions > 1)
         output_text(out, STYLE_PLAIN, " (%zu functions)", site->functions);
     output_text(out, STYLE_PLAIN, " in ");

@@ -15,14 +15,19 @@
 #include "render/output.h"
 
 enum column_kind {
-    COLUMN_NUMBER, /* aligned right */
-    COLUMN_TEXT,   /* aligned left */
-    COLUMN_NAME,   /* aligned left, shortened to fit a terminal, and code in Markdown */
+    COLUMN_NUMBER,   /* aligned right */
+    COLUMN_TEXT,     /* aligned left */
+    COLUMN_SENTENCE, /* the same for a last column, which wraps if it must */
+    COLUMN_PLACE,    /* aligned left, and cut to fit a terminal */
+    COLUMN_NAME,     /* aligned left, shortened by base/short_names.h, and code in Markdown */
+    COLUMN_NAMES,    /* the same for a last column with several in a cell, which wraps if it must */
 };
 
 struct table_column {
     enum column_kind kind;
     char *title;
+    unsigned spareness;    /* if above 0, a narrow terminal may go without it: the highest first */
+    size_t readable_width; /* what a flexible column is narrowed to before any is left out */
 };
 
 struct table_cell {
@@ -36,7 +41,8 @@ struct table {
     VEC(struct table_cell) cells;
 };
 
-void table_column(struct table *table, enum column_kind kind, const char *title);
+/* The result may be changed until the next column is added. */
+struct table_column *table_column(struct table *table, enum column_kind kind, const char *title);
 void table_cell(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void table_value(struct table *table, enum unit unit, double value);
 /* Styles the cell just added. */

@@ -6,15 +6,27 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { SPARK_WIDTH = 50, COMMAND_WIDTH = 60, SPANS_LISTED = 8, TRACKS_SHOWN = 8 };
+enum {
+    SPARK_WIDTH = 50,
+    LEAST_SPARK_WIDTH = 16,
+    ROW_WITHOUT_SPARK = 56,
+    COMMAND_WIDTH = 60,
+    SPANS_LISTED = 8,
+    TRACKS_SHOWN = 8
+};
+
+struct series_rows {
+    struct table table;
+    size_t spark_width;
+};
 
 /* A column shows the highest of its intervals, so that a spike is never averaged away. */
-static void add_sparkline(struct table *table, const double *values, size_t count, double low,
+static void add_sparkline(struct series_rows *rows, const double *values, size_t count, double low,
                           double high)
 {
     static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     char line[SPARK_WIDTH * sizeof "█"] = "", *end = line;
-    size_t width = MIN(count, SPARK_WIDTH);
+    size_t width = MIN(count, rows->spark_width);
     for (size_t column = 0; column < width; column++) {
         double value = NAN;
         for (size_t i = column * count / width; i < (column + 1) * count / width; i++)
@@ -22,10 +34,10 @@ static void add_sparkline(struct table *table, const double *values, size_t coun
         double height = high > low ? (value - low) / (high - low) : 0;
         end = stpcpy(end, isfinite(value) && isfinite(height) ? bars[lround(height * 7)] : "·");
     }
-    table_cell(table, "%s", line);
+    table_cell(&rows->table, "%s", line);
 }
 
-static void add_series_row(struct table *table, const char *title, const double *values,
+static void add_series_row(struct series_rows *rows, const char *title, const double *values,
                            size_t count, enum unit unit, const char *suffix)
 {
     double low = 0, high = NAN, last = NAN, sum = 0, known = 0;
@@ -37,19 +49,19 @@ static void add_series_row(struct table *table, const char *title, const double 
         sum += last = values[i];
         known++;
     }
-    table_cell(table, "%s", title);
-    add_sparkline(table, values, count, low, high);
+    table_cell(&rows->table, "%s", title);
+    add_sparkline(rows, values, count, low, high);
     const double figures[] = {known ? sum / known : NAN, high, last};
     for (size_t i = 0; i < COUNT_OF(figures); i++)
-        table_cell(table, "%s%s", format_value(unit, figures[i]).text, known ? suffix : "");
+        table_cell(&rows->table, "%s%s", format_value(unit, figures[i]).text, known ? suffix : "");
 }
 
-static void add_tracks(struct table *table, const timeline_tracks *tracks, size_t count,
+static void add_tracks(struct series_rows *rows, const timeline_tracks *tracks, size_t count,
                        const char *kind)
 {
     for (size_t i = 0; i < MIN(tracks->count, TRACKS_SHOWN); i++) {
         char *title = xasprintf("%s%s", tracks->items[i].name, kind);
-        add_series_row(table, title, tracks->items[i].values, count, UNIT_COUNT, "");
+        add_series_row(rows, title, tracks->items[i].values, count, UNIT_COUNT, "");
         free(title);
     }
 }
@@ -69,7 +81,7 @@ static void render_spans(const struct output *out, const char *title, const time
     free(text);
 }
 
-static void add_series(struct table *table, const struct timeline_process *process,
+static void add_series(struct series_rows *rows, const struct timeline_process *process,
                        enum series series, double *values)
 {
     const struct series_info *info = &series_table[series];
@@ -78,7 +90,7 @@ static void add_series(struct table *table, const struct timeline_process *proce
         is_known |= !isnan(values[i] = process->intervals.items[i].values[series]);
     char *title = xasprintf("%s%s", is_part ? "  " : "", info->title);
     if (is_known || !is_part)
-        add_series_row(table, title, values, process->intervals.count, info->unit,
+        add_series_row(rows, title, values, process->intervals.count, info->unit,
                        info->per_second ? "/s" : "");
     free(title);
 }
@@ -87,20 +99,21 @@ static void render_process(const struct output *out, const struct timeline_proce
 {
     size_t count = process->intervals.count;
     double *values = xcalloc(count, sizeof *values);
-    struct table table = {0};
-    table_column(&table, COLUMN_TEXT, "");
-    table_column(&table, COLUMN_TEXT, "");
-    table_column(&table, COLUMN_NUMBER, "mean");
-    table_column(&table, COLUMN_NUMBER, "max");
-    table_column(&table, COLUMN_NUMBER, "last");
+    size_t room = MAX(out->width, ROW_WITHOUT_SPARK + LEAST_SPARK_WIDTH) - ROW_WITHOUT_SPARK;
+    struct series_rows rows = {.spark_width = out->width ? MIN(room, SPARK_WIDTH) : SPARK_WIDTH};
+    table_column(&rows.table, COLUMN_PLACE, "");
+    table_column(&rows.table, COLUMN_TEXT, "");
+    table_column(&rows.table, COLUMN_NUMBER, "mean")->spareness = 1;
+    table_column(&rows.table, COLUMN_NUMBER, "max");
+    table_column(&rows.table, COLUMN_NUMBER, "last");
     for (int series = 0; series < SERIES_FIRST_PART; series++) {
-        add_series(&table, process, series, values);
+        add_series(&rows, process, series, values);
         for (int part = SERIES_FIRST_PART; series == SERIES_RSS && part < SERIES_COUNT; part++)
-            add_series(&table, process, part, values);
+            add_series(&rows, process, part, values);
     }
-    add_tracks(&table, &process->metrics, count, "");
-    add_tracks(&table, &process->segments, count, " runs");
-    table_print(&table, out);
+    add_tracks(&rows, &process->metrics, count, "");
+    add_tracks(&rows, &process->segments, count, " runs");
+    table_print(&rows.table, out);
     render_spans(out, "phases", &process->phases);
     render_spans(out, "paused", &process->pauses);
     free(values);

@@ -1,7 +1,5 @@
 #include "render/tree.h"
 
-#include "base/patterns.h"
-
 struct tree_printer {
     const struct profile *profile;
     const call_tree *tree;
@@ -22,10 +20,9 @@ static void add_row(struct tree_printer *printer, const struct branch *branch, c
     bool has_self = !printer->options->reverse && metric_value(profile, &branch->self, base) != 0;
     table_cell(table, "%s", has_self ? format_metric(profile, &branch->self, metric).text : "");
     char *place = location_text(profile, location);
-    char *name = name_without_templates(profile->functions.items[branch->function].name);
-    table_cell(table, "%s%s%s%s%s  %s", indent, joint, name, location->inlined ? " (inlined)" : "",
-               branch->recursive ? " (recursive)" : "", place);
-    free(name);
+    const char *name = profile->functions.items[branch->function].short_name;
+    table_cell(table, "%s%s%s%s%s%s%s", indent, joint, name, location->inlined ? " (inlined)" : "",
+               branch->recursive ? " (recursive)" : "", *place ? "  " : "", place);
     free(place);
 }
 
@@ -70,7 +67,7 @@ void render_tree(const struct output *out, const struct profile *profile, const 
     table_column(&printer.table, COLUMN_NUMBER, "inclusive");
     table_column(&printer.table, COLUMN_NUMBER, "share");
     table_column(&printer.table, COLUMN_NUMBER, "self");
-    table_column(&printer.table, COLUMN_TEXT, "function");
+    table_column(&printer.table, COLUMN_NAMES, "function");
     add_children(&printer, tree->items, "");
     table_print(&printer.table, out);
 }

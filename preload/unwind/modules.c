@@ -121,10 +121,10 @@ bool module_is_go(const struct link_map *link_map)
 
 static enum module_runtime runtime_in(const struct link_map *link_map)
 {
-    return lookup_entry(link_map, "PyEval_EvalCode")           ? RUNTIME_PYTHON
-           : lookup_entry(link_map, "JVM_GetInterfaceVersion") ? RUNTIME_JVM
-           : module_is_go(link_map)                            ? RUNTIME_GO
-                                                               : RUNTIME_NONE;
+    return lookup_entry(link_map, "PyEval_EvalCode")    ? RUNTIME_PYTHON
+           : lookup_entry(link_map, "JNI_CreateJavaVM") ? RUNTIME_JVM
+           : module_is_go(link_map)                     ? RUNTIME_GO
+                                                        : RUNTIME_NONE;
 }
 
 bool module_has_code_at(const struct link_map *link_map, uintptr_t address)

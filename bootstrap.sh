@@ -17,10 +17,10 @@ test_packages=(
     clang-format clang-tidy shellcheck flake8
     sqlite3 redis-server libjemalloc-dev libtcmalloc-minimal4 libmimalloc-dev
     golang-go python3-jsonschema bindfs strace libabsl-dev libglib2.0-dev dwz xz-utils
-    debuginfod
+    debuginfod gfortran
 )
 # Not in every release under these names.
-test_extras=(libclang-rt-dev libomp-dev chromium)
+test_extras=(libclang-rt-dev libomp-dev chromium libpython3.11-testsuite)
 
 case "${1:-}" in
 "") wanted=("${build_packages[@]}") extras=("${build_extras[@]}") ;;

@@ -35,6 +35,7 @@ WORKLOADS = {
     "churn1": "./churn 1 4000000",
     "churn2": "./churn 2 2000000",
     "python": f"/usr/bin/python3 {SOURCES}/objects.py",
+    "deep python": f"/usr/bin/python3 {SOURCES}/layers.py",
     "sqlite": f"sqlite3 -init {SOURCES}/orders.sql :memory: .quit",
     "compile": "{cc1plus} -quiet -fpreprocessed -O0 c.ii -o /dev/null",
     "private locks": "./locks 2 10000000 private",
@@ -61,6 +62,7 @@ PREFIXES = {
     "bare": [],
     "heaplock": [HEAPLOCK, "record", "-o", "out/run.hl", "--"],
     "sampled": [HEAPLOCK, "record", "--sample", "512KiB", "-o", "out/run.hl", "--"],
+    "native": [HEAPLOCK, "record", "--native", "-o", "out/run.hl", "--"],
     "leak check": [HEAPLOCK, "record", "--leak-check", "-o", "out/run.hl", "--"],
     "heaptrack": ["heaptrack", "--raw", "-o", "out/peer"],
     "jemalloc": ["env", f"LD_PRELOAD={JEMALLOC}"],
@@ -113,16 +115,20 @@ def prepare() -> None:
     Path("script.sh").write_text("/bin/true\n" * 1000)
 
 
-def in_turn(workload: str, ways: list[str], runs: int) -> Costs:
-    costs: dict[str, list[Cost]] = {way: [] for way in ways}
+def take_turns(commands: dict[str, list[object]], runs: int) -> Costs:
+    costs: dict[str, list[Cost]] = {way: [] for way in commands}
     for _ in range(runs):
-        for way in ways:
+        for way, command in commands.items():
             clear_output()
-            costs[way].append(run(*PREFIXES[way], *WORKLOADS[workload].split()))
+            costs[way].append(run(*command))
     return {way: Cost(statistics.median(cost.cpu_s for cost in each),
                       statistics.median(cost.wall_s for cost in each),
                       min(cost.cpu_s for cost in each))
             for way, each in costs.items()}
+
+
+def in_turn(workload: str, ways: list[str], runs: int) -> Costs:
+    return take_turns({way: [*PREFIXES[way], *WORKLOADS[workload].split()] for way in ways}, runs)
 
 
 def times(amount: float, base: float) -> str:
@@ -139,6 +145,24 @@ def overhead(names: list[str], runs: int) -> Iterator[Row]:
         best = [cost.best_cpu_s for cost in costs.values()]
         yield [name, *(f"{seconds:.3f}" for seconds in median),
                *(times(cpu[2] - cpu[0], cpu[1] - cpu[0]) for cpu in (median, best) if peers)]
+
+
+def python_frames(names: list[str], runs: int) -> Iterator[Row]:
+    """MEMRAY_PYTHON names an interpreter that has memray, and then every way uses that one."""
+    peer = os.environ.get("MEMRAY_PYTHON")
+    ways = ["bare", "native", "heaplock"] + ["memray"] * bool(peer)
+    yield ["CPU, s", "bare", "--native", "default", *["memray --native"] * bool(peer),
+           "added, against --native", "by best runs"]
+    for name in names:
+        python, script = WORKLOADS[name].split()
+        commands = {way: [*PREFIXES.get(way, []), peer or python, script] for way in ways}
+        if peer:
+            commands["memray"][1:1] = ["-m", "memray", "run", "--native", "-o", "out/peer"]
+        costs = take_turns(commands, runs)
+        median = [cost.cpu_s for cost in costs.values()]
+        best = [cost.best_cpu_s for cost in costs.values()]
+        yield [name, *(f"{seconds:.3f}" for seconds in median),
+               *(times(cpu[2] - cpu[0], cpu[1] - cpu[0]) for cpu in (median, best))]
 
 
 def sampling(names: list[str], runs: int) -> Iterator[Row]:
@@ -243,6 +267,7 @@ def long_captures(names: list[str], runs: int) -> Iterator[Row]:
 THREADS = [name for name in WORKLOADS if name.endswith("threads")]
 TABLES = {
     "overhead": (overhead, HEAP),
+    "python": (python_frames, ["python", "deep python"]),
     "sampling": (sampling, HEAP),
     "locks": (locks, ["private locks", "shared lock", "sysbench", "db_bench"]),
     "blocking": (added("ns a turn", {kind: calls / 1e9 for kind, calls in BLOCKING_CALLS.items()}),

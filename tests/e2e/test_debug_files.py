@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import heaplock, heaplock_json, record_to, report, run, wait_until
+from harness import (heaplock, heaplock_json, record_to, report, run, skip_unless_it_runs,
+                     wait_until)
 
 SOURCE = Path(__file__).parent.parent / "programs/answers/inlined.c"
 ALL = {"inner": 10, "outer": 10, "exported": 5}
@@ -43,6 +44,42 @@ def test_a_relative_path_outlasts_a_change_of_folder(program, tmp_path, flags):
     run("cp", program("safety/grab.c", "-shared", "-fPIC", *flags), tmp_path / "plugin.so")
     record_to(tmp_path / "run.hl", program("safety/host.c"), "./plugin.so", "chdir", cwd=tmp_path)
     assert report(tmp_path / "run.hl")["by"]["site_grab"]["allocs"] == 100
+
+
+@pytest.mark.parametrize("bare", [False, True], ids=["record", "bare"])
+@pytest.mark.parametrize("fate", ["unlink", "replace", "memory"])
+def test_a_library_that_is_gone_keeps_its_exports(program, tmp_path, fate, bare):
+    run("cp", program("safety/grab.c", "-shared", "-fPIC"), tmp_path / "plugin.so")
+    run("cp", program("safety/grab.c", "-shared", "-fPIC", "-Dsite_grab=impostor", "-O0"),
+        tmp_path / "other")
+    record_to(tmp_path / "run.hl", program("safety/host.c"), tmp_path / "plugin.so", fate,
+              cwd=tmp_path, bare=bare)
+    found = report(tmp_path / "run.hl")["by"]
+    assert found["site_grab"]["allocs"] == 100 and "impostor" not in found
+
+
+def test_a_program_that_is_deleted_afterwards_keeps_its_lines(tmp_path):
+    make(tmp_path)
+    record_to(tmp_path / "gone.hl", "sh", "-c", "./app && rm app", cwd=tmp_path)
+    assert "inlined.c:8" in heaplock("report", tmp_path / "gone.hl").stdout
+
+
+def test_a_program_in_a_mount_namespace_of_its_own(tmp_path):
+    skip_unless_it_runs("unshare", "--mount", "true")
+    make(tmp_path, then="mkdir mounted")
+    record_to(tmp_path / "inside.hl", "unshare", "--mount", "sh", "-ec",
+              "mount -t tmpfs none mounted; mv app mounted; mounted/app; umount mounted",
+              cwd=tmp_path)
+    assert report(tmp_path / "inside.hl")["by"]["inner"]["allocs"] == 10
+
+
+def test_a_program_in_a_chroot(tmp_path):
+    skip_unless_it_runs("unshare", "--mount", "true")
+    make(tmp_path, then="mkdir root")
+    record_to(tmp_path / "inside.hl", "unshare", "--mount", "sh", "-ec",
+              "mount --rbind / root; mount -t tmpfs none root/mnt; mv app root/mnt; "
+              "chroot root /mnt/app", cwd=tmp_path)
+    assert report(tmp_path / "inside.hl")["by"]["inner"]["allocs"] == 10
 
 
 def test_another_build_is_not_taken_for_a_copy(tmp_path):

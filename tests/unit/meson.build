@@ -13,6 +13,7 @@ unit_tests = [
   'figures',
   'reach',
   'round_trip',
+  'short_names',
   'signals',
   'statistics',
   'units',

@@ -105,6 +105,7 @@ preload_sources = files(
   'unwind/modules.c',
   'unwind/python_build.c',
   'unwind/python_code.c',
+  'unwind/python_hash.c',
   'unwind/python_stack.c',
   'unwind/stack_cache.c',
   'unwind/tree.c',

@@ -8,7 +8,6 @@
 #include <errno.h>
 
 enum {
-    MOST_PYTHON_FRAMES = HL_MAX_STACK_DEPTH / 2, /* the innermost; each event has to read them */
     FIRST_BITS = 8,
     MOST_BITS = 14,
     OWNED_BY_C_STACK = 3,
@@ -35,21 +34,6 @@ HOT_INLINE struct frames innermost_frames(void)
         .frame = layout->minor_version < 13 ? python_pointer(top, layout->cframe_frame) : top,
         .cframe = top,
         .left = MOST_PYTHON_FRAMES};
-}
-
-HOT_INLINE uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = hash_word(hash ^ word);
-    return hash << 27 | hash >> 37;
-}
-
-HOT_INLINE uint64_t hash_stack(struct frames frames, uint32_t native_node)
-{
-    size_t previous = python_build.layout.frame_previous;
-    uint64_t hash = mix(LOAD(python_code_era) << 32, native_node);
-    for (; frames.frame && frames.left--; frames.frame = python_pointer(frames.frame, previous))
-        hash = mix(hash, (uintptr_t)python_pointer(frames.frame, PYTHON_FRAME_INSTRUCTION));
-    return hash;
 }
 
 /* Sets `*end` to the frame after the next group, and returns that group's place on the stack. */
@@ -227,7 +211,8 @@ struct cached_stack *python_stack_capture(struct python_stacks *stacks, struct l
         stacks->passing.node = native_node == NO_STACK ? NO_STACK : native_node & ~NODE_IN_PYTHON;
         return &stacks->passing;
     }
-    uint64_t hash = hash_stack(frames, native_node);
+    uint64_t hash = python_hash(&stacks->outer,
+                                hash_word(LOAD(python_code_era) << 32 | native_node), frames.frame);
     if (LIKELY(stacks->recent && place_for(stacks, hash)->hash == hash))
         return &place_for(stacks, hash)->stack;
     return remember(stacks, hash, merge(stacks, last_walk, frame, frames));
@@ -236,5 +221,6 @@ struct cached_stack *python_stack_capture(struct python_stacks *stacks, struct l
 void python_stacks_release(struct python_stacks *stacks)
 {
     resize_recent(stacks, 0);
+    outer_frames_release(&stacks->outer);
     release_steps(stacks);
 }

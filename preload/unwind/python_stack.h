@@ -3,6 +3,7 @@
 #ifndef UNWIND_PYTHON_STACK_H
 #define UNWIND_PYTHON_STACK_H
 
+#include "unwind/python_hash.h"
 #include "unwind/stack_cache.h"
 
 /* A stack of both kinds, known by a hash of the native node and each frame's instruction. */
@@ -16,6 +17,7 @@ struct python_stacks {
     struct mixed_stack *recent;
     unsigned recent_bits;
     uint32_t misses;
+    struct outer_frames *outer; /* null until a stack is deep */
     /* The last stack that was put together, outermost first, and room for the next. */
     struct step *steps;
     size_t count, capacity;

@@ -57,7 +57,17 @@ static void drop(struct entry *entry, size_t from, size_t to, enum fate fate)
             entry->fates[at] = fate;
 }
 
-/* A list that has been shortened before holds only what tells its name from another. */
+/* A name may have been shortened before. Its gaps join any new ones, and what is left of a list
+ * with gaps is what tells it from another. */
+static void adopt_gaps(struct entry *entry)
+{
+    for (const char *end = entry->name, *start; (start = next_arguments(entry->name, &end));)
+        if (memmem(start, (size_t)(end - start), ELLIPSIS, strlen(ELLIPSIS)))
+            memset(entry->fates + (start - entry->name), TELLING, (size_t)(end - start));
+    for (const char *gap = entry->name; (gap = strstr(gap, ELLIPSIS)); gap += strlen(ELLIPSIS))
+        memset(entry->fates + (gap - entry->name), ELIDED, strlen(ELLIPSIS));
+}
+
 static void drop_arguments(struct entry *entry)
 {
     for (const char *end = entry->name, *start; (start = next_arguments(entry->name, &end));) {
@@ -65,7 +75,7 @@ static void drop_arguments(struct entry *entry)
         size_t open = from + strspn(start, ": ");
         if (memchr(entry->fates + from, TELLING, to - from))
             drop(entry, open + 1, to - 1, ELIDED);
-        else if (!memmem(start, to - from, ELLIPSIS, strlen(ELLIPSIS)))
+        else
             drop(entry, from, to, REMOVED);
     }
 }
@@ -137,6 +147,7 @@ static void shorten(struct entry *entry, size_t width, enum shortening last)
 {
     if (!spell(entry, width < USUAL_NAME_WIDTH ? width : USUAL_NAME_WIDTH))
         return;
+    adopt_gaps(entry);
     drop_arguments(entry);
     size_t scopes = last >= SHORTEN_SCOPES ? drop_scopes(entry, SIZE_MAX) : 0;
     while (spell(entry, width) && scopes)

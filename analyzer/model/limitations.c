@@ -323,7 +323,7 @@ void limitations_add_last(struct profile *profile, const struct selection *selec
     add_open_waits(profile);
     name_limitations_add(profile);
     add_stack_shortfall(profile, "[frames omitted]", "had a stack so deep that it lost its middle");
-    add_stack_shortfall(profile, "[unknown]",
+    add_stack_shortfall(profile, UNKNOWN_CODE_NAME,
                         "have a stack that ends early, in code without unwind tables");
     unsigned conditions = memory_limitations_add(
         profile, filter_has_range(selection->filter) ? 0 : shortfalls->suppressed_bytes);

@@ -3,6 +3,7 @@
 #include "base/patterns.h"
 #include "base/suggestions.h"
 #include "model/names.h"
+#include "model/wrappers.h"
 #include "symbols/demangle.h"
 
 enum { CANDIDATES_LISTED = 8 };
@@ -70,6 +71,8 @@ static bool matches_as_written(const char *pattern, struct function_name name)
 bool lookup_matches(const struct profile *profile, const char *pattern, struct function_name name)
 {
     const struct code_search *search = search_for(profile, pattern, false);
+    if (search && search->full_names.count > 1)
+        return false;
     return matches_as_written(pattern, name) ||
            (search && search->full_names.count == 1 && name_has_short_form(name.shown, pattern));
 }
@@ -96,6 +99,8 @@ struct searcher {
     struct function_names *names;
     struct id_map seen;
     bool is_exact;
+    const char *library_namesake; /* with its file */
+    bool has_own_script;          /* among the candidates */
 };
 
 /* The instances of a template are one candidate. */
@@ -119,26 +124,40 @@ static void consider_code(void *context, const struct code_symbol *code)
         uint32_t fresh = (uint32_t)searcher->seen.count + 1;
         if (id_map_intern(&searcher->seen, (uintptr_t)(name.other ?: name.shown), fresh) != fresh)
             continue;
-        searcher->is_exact = matches_as_written(searcher->search->pattern, name);
+        const char *pattern = searcher->search->pattern;
+        enum role role = code->kind == CODE_NATIVE ? ROLE_CODE : frame_role(code, code->frames);
+        if (role == ROLE_SCRIPT_LIBRARY && name.other && strcmp(pattern, name.shown) == 0)
+            searcher->library_namesake = name.other;
+        else
+            searcher->is_exact = matches_as_written(pattern, name);
+        searcher->has_own_script |= role == ROLE_SCRIPT && name_has_short_form(name.shown, pattern);
         consider_as_full_name(searcher, name.shown);
     }
 }
 
-static bool look_for_exact_name(void *context, const char *name)
+static bool consider_idle_function(void *context, const char *name)
 {
     struct searcher *searcher = context;
     searcher->is_exact = pattern_matches(searcher->search->pattern, name);
+    if (name_has_short_form(name, searcher->search->pattern) &&
+        function_role(name, "", NULL) != ROLE_RUNTIME)
+        consider_as_full_name(searcher, name);
     return !searcher->is_exact;
 }
 
-/* A function that was idle keeps its name, or a budget for it would come to judge another. */
+/* A function that was idle still counts, or a budget for it would come to judge another. One in a
+ * language's own library has no better right to a name than a method of the user's. */
 static void find_full_names(struct profile *profile, struct code_search *search,
                             const struct survey *survey)
 {
     struct searcher searcher = {profile, search, .names = survey->function_names};
     symbols_each_code(survey->symbols, consider_code, &searcher);
     if (!searcher.is_exact && search->full_names.count && !symbols_have_scripts(survey->symbols))
-        symbols_each_function(survey->symbols, look_for_exact_name, &searcher);
+        symbols_each_function(survey->symbols, consider_idle_function, &searcher);
+    if (searcher.library_namesake && searcher.has_own_script)
+        vec_push(&search->full_names, name_intern(profile, searcher.library_namesake)->text);
+    else
+        searcher.is_exact |= searcher.library_namesake != NULL;
     if (searcher.is_exact) {
         search->found = true;
         search->full_names.count = 0;

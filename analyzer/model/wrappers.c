@@ -38,7 +38,7 @@ static bool is_runtime(const char *name, const char *module, const char *file)
     static const char *const scopes =
         "std:: __gnu_cxx:: __gthread_ __glibcxx_ __libcpp_ __cxa_ boost::container:: "
         "absl::container_internal:: alloc:: core:: hashbrown:: __rust_ __rdl_ __rg_ __rustc:: "
-        "_cgo_ x_cgo_ runtime. crosscall ";
+        "_cgo_ _cgoexp_ x_cgo_ runtime. crosscall ";
     static const char *const libraries =
         "libc.so libc-2. ld-linux ld-2. libpthread libdl.so libm.so librt.so libstdc++ libc++ "
         "libgcc_s libjemalloc libtcmalloc libmimalloc ";
@@ -200,6 +200,11 @@ static void confirm_candidates(struct profile *profile)
             roles[i] != ROLE_CODE && roles[i] != ROLE_CANDIDATE && roles[i] != ROLE_SCRIPT;
 }
 
+static bool is_lost_end(const struct profile *profile, uint32_t function)
+{
+    return strcmp(profile->functions.items[function].name, UNKNOWN_CODE_NAME) == 0;
+}
+
 struct descent {
     uint8_t helpers_left; /* how many more unnamed frames count as part of a primitive above */
     bool declared;        /* at or below an --alloc-fn */
@@ -239,7 +244,7 @@ void wrappers_find_sites(struct profile *profile)
                        (!descent.has_code && !inside_wrapper &&
                         !(descent.in_interpreter && role == ROLE_RUNTIME));
         descent.in_interpreter |= role == ROLE_INTERPRETER;
-        descent.has_code |= is_code;
+        descent.has_code |= is_code && (parent || !is_lost_end(profile, function));
         sites[node] = is_site ? node : sites[parent];
         descents[node] = descent;
     }

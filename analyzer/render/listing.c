@@ -29,7 +29,7 @@ static struct excerpt excerpt_at(const struct profile *profile, const struct lis
                           source.st_size > 0 && source.st_size < MOST_FILE_BYTES &&
                           access(first->file, R_OK) == 0;
     if (!excerpt.is_readable)
-        excerpt.problem = "cannot be read here, so only its line numbers are shown";
+        excerpt.problem = "is empty or cannot be read here, so only its line numbers are shown";
     else if (file_modified_ns(&source) > profile->captures.items->start_unix_ns)
         excerpt.problem = "has changed since it was recorded, so its lines may have moved";
     else if (stat(first->module, &binary) == 0 &&

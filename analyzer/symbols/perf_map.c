@@ -2,6 +2,7 @@
 
 #include "base/file_io.h"
 
+#include <ctype.h>
 #include <sys/param.h>
 
 struct code_range {
@@ -79,6 +80,20 @@ static char *after_javascript_kind(char *name)
     return NULL;
 }
 
+/* In place. */
+static char *decode_percents(char *url)
+{
+    char *out = url;
+    for (const char *in = url; *in; out++) {
+        bool is_escape =
+            *in == '%' && isxdigit((unsigned char)in[1]) && isxdigit((unsigned char)in[2]);
+        *out = (char)(is_escape ? strtol((char[]){in[1], in[2], '\0'}, NULL, 16) : *in);
+        in += is_escape ? strlen("%00") : 1;
+    }
+    *out = '\0';
+    return url;
+}
+
 /* `keep /app/main.js:3:20`. Both the function and the path may have spaces. */
 static struct source_frame read_javascript(char *text, struct string_pool *pool)
 {
@@ -88,7 +103,8 @@ static struct source_frame read_javascript(char *text, struct string_pool *pool)
         *gap = '\0';
     uint32_t last = cut_number(file);
     struct source_frame frame = {.line = cut_number(file) ?: last};
-    file += text_starts_with(file, "file://") ? strlen("file://") : 0;
+    if (text_starts_with(file, "file://"))
+        file = decode_percents(file + strlen("file://"));
     frame.file = *file ? pool_intern(pool, text_of(file)) : NULL;
     frame.function = *text ? pool_intern(pool, text_of(text))
                            : pool_take(pool, xasprintf("(anonymous:%u)", frame.line));

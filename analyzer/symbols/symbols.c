@@ -125,14 +125,14 @@ static const char *name_by_offset(struct symbols *symbols, struct symbol_module 
         name = path_base_name(symbol_module_path(module));
     }
     return pool_take(&symbols->pool,
-                     xasprintf("%s+0x%" PRIx64, *name ? name : "[unknown]", entry->address));
+                     xasprintf("%s+0x%" PRIx64, *name ? name : UNKNOWN_CODE_NAME, entry->address));
 }
 
 static const char *name_pseudo_frame(struct symbols *symbols, uint64_t address)
 {
     const char *name = address == HL_FRAME_GENERATED ? GENERATED_CODE_NAME
                        : address == HL_FRAME_OMITTED ? "[frames omitted]"
-                                                     : "[unknown]";
+                                                     : UNKNOWN_CODE_NAME;
     return pool_intern(&symbols->pool, text_of(name));
 }
 

@@ -13,6 +13,7 @@ struct symbol_module;
 enum code_kind { CODE_NATIVE, CODE_PYTHON, CODE_JIT };
 
 #define GENERATED_CODE_NAME "[generated code]"
+#define UNKNOWN_CODE_NAME "[unknown]"
 
 struct source_frame {
     const char *function; /* never null: "module+0xOFFSET" without a symbol */

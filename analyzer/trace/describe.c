@@ -70,7 +70,7 @@ static const struct {
     {"clone", .text = " started tasks with clone that have no thread-local storage of their own, "
                       "so their futex and semaphore waits are not seen, nor are their starter's."},
     {"python", .text = " runs a Python whose frames cannot be read, so its stacks have only native "
-                       "ones. Use CPython 3.11 to 3.13, built with the GIL."},
+                       "ones. Use CPython 3.11.1 to 3.13, built with the GIL."},
 };
 
 _Static_assert(1 << (COUNT_OF(notes) - 1) == HL_NOTE_LAST, "every note needs a text");

@@ -5,6 +5,7 @@
 #include "sys/options.h"
 
 enum { TYPE_BASIC_SIZE = 32, TYPE_ITEM_SIZE = 40, CODE_UNIT_BYTES = 2, FINAL_RELEASE = 0xf };
+enum { FIRST_SAFE_VERSION = 0x030b0100 };
 
 PER_IMAGE struct python_build python_build;
 
@@ -40,10 +41,12 @@ static const struct python_layout layouts[] = {
      .unicode_data = 56},
 };
 
-/* A build without the GIL, or one that traces references, has larger objects. */
+/* A build without the GIL, or one that traces references, has larger objects. 3.11.0 leaves a frame
+ * on the stack while it frees that frame's code. */
 static const struct python_layout *layout_of(const unsigned long *version, const char *code_type)
 {
-    if (!version || !code_type || *version >> 24 != 3 || (*version >> 4 & 0xf) != FINAL_RELEASE)
+    if (!version || !code_type || *version >> 24 != 3 || (*version >> 4 & 0xf) != FINAL_RELEASE ||
+        *version < FIRST_SAFE_VERSION)
         return NULL;
     for (const struct python_layout *layout = layouts; layout < layouts + COUNT_OF(layouts);
          layout++)

@@ -49,7 +49,7 @@ static void watch_for_frees(void)
 {
     void (**dealloc)(void *) = (void *)(python_build.code_type + TYPE_DEALLOC);
     static const void *watched_type;
-    if (watched_type == python_build.code_type && *dealloc != free_code)
+    if (watched_type && watched_type == python_build.code_type && *dealloc != free_code)
         return;
     watched_type = python_build.code_type;
     free_code = *dealloc;
@@ -163,20 +163,8 @@ static uint64_t learn_frame(const char *code, size_t offset)
     return frame;
 }
 
-static bool has_begun(const char *code, const char *instruction)
+static bool find_frame(const char *code, size_t offset, uint32_t *frame)
 {
-    const struct python_layout *layout = &python_build.layout;
-    return python_pointer(code, PYTHON_OBJECT_TYPE) == python_build.code_type &&
-           instruction - code - layout->code_instructions >=
-               (ptrdiff_t)CODE_UNIT_BYTES * *(const int *)(code + layout->code_first_traceable);
-}
-
-bool python_code_frame(const char *code, const char *instruction, uint32_t *frame)
-{
-    *frame = 0;
-    if (!has_begun(code, instruction))
-        return true;
-    size_t offset = (size_t)(instruction - code) - python_build.layout.code_instructions;
     uint64_t identity = map_find(&identities, (uintptr_t)code);
     if (identity &&
         (*frame = (uint32_t)map_find(&frames_by_instruction, hash_with_number(identity, offset))))
@@ -187,4 +175,18 @@ bool python_code_frame(const char *code, const char *instruction, uint32_t *fram
     *frame = is_too_late ? 0 : (uint32_t)learn_frame(code, offset);
     recorder_unlock();
     return *frame || is_too_late;
+}
+
+/* Code that has not begun is learnt too, or its freeing would go unnoticed. */
+bool python_code_frame(const char *code, const char *instruction, uint32_t *frame)
+{
+    const struct python_layout *layout = &python_build.layout;
+    *frame = 0;
+    if (python_pointer(code, PYTHON_OBJECT_TYPE) != python_build.code_type)
+        return true;
+    ptrdiff_t offset = instruction - code - layout->code_instructions;
+    return offset >=
+                   (ptrdiff_t)CODE_UNIT_BYTES * *(const int *)(code + layout->code_first_traceable)
+               ? find_frame(code, (size_t)offset, frame)
+               : find_frame(code, 0, &(uint32_t){0});
 }

@@ -12,6 +12,7 @@ enum {
     FIRST_CAPACITY = 512,
     STEPS_PER_FRAME = 4, /* its return address, bp, a stored base, and the mark of a lost end */
     MAX_STACK_SWITCHES = 32,
+    ENTRY_POINT_BYTES = 16, /* what a program's _start pushes */
 };
 
 enum progress { GOES_ON, ENDS, IS_LOST };
@@ -191,8 +192,9 @@ HOT_INLINE bool read_new_steps(struct walk *walk)
             .slot = walk->ip, .value = ip, .frame = rule_frame(rule), .is_return_address = true};
         progress = step_out(walk, rule);
     }
-    /* The loader's entry point has no unwind table, but nothing can lie above it. */
-    if (progress == IS_LOST && (uintptr_t)walk->sp / 16 != last_walk->bounds.top / 16) {
+    /* An entry point may have no unwind table, but nothing can lie above it. */
+    if (progress == IS_LOST &&
+        last_walk->bounds.top - ((uintptr_t)walk->sp & ~(uintptr_t)15) > ENTRY_POINT_BYTES) {
         read_pointer(walk, walk->ip);
         walk->newest->frame = HL_FRAME_UNKNOWN;
     }

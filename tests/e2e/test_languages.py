@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, heaplock, limitations, report, run, skip_unless_it_runs
+from harness import PROGRAMS, heaplock, heaplock_json, limitations, report, run, skip_unless_it_runs
 
 NODE_FLAGS = ["--perf-basic-prof", "--interpreted-frames-native-stack"]
 JAVA_FLAGS = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
@@ -23,6 +23,15 @@ def test_javascript_is_named_from_the_capture(record, tmp_path):
     screen = heaplock("report", capture, env={"COLUMNS": 80}).stdout.splitlines()[:24]
     assert any(line.split()[-2:] == ["keepBuffer", "buffers.js:3"] for line in screen)
     assert NODE_FLAGS[0] not in limitations(capture)
+
+
+def test_a_modules_url_becomes_its_path(record, tmp_path):
+    script = tmp_path / "a é.mjs"
+    run("cp", PROGRAMS / "scripts/buffers.js", script)
+    capture = record("node", *NODE_FLAGS, script)
+    remove_perf_map(capture)
+    assert heaplock_json("source", "keepBuffer", capture)["files"] == [
+        {"file": str(script), "problem": None}]
 
 
 def test_node_without_a_map_gets_its_flags(record):

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from harness import (HEAPLOCK, ask, figures, heaplock, heaplock_json, preloaded, record_to, report,
-                     run, skip_unless_it_runs, started)
+                     run, skip_unless_it_runs, started, wait_until)
 
 LOST = ("lost_allocs", "lost_bytes", "directly_lost_bytes")
 HIDING = {"lost_plainly": (10, 480, 480), "lost_before_free_chunk": (1, 4008, 4008),
@@ -225,3 +225,11 @@ def test_a_stopped_process_stays_stopped(program, tmp_path):
         assert run("cut", "-d ", "-f3", f"/proc/{target.pid}/stat").stdout == "T\n"
         target.send_signal(signal.SIGCONT)
         ask(target, "keep 1")
+
+
+def test_a_process_that_was_stopped_in_a_write_is_searched(tmp_path):
+    with started(*preloaded(tmp_path / "run.hl"), "HEAPLOCK_LEAK_CHECK=1", "yes") as target:
+        assert target.stdout.readline() == "y\n"
+        wait_until(lambda: run("cut", "-d ", "-f3", f"/proc/{target.pid}/stat").stdout == "S\n")
+        target.send_signal(signal.SIGSTOP)
+        heaplock("ctl", "leak-check", tmp_path / "run.hl")

@@ -31,6 +31,16 @@ def test_an_ambiguous_one_lists_the_candidates(capture):
     assert "engine::Json::parse" in message and "engine::Yaml::parse" in message
 
 
+def test_an_idle_candidate_counts_too(record, tmp_path):
+    (tmp_path / "idle.cpp").write_text(
+        "namespace hot { char *drain() { return new char[9]; } }\n"
+        "namespace log { char *drain() { return new char[5]; } }\n"
+        "int main() { delete[] log::drain(); }\n")
+    run("c++", "idle.cpp", "-o", "idle", cwd=tmp_path)
+    message = heaplock("site", "drain", record(tmp_path / "idle"), status=2).stderr
+    assert "'hot::drain' or 'log::drain'" in message
+
+
 @pytest.mark.parametrize("columns", ["", 60, 80, 120])
 def test_no_two_rows_look_alike(capture, columns):
     rows = [line for line in text("report", capture, "--by", "bytes", columns=columns).splitlines()

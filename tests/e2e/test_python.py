@@ -69,6 +69,14 @@ def test_a_file_selects_its_functions(service, tmp_path):
     heaplock("check", "--budget", tmp_path / "budget.ini", capture, status=1)
 
 
+def test_the_library_has_no_better_right_to_a_short_name(record):
+    capture = record(SYSTEM, SCRIPTS / "namesakes.py", env={"PYTHONMALLOC": "malloc"})
+    message = heaplock("site", "parse", capture, status=2).stderr
+    assert "'Json.parse' or 'parse (_parser.py)'" in message
+    assert 0 < heaplock_json("site", "parse (_parser.py)", capture)["bytes"] < 5000000
+    assert heaplock_json("site", "Json.parse (namesakes.py)", capture)["bytes"] >= 5000000
+
+
 def test_native_leaves_them_out(record):
     found = report(record(SYSTEM, SCRIPTS / "service.py", options=["--native"]))["by"]
     assert "remember" not in found and found["_PyEval_EvalFrameDefault"]["bytes"] >= 400 * 20000
@@ -76,7 +84,7 @@ def test_native_leaves_them_out(record):
 
 def test_an_unknown_version_gets_native_frames_and_a_note(record):
     capture = record(find_python("3.10"), SCRIPTS / "service.py")
-    assert "remember" not in report(capture)["by"] and "3.11 to 3.13" in limitations(capture)
+    assert "remember" not in report(capture)["by"] and "to 3.13" in limitations(capture)
 
 
 @pytest.mark.unsanitized

@@ -61,6 +61,16 @@ static void test_the_telling_word_stays(void **state)
     short_names_free(texts, COUNT_OF(names));
 }
 
+static void test_a_second_shortening_keeps_the_telling_word(void **state)
+{
+    (void)state;
+    char **texts =
+        short_names((const char *[]){"warehouse::Table<…Order…>::insert"}, 1, 16, SHORTEN_MIDDLE);
+    assert_non_null(strstr(*texts, "<…Order…>"));
+    assert_null(strstr(*texts, "……"));
+    short_names_free(texts, 1);
+}
+
 static void test_any_names_fit_and_stay_apart(void **state)
 {
     (void)state;
@@ -90,9 +100,10 @@ static void test_any_names_fit_and_stay_apart(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_template_arguments),
-                                       cmocka_unit_test(test_each_step),
-                                       cmocka_unit_test(test_the_telling_word_stays),
-                                       cmocka_unit_test(test_any_names_fit_and_stay_apart)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_template_arguments), cmocka_unit_test(test_each_step),
+        cmocka_unit_test(test_the_telling_word_stays),
+        cmocka_unit_test(test_a_second_shortening_keeps_the_telling_word),
+        cmocka_unit_test(test_any_names_fit_and_stay_apart)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -182,8 +182,14 @@ struct function_name function_names_of(struct function_names *names, const struc
                                        const struct source_frame *source)
 {
     uint32_t renamed = id_map_find(&names->renamed, claim_key(code, source));
-    if (renamed)
-        return (struct function_name){.shown = names->texts.items[renamed - 1]};
+    /* Whether it has rivals depends on the run, so it can always be given with its file. */
+    if (renamed || is_in_script_file(code, source))
+        return (struct function_name){
+            renamed ? names->texts.items[renamed - 1] : source->function,
+            is_in_script_file(code, source)
+                ? pool_take(&names->strings,
+                            xasprintf("%s (%s)", source->function, path_base_name(source->file)))
+                : NULL};
     const char *module = function_names_module(names, code->module);
     char *shown = source == code->frames && !code->named && *module
                       ? xasprintf("%s+0x%" PRIx64, module, code->function_address)

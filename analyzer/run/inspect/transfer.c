@@ -28,6 +28,9 @@ bool transfer_is_blocked(const struct subject *subject, const struct thread_plac
                                    SYS_sendmsg, SYS_sendmmsg, SYS_sendfile,
                                    SYS_splice,  SYS_vmsplice, SYS_pwritev2};
     char line[256], *at = line;
+    proc_read(line, sizeof line, "/proc/%u/task/%u/status", subject->place.entry, thread->entry);
+    if (strstr(line, "\nState:\tT"))
+        return false; /* its last call is over, though it is still listed */
     proc_read(line, sizeof line, "/proc/%u/task/%u/syscall", subject->place.entry, thread->entry);
     long number = strtol(line, &at, 10);
     if (at == line)

@@ -32,7 +32,7 @@ static void list_path(struct grower *grower, const struct stack *stack)
     grower->path.count = 0;
     for (uint32_t node = !reverse ? stack->node
                          : root   ? root
-                                  : stack->site;
+                                  : node_owner(profile, stack->node, grower->options->metric);
          node; node = !reverse && node == root ? 0 : node_parent(profile, node))
         vec_push(&grower->path, node);
 }

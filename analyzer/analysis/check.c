@@ -3,6 +3,7 @@
 #include "analysis/leaks.h"
 #include "base/patterns.h"
 #include "model/lookup.h"
+#include "symbols/symbols.h"
 
 #include <math.h>
 
@@ -90,19 +91,47 @@ static void judge_forbidden(struct limit_result *result, const struct rule *rule
     free(nodes);
 }
 
+static double as_limited(const struct limit *limit, const struct profile *profile, double amount)
+{
+    if (limit->kind == LIMIT_PER_SECOND)
+        return profile->recorded_ns ? amount * 1e9 / (double)profile->recorded_ns : NAN;
+    return limit->kind == LIMIT_PER_OPERATION && amount != 0
+               ? amount / (double)profile->segment_runs
+               : amount;
+}
+
 static void judge_amount(struct limit_result *result, const struct profile *profile)
 {
     const struct limit *limit = result->limit;
-    double amount = metric_value(profile, &profile->totals, limit->metric);
-    result->value = amount;
-    if (limit->kind == LIMIT_PER_SECOND)
-        result->value = metric_rate(profile, &profile->totals, limit->metric);
-    else if (limit->kind == LIMIT_PER_OPERATION && amount != 0)
-        result->value = amount / (double)profile->segment_runs;
+    result->value =
+        as_limited(limit, profile, metric_value(profile, &profile->totals, limit->metric));
     result->passed = result->value <= limit->most;
     result->stack_metric = metric_table[limit->metric].base;
     if (!result->passed)
         result->stacks = rank_stacks(profile, result->stack_metric);
+}
+
+/* An estimate from samples passes only with its error, and with the time that may belong to it. */
+static bool passes_surely(const struct limit_result *result, const struct profile *profile,
+                          struct error *error)
+{
+    const struct limit *limit = result->limit;
+    const struct metric_info *info = &metric_table[limit->metric];
+    if (!result->passed || limit->kind == LIMIT_FORBID || info->domain != DOMAIN_SAMPLES)
+        return true;
+    bool is_blocked = info->unmeasured & IF_BLOCKED_UNSAMPLED;
+    const struct function *unsampled =
+        info->is_of_innermost ? NULL : profile_find_function(profile, UNSAMPLED_NAME);
+    double doubt_ns = (double)profile->samples.unplaced_ns[is_blocked] +
+                      (unsampled ? metric_value(profile, &unsampled->total, info->part_of) : 0);
+    double most = as_limited(limit, profile,
+                             metric_value(profile, &profile->totals, limit->metric) +
+                                 metric_error(profile, &profile->totals, limit->metric) + doubt_ns);
+    return most <= limit->most ||
+           error_set(error,
+                     "%s cannot be judged: the samples give ~%s, but it may be as much as %s; "
+                     "raise the limit, or record for longer or with a higher --cpu-rate",
+                     limit->key, format_ns(result->value).text, format_ns(most).text);
 }
 
 static bool may_judge(const struct limit *limit, const struct profile *profile, bool names_lock,
@@ -111,8 +140,12 @@ static bool may_judge(const struct limit *limit, const struct profile *profile, 
     bool forbids = limit->kind == LIMIT_FORBID;
     if (profile->unresolved)
         return error_set(error, "%s cannot be judged: %s", limit->key, profile->unresolved);
-    if (profile->sample_bytes && (forbids || metric_is_estimate(profile, limit->metric) ||
-                                  profile->unmeasured[limit->metric]))
+    bool is_of_samples = !forbids && metric_table[limit->metric].domain == DOMAIN_SAMPLES;
+    if (is_of_samples && !profile->samples.period_ns)
+        return error_set(error, "%s cannot be judged: record with --cpu", limit->key);
+    if (profile->sample_bytes && !is_of_samples &&
+        (forbids || metric_is_estimate(profile, limit->metric) ||
+         profile->unmeasured[limit->metric]))
         return error_set(
             error, "%s needs exact counts, and the capture is sampled; record it without --sample",
             limit->key);
@@ -138,6 +171,8 @@ static bool may_judge(const struct limit *limit, const struct profile *profile, 
     if (profile->complete && profile->duration_ns && !profile->recorded_ns)
         return error_set(error,
                          "recording was paused all through what this rule selects; start it first");
+    if (forbids && function_is_hooked(limit->pattern))
+        return refuse_hooked_function(limit->pattern, error);
     return !forbids || profile_has_function(profile, limit->pattern, error);
 }
 
@@ -160,6 +195,8 @@ static bool judge_rule(struct rule_result *result, const char *path, struct erro
             judge_forbidden(&judged, rule, profile);
         else
             judge_amount(&judged, profile);
+        if (profile->complete && !passes_surely(&judged, profile, error))
+            return error_wrap(error, "%s: line %d", path, limit->line);
         leaks_finish_ranking(&judged.stacks, limit->metric, SIZE_MAX);
         result->passed &= judged.passed;
         vec_push(&result->limits, judged);

@@ -70,6 +70,9 @@ static enum verdict overall_verdict(const struct diff *diff)
 
 void diff_finish(struct diff *diff)
 {
+    if (!diff->options.one_metric && (diff->data->unmeasured[SIDE_BASE][METRIC_CPU_NS] ||
+                                      diff->data->unmeasured[SIDE_NEW][METRIC_CPU_NS]))
+        diff->metrics.count--;
     find_blind_spot(diff);
     diff_judge_rows(diff);
     diff_rank_rows(diff);

@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "base/id_map.h"
 
-enum { DIFF_SLOTS = 9, TOTAL_SUBJECT = 0 };
+enum { DIFF_SLOTS = 10, TOTAL_SUBJECT = 0 };
 
 /* For each slot, the mean over each side's runs of the sum that the slot's metric splits by. */
 struct side_means {

@@ -88,7 +88,8 @@ static struct change measure(const struct diff *diff, const struct subject *subj
 static void add_row(struct diff *diff, const struct subject *subject, uint32_t slot)
 {
     enum metric metric = diff->metrics.items[slot];
-    if (subject->kind == SUBJECT_LOCK && metric_table[metric].domain == DOMAIN_HEAP)
+    if (subject->kind == SUBJECT_LOCK && (metric_table[metric].domain == DOMAIN_HEAP ||
+                                          metric_table[metric].domain == DOMAIN_SAMPLES))
         return;
     struct change change = measure(diff, subject, slot, diff_is_rate(diff, metric));
     if (subject->kind != SUBJECT_TOTAL && change.spread == 0 && change.base == 0)

@@ -38,9 +38,9 @@ static struct subject *subject_named(struct diff *diff, enum subject_kind kind, 
 struct diff *diff_new(const struct diff_options *options, size_t base_runs, size_t new_runs)
 {
     static const enum metric usual[DIFF_SLOTS] = {
-        METRIC_ALLOCS,     METRIC_BYTES,        METRIC_ALLOC_SHARE_PCT,
-        METRIC_PEAK_BYTES, METRIC_LEAKED_BYTES, METRIC_ACQUISITIONS,
-        METRIC_WAIT_NS,    METRIC_WAIT_P95_NS,  METRIC_HOLD_NS,
+        METRIC_ALLOCS,       METRIC_BYTES,        METRIC_ALLOC_SHARE_PCT, METRIC_PEAK_BYTES,
+        METRIC_LEAKED_BYTES, METRIC_ACQUISITIONS, METRIC_WAIT_NS,         METRIC_WAIT_P95_NS,
+        METRIC_HOLD_NS,      METRIC_CPU_NS, /* last, since diff_finish may drop it */
     };
     struct diff *diff = xcalloc(1, sizeof *diff);
     *diff = (struct diff){.options = *options,

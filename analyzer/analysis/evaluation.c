@@ -10,7 +10,9 @@ enum { SITES_KEPT = 5, LEAST_SHARE_PCT = 1, LEAST_GROWTH_SHARE_PCT = 5 };
 /* Where no holder was charged, the waiters are the next best thing. */
 static enum metric fallback_for(enum metric metric)
 {
-    return metric == METRIC_CAUSED_WAIT_NS ? METRIC_WAIT_NS : metric;
+    return metric == METRIC_CAUSED_WAIT_NS ? METRIC_WAIT_NS
+           : metric == METRIC_CPU_NS       ? METRIC_ALLOCS
+                                           : metric;
 }
 
 void evidence_feeds(struct feed feeds[EVIDENCE_FEEDS], struct evidence *evidence,
@@ -117,6 +119,9 @@ static void find_sites(struct signal *signal, const struct evidence *evidence)
         whole += add_sites(signal, evidence, METRIC_MAPPED_GROWTH_BYTES, INFINITY);
     else if (!signal->sites.count)
         whole = add_sites(signal, evidence, signal->site_metric = fallback_for(metric), INFINITY);
+    if (metric == METRIC_CPU_NS && signal->site_metric != metric)
+        signal->action =
+            "Record with --cpu to see where it goes; these sites allocate most often meanwhile.";
     whole = fmax(whole, signal->rss_growth_bytes);
     vec_sort(&signal->sites, by_falling_share);
     double least_pct = metric == METRIC_GROWTH_BYTES ? LEAST_GROWTH_SHARE_PCT : LEAST_SHARE_PCT;

@@ -10,6 +10,7 @@ analyzer_sources += files(
   'evaluation.c',
   'function_tree.c',
   'hints.c',
+  'hot_spots.c',
   'leaks.c',
   'listing.c',
   'lock_breakdown.c',

@@ -46,9 +46,11 @@ ranking rank_stacks(const struct profile *profile, enum metric metric)
     ranking list = {0};
     for (uint32_t id = 0; id < profile->stacks.count; id++) {
         const struct stack *stack = &profile->stacks.items[id];
-        ranking_add(
-            &list, profile, metric,
-            (struct ranked){id, node_function(profile, stack->site)->name, &stack->tally, 0}, true);
+        ranking_add(&list, profile, metric,
+                    (struct ranked){
+                        id, node_function(profile, node_owner(profile, stack->node, metric))->name,
+                        &stack->tally, 0},
+                    true);
     }
     return list;
 }
@@ -98,7 +100,7 @@ uint32_t *heaviest_stacks(const struct profile *profile, enum metric metric)
     uint32_t *nodes = xcalloc(profile->functions.count, sizeof *nodes);
     double *weights = xcalloc(profile->functions.count, sizeof *weights);
     vec_each (stack, &profile->stacks) {
-        uint32_t function = node_function_id(profile, stack->site);
+        uint32_t function = node_function_id(profile, node_owner(profile, stack->node, metric));
         double weight = fabs(metric_value(profile, &stack->tally, metric_table[metric].base));
         if (weight > weights[function]) {
             weights[function] = weight;

@@ -54,6 +54,31 @@ static void judge_wait(struct site *site, const struct profile *profile)
                  high ? "locking here is worth work" : "work on locking can be deferred");
 }
 
+double site_cpu_share_pct(const struct site *site, const struct profile *profile)
+{
+    return 100 * metric_value(profile, &site->tally, METRIC_CPU_NS) /
+           (double)profile->samples.all_ns[false];
+}
+
+static void judge_cpu(struct site *site, const struct profile *profile)
+{
+    double share = site_cpu_share_pct(site, profile),
+           all_ns = (double)profile->samples.all_ns[false];
+    if (isnan(share))
+        return;
+    double error = 100 * metric_error(profile, &site->tally, METRIC_CPU_NS) / all_ns;
+    bool high = share - error >= WORTHWHILE_SHARE_PCT, low = share + error < WORTHWHILE_SHARE_PCT;
+    findings_add(&site->findings,
+                 high  ? "cpu_share_high"
+                 : low ? "cpu_share_low"
+                       : "cpu_share_unsure",
+                 "Its CPU share is %.1f%% ± %.1f (~%s of ~%s), %s.", share, error,
+                 format_ns((double)site->tally.sums[SUM_CPU_NS]).text, format_ns(all_ns).text,
+                 high  ? "above 10%: its speed is worth work"
+                 : low ? "below 10%: work on its speed can be deferred"
+                       : "too near 10% to tell: record for longer, or raise --cpu-rate");
+}
+
 static void judge_callers(struct site *site, const struct profile *profile)
 {
     enum metric base = metric_table[site->metric].base;
@@ -109,6 +134,8 @@ void site_analyse(struct site *site, const struct profile *profile, const char *
     const int64_t *sums = site->tally.sums;
     if (choose_metric && !sums[SUM_ALLOCS] && sums[SUM_ACQUISITIONS])
         site->metric = sums[SUM_WAIT_NS] ? METRIC_WAIT_NS : METRIC_ACQUISITIONS;
+    else if (choose_metric && !sums[SUM_ALLOCS] && (sums[SUM_CPU_NS] || sums[SUM_BLOCKED_NS]))
+        site->metric = sums[SUM_CPU_NS] >= sums[SUM_BLOCKED_NS] ? METRIC_CPU_NS : METRIC_BLOCKED_NS;
 
     vec_each (stack, &profile->stacks) {
         if (!matches[stack->node])
@@ -117,12 +144,14 @@ void site_analyse(struct site *site, const struct profile *profile, const char *
         uint32_t caller = node_caller(profile, matches[stack->node]);
         breakdown_add(&site->callers, node_function_id(profile, caller), caller, weight,
                       &stack->tally);
-        breakdown_add(&site->sources, node_function_id(profile, stack->site), stack->site, weight,
+        uint32_t owner = node_owner(profile, stack->node, site->metric);
+        breakdown_add(&site->sources, node_function_id(profile, owner), owner, weight,
                       &stack->tally);
     }
     free(matches);
     judge_share(site, profile);
     judge_wait(site, profile);
+    judge_cpu(site, profile);
     judge_callers(site, profile);
 }
 

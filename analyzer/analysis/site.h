@@ -18,6 +18,8 @@ struct site {
 /* With `choose_metric`, a function that only locks is ranked by its wait or acquisitions. */
 void site_analyse(struct site *site, const struct profile *profile, const char *pattern,
                   enum metric metric, bool choose_metric);
+/* Of all CPU time in the selected processes and time, or NAN. */
+double site_cpu_share_pct(const struct site *site, const struct profile *profile);
 void site_free(struct site *site);
 
 /* For each node, the outermost or innermost node of its stack that matches, or 0. Allocated. */

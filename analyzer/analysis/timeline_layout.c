@@ -202,7 +202,7 @@ void timeline_lay_out(struct timeline *timeline, const struct scope *scope,
         (window.to_ns - window.from_ns) / (options.max_intervals ?: DEFAULT_MAX_INTERVALS) + 1);
     vec_each (image, &scope->survey->images) {
         struct window life = life_within(window, scope_process(scope, image));
-        if (!is_empty(life))
+        if (!is_empty(life) && !image->process.is_unrecorded)
             add_process(timeline, scope, image, life);
     }
     add_total(timeline);

@@ -8,6 +8,7 @@ analyzer_sources += files(
   'output_file.c',
   'patterns.c',
   'proc.c',
+  'proc_maps.c',
   'short_names.c',
   'statistics.c',
   'suggestions.c',

@@ -56,6 +56,13 @@ uint64_t proc_own_pid_namespace(void)
     return known ? known : (known = inode_of(HL_PID_NAMESPACE_PATH));
 }
 
+uint64_t proc_pid_namespace(uint32_t entry)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%u/ns/pid", entry);
+    return inode_of(path);
+}
+
 static struct pids pids_in(const char *status)
 {
     struct pids pids = {0};
@@ -73,6 +80,17 @@ static size_t own_depth(void)
     if (!known && proc_read(self.status, sizeof self.status, "/proc/self/status"))
         known = pids_in(self.status).count;
     return known;
+}
+
+bool proc_is_ours(void)
+{
+    return own_depth() == 1;
+}
+
+uint32_t proc_innermost_pid(const char *status)
+{
+    struct pids pids = pids_in(status);
+    return pids.count ? pids.at[pids.count - 1] : 0;
 }
 
 uint64_t proc_stat_number(const char *folder, int field)
@@ -98,9 +116,7 @@ static bool started_after(uint32_t entry, uint64_t boot_ns)
  * and the pid and the start agree too. */
 static bool has_pid(const struct process_id *id, uint32_t entry, struct process_place *place)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%u/ns/pid", entry);
-    uint64_t pid_namespace = inode_of(path);
+    uint64_t pid_namespace = proc_pid_namespace(entry);
     if ((pid_namespace && id->pid_namespace && pid_namespace != id->pid_namespace) ||
         !proc_read(place->status, sizeof place->status, "/proc/%u/status", entry))
         return false;
@@ -142,7 +158,7 @@ static bool awaits_its_parent(const char *status)
 enum process_search proc_find(const struct process_id *id, struct process_place *place)
 {
     bool is_ours = id->pid_namespace && id->pid_namespace == proc_own_pid_namespace();
-    bool is_direct = own_depth() == 1 && (is_ours || !id->pid_namespace);
+    bool is_direct = proc_is_ours() && (is_ours || !id->pid_namespace);
     if (is_ours && kill((pid_t)id->pid, 0) != 0 && errno == ESRCH)
         return PROCESS_GONE;
     if (is_direct ? is_at(id, id->pid, place)

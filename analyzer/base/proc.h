@@ -48,5 +48,10 @@ thread_places proc_threads(uint32_t entry, bool only_one);
 uint64_t proc_stat_number(const char *folder, int field);
 /* 0 if unknown. */
 uint64_t proc_own_pid_namespace(void);
+uint64_t proc_pid_namespace(uint32_t entry);
+/* The pid that a process or thread with this status knows itself by. */
+uint32_t proc_innermost_pid(const char *status);
+/* Whether entries are our own pids. */
+bool proc_is_ours(void);
 
 #endif

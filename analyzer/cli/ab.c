@@ -27,8 +27,10 @@ static bool choose_measure(struct experiment *experiment, const char *name, stru
     for (size_t i = 0; i < COUNT_OF(wall_names); i++)
         if (strcasecmp(name, wall_names[i]) == 0)
             experiment->measure = MEASURE_WALL;
-    if (strcasecmp(name, "cpu") == 0 || strcasecmp(name, "cpu_ns") == 0)
+    char *selection = filter_describe(experiment->filter);
+    if (!*selection && (strcasecmp(name, "cpu") == 0 || strcasecmp(name, "cpu_ns") == 0))
         experiment->measure = MEASURE_CPU;
+    free(selection);
     if (experiment->measure != MEASURE_METRIC) {
         experiment->key = experiment->measure == MEASURE_WALL ? "wall_ns" : "cpu_ns";
         experiment->unit = UNIT_NS;
@@ -40,6 +42,8 @@ static bool choose_measure(struct experiment *experiment, const char *name, stru
     experiment->unit = metric_table[experiment->metric].unit;
     if (metric_table[experiment->metric].unmeasured & IF_UNSEARCHED)
         setenv("HEAPLOCK_LEAK_CHECK", "1", true);
+    if (metric_table[experiment->metric].domain == DOMAIN_SAMPLES)
+        setenv("HEAPLOCK_CPU", "1", true);
     return true;
 }
 
@@ -183,7 +187,8 @@ const struct command ab_command = {
     .summary = "Is this change worth keeping?",
     .description = "Runs both commands in turn. GO means that the metric falls by at least the\n"
                    "threshold, and NO-GO that it does not, each by Welch's 95% interval.\n"
-                   "--by wall and --by cpu time the commands without the profiler.",
+                   "--by wall and --by cpu time the commands without the profiler. With a filter,\n"
+                   "--by cpu compares the samples of record --cpu.",
     .takes = TAKES_JSON | TAKES_FORMAT | TAKES_FILTERS,
     .options =
         (const struct command_option[]){

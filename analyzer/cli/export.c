@@ -82,8 +82,9 @@ static bool write_folded(const struct arguments *arguments, FILE *file, struct e
 
 static bool write_speedscope(const struct arguments *arguments, FILE *file, struct error *error)
 {
-    static const enum metric usual[] = {METRIC_BYTES,        METRIC_ALLOCS,  METRIC_PEAK_BYTES,
-                                        METRIC_LEAKED_BYTES, METRIC_WAIT_NS, METRIC_CAUSED_WAIT_NS};
+    static const enum metric usual[] = {
+        METRIC_BYTES,   METRIC_ALLOCS,         METRIC_PEAK_BYTES, METRIC_LEAKED_BYTES,
+        METRIC_WAIT_NS, METRIC_CAUSED_WAIT_NS, METRIC_CPU_NS,     METRIC_BLOCKED_NS};
     struct profile *profile = load(arguments, &(struct feed){0}, 1, error);
     if (!profile)
         return false;

@@ -33,6 +33,8 @@ static bool accept_setting(const struct arguments *arguments, enum hl_setting se
         return error_wrap(error, "%s", name.text);
     case HL_SETTING_TOO_SMALL:
         return error_set(error, "%s must be at least %s", name.text, info->least);
+    case HL_SETTING_TOO_LARGE:
+        return error_set(error, "%s must be at most %s", name.text, info->most);
     case HL_SETTING_HIDES_BLOCKS:
         return error_set(error, "%s has to see every allocation; leave out %s",
                          name_as_given(arguments, hl_setting_needing_all(values)).text, name.text);
@@ -59,6 +61,7 @@ static bool read_options(const struct arguments *arguments, struct recording_opt
 {
     export_options(arguments);
     *options = recording_options_from_environment();
+    options->warn = command_warn;
     struct hl_setting_value *settings = options->settings;
     for (enum hl_setting setting = 0; setting < HL_SETTINGS; setting++)
         if (!accept_setting(arguments, setting, settings, error))
@@ -113,6 +116,9 @@ static void print_summary(const struct recording *recording)
         command_warn("%s lost, in %s blocks",
                      format_metric(profile, totals, METRIC_LOST_BYTES).text,
                      format_metric(profile, totals, METRIC_LOST_ALLOCS).text);
+    if (!profile->unmeasured[METRIC_CPU_NS])
+        command_warn("CPU %s, blocked %s", format_metric(profile, totals, METRIC_CPU_NS).text,
+                     format_metric(profile, totals, METRIC_BLOCKED_NS).text);
     char *quoted = text_shell_quote(path);
     command_warn("next: heaplock report %s%s", totals->sums[SUM_LOST_ALLOCS] ? "--by lost " : "",
                  quoted);

@@ -4,11 +4,13 @@
 
 enum { CALLERS_SHOWN = 5 };
 
-static void show_site(const struct arguments *arguments, const struct profile *profile,
+static void show_site(const struct arguments *arguments, struct profile *profile,
                       const struct profile *earlier)
 {
     const char *pattern = arguments->operands.items[0];
     struct site_view view = {.profile = profile}, baseline = {.profile = earlier};
+    if (function_is_hooked(pattern))
+        profile_keep_only_samples(profile);
     site_analyse(&view.site, profile, pattern, arguments->by, !arguments->by_given);
     if (earlier)
         site_analyse(&baseline.site, earlier, pattern, view.site.metric, false);

@@ -16,16 +16,19 @@ const char *page_unit_name(enum unit unit)
 
 static json_t *metric_json(const struct metric_info *info)
 {
-    static const char *const domains[] = {
-        [DOMAIN_HEAP] = "heap", [DOMAIN_LOCKS] = "locks", [DOMAIN_MAPPINGS] = "mappings"};
+    static const char *const domains[] = {[DOMAIN_HEAP] = "heap",
+                                          [DOMAIN_LOCKS] = "locks",
+                                          [DOMAIN_MAPPINGS] = "mappings",
+                                          [DOMAIN_SAMPLES] = "samples"};
     json_t *percentile =
         info->formula == FORMULA_PERCENTILE
             ? json_pack("{si ss}", "percent", info->percent, "among", metric_table[info->among].key)
             : json_null();
-    return json_pack("{ss ss ss ss ss ss so sb sb sb}", "key", info->key, "label", info->label,
+    return json_pack("{ss ss ss ss ss ss so sb sb sb sb}", "key", info->key, "label", info->label,
                      "unit", page_unit_name(info->unit), "domain", domains[info->domain], "base",
                      metric_table[info->base].key, "help", info->help, "percentile", percentile,
-                     "is_share", info->formula == FORMULA_SHARE, "is_signed",
+                     "is_of_innermost", info->is_of_innermost, "is_share",
+                     info->formula == FORMULA_SHARE, "is_signed",
                      info->formula == FORMULA_SIGNED_SUM, "needs_whole_run",
                      info->formula == FORMULA_PEAK || info->unmeasured & IF_RANGE);
 }

@@ -193,9 +193,11 @@ export class Selection {
   /** @param {string} key */
   bySite(key) {
     const { functions, sites, names } = this.stacks;
-    return this.#figures('sites', key, names.length, (row, add) =>
-      add(functions[sites[this.#stackOf(row)]]),
-    );
+    const isOfInnermost = this.#metrics[key].is_of_innermost;
+    return this.#figures('sites', key, names.length, (row, add) => {
+      const stack = this.#stackOf(row);
+      add(functions[isOfInnermost ? stack : sites[stack]]);
+    });
   }
 
   /** @param {string} key @returns {Float64Array} inclusive, with recursion counted once */

@@ -23,6 +23,7 @@
  * @property {string} domain
  * @property {string} base the sum that a percentile or share is split by
  * @property {{percent: number, among: string} | null} percentile of the calls that `among` counts
+ * @property {boolean} is_of_innermost a wrapper keeps its own
  * @property {boolean} is_share of all bytes
  * @property {boolean} is_signed so a part of it may be larger than the whole
  * @property {boolean} needs_whole_run so a range leaves it unmeasured

@@ -33,7 +33,8 @@ static const struct {
     {METRIC_LEAKED_ALLOCS, "inuse_objects"}, {METRIC_LEAKED_BYTES, "inuse_space"},
     {METRIC_CONTENDED, "contentions"},       {METRIC_WAIT_NS, "delay"},
     {METRIC_PEAK_BYTES, "peak_space"},       {METRIC_ACQUISITIONS, "acquisitions"},
-    {METRIC_CAUSED_WAIT_NS, "caused_delay"},
+    {METRIC_CAUSED_WAIT_NS, "caused_delay"}, {METRIC_CPU_NS, "cpu"},
+    {METRIC_BLOCKED_NS, "blocked"},
 };
 
 struct string {

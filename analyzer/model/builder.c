@@ -9,6 +9,7 @@
 #include "model/open_waits.h"
 #include "model/range.h"
 #include "model/rollup.h"
+#include "model/samples.h"
 
 struct profile_builder {
     const struct feed *feed;
@@ -19,6 +20,7 @@ struct profile_builder {
     struct image_view view;
     struct peak_sums *peaks;
     struct counter_sums *counters;
+    struct sample_sums *samples; /* null unless the capture has some */
     const struct image_stacks *image_stacks;
     struct wait_graph waits; /* of the image */
     struct shortfalls shortfalls;
@@ -58,6 +60,8 @@ bool profile_builder_begin_capture(struct profile_builder *builder, const struct
     if (builder->scope.has_stacks)
         lookup_short_names(builder->profile, survey);
     stack_table_begin_capture(builder->view.stacks, survey->function_names);
+    if (survey->sampling.period_ns)
+        builder->samples = sample_sums_create(&builder->scope, builder->view.stacks, &feed->sink);
     durations_add(&builder->scope);
     builder->has_recorded_time |= range_check(&builder->scope, feed->may_cut_stalls);
     if (feed->sink.begin_capture)
@@ -138,18 +142,28 @@ void profile_builder_end_image(struct profile_builder *builder)
     counters_end_image(builder->counters);
     wait_judge_free(builder->view.judge);
     contexts_end(&builder->contexts, builder->peaks);
+    if (builder->samples)
+        sample_sums_keep_contexts(builder->samples, &builder->contexts);
+    contexts_free(&builder->contexts);
     peak_end_image(builder->peaks);
 }
 
-void profile_builder_take_event(struct profile_builder *builder, const struct record *record)
+void profile_builder_take_event(struct profile_builder *builder, const struct image_stacks *stacks,
+                                const struct record *record)
 {
     const struct sink *sink = &builder->feed->sink;
+    if (builder->samples)
+        sample_sums_take(builder->samples, stacks, record);
     if (sink->event)
         sink->event(sink->context, &builder->scope, record);
 }
 
-void profile_builder_end_capture(struct profile_builder *builder)
+void profile_builder_end_capture(struct profile_builder *builder, const struct image_stacks *stacks)
 {
+    if (builder->samples)
+        sample_sums_finish(builder->samples, stacks);
+    sample_sums_free(builder->samples);
+    builder->samples = NULL;
     limitations_add_capture(&builder->scope, &builder->shortfalls);
     if (builder->scope.has_stacks)
         lookup_in_symbols(builder->profile, builder->scope.survey->symbols);
@@ -182,6 +196,7 @@ void profile_builder_finish(struct profile_builder *builder, bool loaded)
     else
         profile_free(builder->profile);
     counter_sums_free(builder->counters);
+    sample_sums_free(builder->samples);
     peak_sums_free(builder->peaks);
     stack_table_free(builder->view.stacks);
     scope_free(&builder->scope);

@@ -14,8 +14,11 @@ void profile_builder_finish(struct profile_builder *builder, bool loaded);
 /* False if the filter's range is invalid for this capture. */
 bool profile_builder_begin_capture(struct profile_builder *builder, const struct survey *survey,
                                    struct error *error);
-void profile_builder_take_event(struct profile_builder *builder, const struct record *record);
-void profile_builder_end_capture(struct profile_builder *builder);
+/* After the images. `stacks` are those of the events file, and have taken the record already. */
+void profile_builder_take_event(struct profile_builder *builder, const struct image_stacks *stacks,
+                                const struct record *record);
+void profile_builder_end_capture(struct profile_builder *builder,
+                                 const struct image_stacks *stacks);
 
 /* The other three are only for an image that it selects. */
 bool profile_builder_selects(const struct profile_builder *builder,

@@ -18,10 +18,9 @@ static bool selects_thread(const struct contexts *contexts, uint32_t image_threa
     return selection_admits_number(selection, SELECT_THREAD, thread->tid) || by_name;
 }
 
-static void add_context(struct contexts *contexts, struct context_record record)
+static void add_context(struct contexts *contexts, struct context_record record, const char *phase)
 {
     const struct scope *scope = contexts->scope;
-    const char *phase = contexts->names.items[record.phase];
     vec_push(&contexts->all,
              (struct image_context){.thread = record.thread,
                                     .phase = *phase ? phase_intern(scope->profile, phase) : 0,
@@ -60,7 +59,7 @@ void contexts_begin(struct contexts *contexts, const struct scope *scope,
     vec_push(&contexts->names, "");
     vec_push(&contexts->segments,
              (struct image_segment){.selected = !selection_uses(scope->selection, SELECT_SEGMENT)});
-    add_context(contexts, (struct context_record){0});
+    add_context(contexts, (struct context_record){0}, "");
 }
 
 void contexts_take(struct contexts *contexts, const struct record *record)
@@ -70,7 +69,16 @@ void contexts_take(struct contexts *contexts, const struct record *record)
     else if (record->tag == HL_RECORD_SEGMENT)
         add_segment(contexts, record->segment);
     else if (record->tag == HL_RECORD_CONTEXT)
-        add_context(contexts, record->context);
+        add_context(contexts, record->context, contexts->names.items[record->context.phase]);
+}
+
+uint32_t contexts_add(struct contexts *contexts, uint32_t thread, uint32_t phase, uint32_t segment)
+{
+    add_context(contexts,
+                (struct context_record){
+                    .thread = thread, .segment = segment < contexts->segments.count ? segment : 0},
+                contexts->scope->survey->phases.items[phase] ?: "");
+    return (uint32_t)contexts->all.count - 1;
 }
 
 uint32_t contexts_thread(struct contexts *contexts, uint32_t context)
@@ -126,7 +134,8 @@ static void add_to_profile(struct contexts *contexts, struct image_context *cont
         if (segment->repeated)
             continue;
         tally_add(&profile->segments.items[segment->segment - 1].tally, &context->tally);
-        peak_add_part(peaks, PEAK_OF_SEGMENT, segment->segment - 1, context->peak);
+        if (peaks)
+            peak_add_part(peaks, PEAK_OF_SEGMENT, segment->segment - 1, context->peak);
     }
 }
 
@@ -138,6 +147,12 @@ void contexts_end(struct contexts *contexts, struct peak_sums *peaks)
             add_to_profile(contexts, context, peaks);
         tally_clear(&context->tally);
     }
+    vec_free(&contexts->all);
+    add_context(contexts, (struct context_record){0}, "");
+}
+
+void contexts_free(struct contexts *contexts)
+{
     vec_free(&contexts->names);
     vec_free(&contexts->segments);
     vec_free(&contexts->all);

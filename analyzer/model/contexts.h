@@ -34,8 +34,12 @@ void contexts_begin(struct contexts *contexts, const struct scope *scope,
                     const struct surveyed_image *image);
 /* Takes any record. */
 void contexts_take(struct contexts *contexts, const struct record *record);
-/* Adds their sums to the profile, and frees them. */
+/* For samples, whose phase is known by its place in the survey. Returns its id. */
+uint32_t contexts_add(struct contexts *contexts, uint32_t thread, uint32_t phase, uint32_t segment);
+/* Adds their sums to the profile. Only context 0 and the segments are left, for samples; with
+ * those, `peaks` is null. */
 void contexts_end(struct contexts *contexts, struct peak_sums *peaks);
+void contexts_free(struct contexts *contexts);
 
 /* The index in the profile's threads. */
 uint32_t contexts_thread(struct contexts *contexts, uint32_t context);

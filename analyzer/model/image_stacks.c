@@ -12,7 +12,8 @@ struct image_stacks image_stacks_begin(struct symbols *symbols)
 void image_stacks_take(struct image_stacks *stacks, const struct record *record)
 {
     if (record->tag == HL_RECORD_MODULE) {
-        vec_push(&stacks->modules, symbols_module(stacks->symbols, &record->module));
+        vec_push(&stacks->modules, (stacks->is_of_events ? symbols_sampled_module : symbols_module)(
+                                       stacks->symbols, &record->module));
     } else if (record->tag == HL_RECORD_FRAME) {
         struct symbol_module *module = stacks->modules.items[record->frame.module];
         vec_push(&stacks->frames, symbols_frame(stacks->symbols, module, &record->frame));

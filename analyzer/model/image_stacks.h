@@ -13,6 +13,7 @@ struct image_node {
 /* Item 0 of each is no module, the unknown frame, and the root. */
 struct image_stacks {
     struct symbols *symbols;
+    bool is_of_events; /* the stacks of samples, which all images share */
     VEC(struct symbol_module *) modules;
     VEC(struct code_place) frames;
     VEC(struct image_node) nodes;

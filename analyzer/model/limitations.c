@@ -1,8 +1,10 @@
 #include "model/limitations.h"
 
+#include "model/lookup.h"
 #include "model/memory_limitations.h"
 #include "model/name_limitations.h"
 #include "model/names.h"
+#include "model/sample_limitations.h"
 #include "trace/describe.h"
 
 #include <stdarg.h>
@@ -35,6 +37,13 @@ void limitation_add(struct profile *profile, const char *id, bool loss, const ch
         if (known->text == text)
             return;
     vec_push(&profile->limitations, (struct limitation){id, text, loss});
+}
+
+void limitation_mark_partial(struct profile *profile, unsigned condition, const char *reason)
+{
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        if (metric_table[metric].unmeasured & condition)
+            profile->partial[metric] = reason;
 }
 
 static void roll_add(struct roll *roll, const char *name)
@@ -137,7 +146,7 @@ static void add_endings(const struct scope *scope, struct shortfalls *shortfalls
     struct roll killed = {0}, vanished = {0}, running = {0};
     vec_each (image, &scope->survey->images) {
         const struct process *process = scope_process(scope, image);
-        if (!process->selected)
+        if (!process->selected || process->is_unrecorded)
             continue;
         const char *name = process->name;
         if (process->ending == PROCESS_KILLED)
@@ -178,7 +187,8 @@ void limitations_add_capture(const struct scope *scope, struct shortfalls *short
     for (uint32_t note = 1; note <= HL_NOTE_LAST; note <<= 1)
         add_note(scope, shortfalls, note);
     shortfalls->duration_ns += scope_capture(scope)->end_ns - scope_capture(scope)->start_ns;
-    if (!scope->survey->images.count && profile->complete)
+    bool has_image = scope->survey->images.count && scope->survey->images.items[0].file;
+    if (!has_image && profile->complete)
         limitation_add(profile, "empty", true,
                        "%s holds no process: the program never loaded the recorder.",
                        capture->path);
@@ -187,6 +197,7 @@ void limitations_add_capture(const struct scope *scope, struct shortfalls *short
         profile->combined_rss_bytes =
             MAX(profile->combined_rss_bytes, scope->survey->combined_rss_bytes);
     add_unrecorded_launches(scope);
+    sample_limitations_add_capture(scope, shortfalls);
     if (capture->runs > 1)
         limitation_add(profile, "runs", false,
                        "%s holds %u runs, added together, because HEAPLOCK_OUT named it again. Set "
@@ -290,7 +301,8 @@ static void mark_unmeasured(struct profile *profile, const struct selection *sel
     bool by_lock = selection_uses(selection, SELECT_LOCK), sampled = profile->sample_bytes;
     conditions |= (filter_has_range(selection->filter) ? IF_RANGE : 0) | (by_lock ? IF_LOCK : 0) |
                   (sampled ? IF_SAMPLED : 0) | (by_lock && sampled ? IF_LOCK_AND_SAMPLED : 0) |
-                  (shortfalls->misses_blocking ? IF_BLOCKING_UNSEEN : 0);
+                  (shortfalls->misses_blocking ? IF_BLOCKING_UNSEEN : 0) |
+                  (selection->filter->sizes.count ? IF_SIZE : 0);
     bool holds_unseen = by_lock && selects_only_wait_only_locks(profile);
     bool locks_unseen = profile->hidden_locks && !by_lock && !shortfalls->wait_ns;
     bool heap_hidden =
@@ -302,6 +314,13 @@ static void mark_unmeasured(struct profile *profile, const struct selection *sel
             (holds_unseen && metric_needs_holds(metric)) ||
             (locks_unseen && metric_table[metric].base == METRIC_WAIT_NS) ||
             metric_table[metric].unmeasured & conditions;
+    bool has_only_samples = false;
+    vec_each (process, &profile->processes)
+        has_only_samples |= process->selected && !shortfalls->processes;
+    vec_each (pattern, &selection->filter->patterns[SELECT_FOCUS])
+        has_only_samples |= profile->samples.period_ns && function_is_hooked(*pattern);
+    if (has_only_samples)
+        profile_keep_only_samples(profile);
 }
 
 void limitations_add_last(struct profile *profile, const struct selection *selection,
@@ -327,6 +346,7 @@ void limitations_add_last(struct profile *profile, const struct selection *selec
                         "have a stack that ends early, in code without unwind tables");
     unsigned conditions = memory_limitations_add(
         profile, filter_has_range(selection->filter) ? 0 : shortfalls->suppressed_bytes);
+    conditions |= sample_limitations_add(profile, shortfalls);
     selection_list_unmatched(selection, profile);
     mark_unmeasured(profile, selection, shortfalls, conditions);
 }

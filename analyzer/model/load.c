@@ -63,9 +63,10 @@ static void take_record(void *context, const struct record *record)
 
 static void take_event(void *context, const struct record *record)
 {
-    const struct pass *pass = context;
+    struct pass *pass = context;
+    image_stacks_take(&pass->stacks, record);
     vec_each (builder, pass->builders)
-        profile_builder_take_event(*builder, record);
+        profile_builder_take_event(*builder, &pass->stacks, record);
 }
 
 /* Returns whether any builder selects the image. */
@@ -73,7 +74,7 @@ static bool find_takers(struct pass *pass, const struct surveyed_image *image)
 {
     pass->takers.count = 0;
     vec_each (builder, pass->builders)
-        if (profile_builder_selects(*builder, image))
+        if (image->file && profile_builder_selects(*builder, image))
             vec_push(&pass->takers, *builder);
     return pass->takers.count;
 }
@@ -92,6 +93,20 @@ static bool read_image(struct pass *pass, const struct surveyed_image *image, st
     return read;
 }
 
+static bool read_events(struct pass *pass, struct error *error)
+{
+    const struct survey *survey = pass->survey;
+    pass->stacks = image_stacks_begin(survey->symbols);
+    pass->stacks.is_of_events = true;
+    bool read = (!pass->needs.events && !survey->sampling.period_ns) ||
+                events_read(survey->capture, take_event, pass, error);
+    vec_each (builder, pass->builders)
+        if (read)
+            profile_builder_end_capture(*builder, &pass->stacks);
+    image_stacks_free(&pass->stacks);
+    return read;
+}
+
 static bool run_pass(struct pass *pass, struct error *error)
 {
     const struct survey *survey = pass->survey;
@@ -103,11 +118,7 @@ static bool run_pass(struct pass *pass, struct error *error)
     vec_each (image, &survey->images)
         if (find_takers(pass, image) && !read_image(pass, image, error))
             return false;
-    if (pass->needs.events && !events_read(survey->capture, take_event, pass, error))
-        return false;
-    vec_each (builder, pass->builders)
-        profile_builder_end_capture(*builder);
-    return true;
+    return read_events(pass, error);
 }
 
 static bool load_capture(struct pass pass, struct error *error)

@@ -8,9 +8,7 @@
 
 enum { CANDIDATES_LISTED = 8 };
 
-/* These exist in libc, but a stack ends at their caller, so they would always seem to do nothing.
- */
-static bool is_hooked(const char *name)
+bool function_is_hooked(const char *name)
 {
     static const char *const heap_calls[] = {
         "malloc",         "calloc",        "realloc",  "reallocarray", "free",
@@ -168,7 +166,7 @@ static void find_full_names(struct profile *profile, struct code_search *search,
 void lookup_short_names(struct profile *profile, const struct survey *survey)
 {
     vec_each (search, &profile->index->searches)
-        if (!search->is_of_file && !search->found && !is_hooked(search->pattern))
+        if (!search->is_of_file && !search->found && !function_is_hooked(search->pattern))
             find_full_names(profile, search, survey);
 }
 
@@ -224,7 +222,7 @@ void lookup_in_symbols(struct profile *profile, struct symbols *symbols)
             continue;
         if (search->is_of_file)
             search->incomplete |= !symbols_each_file(symbols, consider_file, &searcher);
-        else if (!is_hooked(search->pattern))
+        else if (!function_is_hooked(search->pattern))
             search->incomplete |= !symbols_each_function(symbols, consider_function, &searcher);
         if (search->found)
             search->full_names.count = 0;
@@ -268,17 +266,22 @@ static bool refuse_unknown(const struct code_search *search, const struct sugges
     return false;
 }
 
+bool refuse_hooked_function(const char *name, struct error *error)
+{
+    return error_set(error,
+                     "%s is on no stack, because stacks end at its caller; use a metric such "
+                     "as allocs or acquisitions instead",
+                     name);
+}
+
 bool profile_has_function(const struct profile *profile, const char *pattern, struct error *error)
 {
     const struct code_search *search = search_for(profile, pattern, false);
     if ((search && (search->found || search->full_names.count == 1)) ||
         is_on_a_stack(profile, pattern, false))
         return true;
-    if (is_hooked(pattern))
-        return error_set(error,
-                         "%s is on no stack, because stacks end at its caller; use a metric such "
-                         "as allocs or acquisitions instead",
-                         pattern);
+    if (function_is_hooked(pattern))
+        return refuse_hooked_function(pattern, error);
     char *candidates = lookup_candidates(profile, pattern);
     if (candidates) {
         error_set(error, "'%s' is ambiguous: write %s", pattern, candidates);

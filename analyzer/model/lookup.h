@@ -28,4 +28,10 @@ void lookup_begin(struct profile *profile, const struct filter *filter, const te
 void lookup_short_names(struct profile *profile, const struct survey *survey);
 void lookup_in_symbols(struct profile *profile, struct symbols *symbols);
 
+/* These exist in libc, but the stack of an allocation or a wait ends at their caller. So they would
+ * seem to have nothing but samples. */
+bool function_is_hooked(const char *name);
+/* Says so, and returns false. */
+bool refuse_hooked_function(const char *name, struct error *error);
+
 #endif

@@ -4,13 +4,6 @@
 #include "model/names.h"
 #include "trace/describe.h"
 
-static void mark_partial(struct profile *profile, unsigned condition, const char *reason)
-{
-    for (int metric = 0; metric < METRIC_COUNT; metric++)
-        if (metric_table[metric].unmeasured & condition)
-            profile->partial[metric] = reason;
-}
-
 static const char *why_unsearched(const struct process *process)
 {
     if (process->leak_check.time_ns)
@@ -36,7 +29,7 @@ static void describe_search(struct profile *profile, const struct process *proce
                        name, format_ns((double)(check->time_ns - start_ns)).text,
                        format_ns((double)check->held_ns).text);
     if (!(check->flags & HL_CHECK_AT_EXIT) && process->ending == PROCESS_EXITED)
-        mark_partial(
+        limitation_mark_partial(
             profile, IF_UNSEARCHED,
             name_adopt(profile, xasprintf("%s ran on after its leak check, and was not "
                                           "searched as it exited; use `record --leak-check`",
@@ -56,7 +49,7 @@ static bool add_searches(struct profile *profile)
     const struct process *example = NULL;
     bool was_wanted = false;
     vec_each (process, &profile->processes) {
-        if (!process->selected)
+        if (!process->selected || process->is_unrecorded)
             continue;
         was_wanted |= process->sight & HL_SEES_LOST_BLOCKS || process->leak_check.time_ns;
         if (process_was_searched(process)) {
@@ -75,7 +68,7 @@ static bool add_searches(struct profile *profile)
                                       others, why_unsearched(example)));
     free(others);
     limitation_add(profile, "unsearched", false, "%s.", reason);
-    mark_partial(profile, IF_UNSEARCHED, reason);
+    limitation_mark_partial(profile, IF_UNSEARCHED, reason);
     return searched;
 }
 
@@ -83,15 +76,16 @@ unsigned memory_limitations_add(struct profile *profile, uint64_t suppressed_byt
 {
     unsigned conditions = IF_RSS_UNSPLIT | (add_searches(profile) ? 0 : IF_UNSEARCHED);
     vec_each (process, &profile->processes) {
-        if (!process->selected)
+        if (!process->selected || process->is_unrecorded)
             continue;
         conditions |= process->sight & HL_SEES_MAPPINGS ? 0 : IF_MAPPINGS_UNSEEN;
         if (process->memory.time_ns)
             conditions &= ~(unsigned)IF_RSS_UNSPLIT;
         else if (process->tally.sums[SUM_MAPPED_BYTES])
-            mark_partial(profile, IF_RSS_UNSPLIT,
-                         "the RSS of some processes that have mappings was never split into parts; "
-                         "select the others by `process`");
+            limitation_mark_partial(
+                profile, IF_RSS_UNSPLIT,
+                "the RSS of some processes that have mappings was never split into parts; "
+                "select the others by `process`");
     }
     if ((int64_t)suppressed_bytes > 0)
         limitation_add(profile, "suppressed", false,

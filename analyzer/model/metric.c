@@ -97,6 +97,8 @@ double metric_share_pct(const struct profile *profile, const struct tally *tally
 bool metric_is_estimate(const struct profile *profile, enum metric metric)
 {
     const struct metric_info *info = &metric_table[metric];
+    if (info->domain == DOMAIN_SAMPLES)
+        return !profile->unmeasured[metric];
     return info->sampled && (info->domain == DOMAIN_LOCKS ? profile->lock_sample_period > 1
                                                           : profile->sample_bytes > 0);
 }
@@ -123,12 +125,34 @@ static double variance_of(const struct tally *tally, enum tally_sum sum)
            (double)tally->sums[SUM_ALLOCS];
 }
 
-/* The longer side of a Poisson score interval. It allows for bytes that no sample fell in, so an
- * estimate of 0 has an error too. */
+/* The longer side of a Poisson score interval. It allows for an amount that no sample fell in, so
+ * an estimate of 0 has an error too. */
+static double poisson_error(double between_samples, double variance)
+{
+    double unseen = Z_95 * Z_95 * between_samples / 2;
+    return unseen + sqrt(Z_95 * Z_95 * variance + unseen * unseen);
+}
+
 static double bytes_error(const struct profile *profile, double variance)
 {
-    double unseen_bytes = Z_95 * Z_95 * (double)profile->sample_bytes / 2;
-    return unseen_bytes + sqrt(Z_95 * Z_95 * variance + unseen_bytes * unseen_bytes);
+    return poisson_error((double)profile->sample_bytes, variance);
+}
+
+/* With many threads, blocked ones are looked at less often than the rate says. All CPU time
+ * together is known, so chance decides only how its samples are shared out. */
+static double time_error(const struct profile *profile, const struct tally *tally,
+                         enum metric metric)
+{
+    enum tally_sum sum = metric_table[metric].sum;
+    enum tally_sum whole =
+        (int)sum < TALLY_VARIANCES ? sum : metric_table[metric_table[metric].part_of].sum;
+    double each_ns =
+        (double)(whole == SUM_CPU_NS ? profile->samples.period_ns : profile->samples.round_ns);
+    double variance = sum == whole ? tally->variances[sum] : (double)tally->sums[sum] * each_ns;
+    double all_ns = (double)profile->samples.all_ns[false] + (double)profile->samples.own_ns[false];
+    if (whole == SUM_CPU_NS && all_ns > 0)
+        variance *= 1 - (double)tally->sums[sum] / all_ns;
+    return poisson_error(each_ns, fmax(variance, 0));
 }
 
 /* The peak is the highest of many noisy estimates, so it reads high. The highest of n normal
@@ -147,6 +171,8 @@ double metric_error(const struct profile *profile, const struct tally *tally, en
     double value = metric_value(profile, tally, metric);
     if (isnan(value))
         return NAN;
+    if (info->domain == DOMAIN_SAMPLES)
+        return time_error(profile, tally, metric);
     if (metric == METRIC_ACQUISITIONS)
         return Z_95 * sqrt(fmax(value - (double)tally->sums[SUM_CONTENDED], 0) *
                            (double)(profile->lock_sample_period - 1));

@@ -21,7 +21,7 @@ enum metric_kind {
     METRIC_STATISTIC, /* does not add up: percentiles and the maximum */
 };
 
-enum metric_domain { DOMAIN_HEAP, DOMAIN_LOCKS, DOMAIN_MAPPINGS };
+enum metric_domain { DOMAIN_HEAP, DOMAIN_LOCKS, DOMAIN_MAPPINGS, DOMAIN_SAMPLES };
 
 /* How a value comes from a tally. */
 enum metric_formula {
@@ -44,6 +44,9 @@ enum {
     IF_MAPPINGS_UNSEEN = 1 << 6,
     IF_RSS_UNSPLIT = 1 << 7, /* no process's RSS was split into parts */
     IF_UNSEARCHED = 1 << 8,  /* no process was searched for lost blocks */
+    IF_SIZE = 1 << 9,        /* --size */
+    IF_CPU_UNSAMPLED = 1 << 10,
+    IF_BLOCKED_UNSAMPLED = 1 << 11,
 };
 
 struct metric_info {
@@ -54,10 +57,12 @@ struct metric_info {
     enum metric_kind kind;
     const char *short_names[2];
     enum metric_formula formula;
-    unsigned percent;  /* of a percentile, */
-    enum metric among; /* and the count of the calls that it ranks */
-    bool timing;       /* depends on scheduling, so it differs between identical runs */
-    bool sampled;      /* an estimate in a sampled capture */
+    unsigned percent;     /* of a percentile, */
+    enum metric among;    /* and the count of the calls that it ranks */
+    bool timing;          /* depends on scheduling, so it differs between identical runs */
+    bool sampled;         /* an estimate in a sampled capture */
+    bool is_of_innermost; /* its `self` is the innermost frame's, and not the site's */
+    enum metric part_of;  /* for one of DOMAIN_SAMPLES that has no variance of its own */
     unsigned unmeasured;
     const char *help;
     enum metric base;   /* itself, or for a statistic or share the sum to split it by */

@@ -124,6 +124,31 @@ SUMMED(MAPPED_GROWTH_BYTES, "mapped_growth_bytes", "resident growth", UNIT_BYTES
     METRIC_FLOW, .short_names = {"mapped_growth"}, .formula = FORMULA_SIGNED_SUM, .timing = true,
     .unmeasured = IF_LOCK | IF_RSS_UNSPLIT,
     .help = "How much more of the program's mappings came to be in RAM in the selected time.")
+WITH_VARIANCE(CPU_NS, "cpu_ns", "CPU", UNIT_NS, DOMAIN_SAMPLES, METRIC_FLOW,
+    .timing = true, .sampled = true, .is_of_innermost = true,
+    .unmeasured = IF_LOCK | IF_SIZE | IF_CPU_UNSAMPLED,
+    .help = "Time on a CPU, without the profiler's own. This and the next four are estimated from "
+            "the samples of record --cpu.")
+SUMMED(ALLOC_CPU_NS, "alloc_cpu_ns", "allocator CPU", UNIT_NS, DOMAIN_SAMPLES, METRIC_FLOW,
+    .timing = true, .sampled = true, .part_of = METRIC_CPU_NS,
+    .unmeasured = IF_LOCK | IF_SIZE | IF_CPU_UNSAMPLED,
+    .help = "The part of cpu_ns inside malloc, free and the like: what doing without those calls "
+            "could save.")
+SUMMED(KERNEL_CPU_NS, "kernel_cpu_ns", "kernel CPU", UNIT_NS, DOMAIN_SAMPLES, METRIC_FLOW,
+    .timing = true, .sampled = true, .part_of = METRIC_CPU_NS,
+    .unmeasured = IF_LOCK | IF_SIZE | IF_CPU_UNSAMPLED,
+    .help = "The part of cpu_ns in the kernel. An ordinary user's samples do not show which code "
+            "asked for it.")
+WITH_VARIANCE(BLOCKED_NS, "blocked_ns", "blocked", UNIT_NS, DOMAIN_SAMPLES, METRIC_FLOW,
+    .timing = true, .sampled = true, .is_of_innermost = true,
+    .unmeasured = IF_LOCK | IF_SIZE | IF_BLOCKED_UNSAMPLED,
+    .help = "Time that threads were blocked for any reason: locks, sleep, I/O. Waiting for a CPU "
+            "is not included.")
+SUMMED(UNHOOKED_FUTEX_NS, "unhooked_futex_ns", "unhooked futex", UNIT_NS, DOMAIN_SAMPLES,
+    METRIC_FLOW, .short_names = {"unhooked"}, .timing = true, .sampled = true,
+    .part_of = METRIC_BLOCKED_NS, .unmeasured = IF_LOCK | IF_SIZE | IF_BLOCKED_UNSAMPLED,
+    .help = "The part of blocked_ns in futex waits that no hook timed, so that it is missing from "
+            "wait_ns, idle_ns and other_wait_ns.")
 /* clang-format on */
 
 #undef SUMMED

@@ -16,10 +16,10 @@ struct stripped_module {
     double share; /* of its unnamed sites */
 };
 
-/* Of the bytes or of the waits. */
+/* Of the bytes, the waits or the CPU time. */
 static double largest_share_of(const struct profile *profile, const struct tally *tally)
 {
-    static const enum metric metrics[] = {METRIC_BYTES, METRIC_WAIT_NS};
+    static const enum metric metrics[] = {METRIC_BYTES, METRIC_WAIT_NS, METRIC_CPU_NS};
     double largest = 0;
     for (size_t i = 0; i < COUNT_OF(metrics); i++)
         largest = fmax(largest, metric_value(profile, tally, metrics[i]) /

@@ -35,6 +35,7 @@ struct process {
     uint32_t distinct_pid;
     bool selected; /* by --pid. The others are listed, but not read. */
     bool forked;
+    bool is_unrecorded; /* it loaded no recorder, so there is nothing of it but samples */
     const char *host, *executable;
     const char *name;              /* that it was run as */
     const char *command;           /* arguments joined with spaces */

@@ -150,6 +150,7 @@ void profile_free(struct profile *profile)
         vec_free(&stuck->holds);
     vec_free(&profile->deadlocked);
     vec_free(&profile->tripwire_hits);
+    vec_free(&profile->system_calls);
     vec_free(&profile->limitations);
     vec_free(&profile->unmatched);
     free_index(profile->index);
@@ -168,6 +169,12 @@ const struct process *profile_peak_process(const struct profile *profile)
                : NULL;
 }
 
+void profile_keep_only_samples(struct profile *profile)
+{
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        profile->unmeasured[metric] |= metric_table[metric].domain != DOMAIN_SAMPLES;
+}
+
 bool profile_was_searched(const struct profile *profile)
 {
     vec_each (process, &profile->processes)
@@ -176,14 +183,18 @@ bool profile_was_searched(const struct profile *profile)
     return false;
 }
 
-double process_metric_value(const struct profile *profile, const struct process *process,
-                            enum metric metric)
+bool process_measures(const struct process *process, enum metric metric)
 {
     unsigned conditions = (process_was_searched(process) ? 0 : IF_UNSEARCHED) |
                           (process->memory.time_ns ? 0 : IF_RSS_UNSPLIT);
-    return metric_table[metric].unmeasured & conditions
-               ? NAN
-               : metric_value(profile, &process->tally, metric);
+    return !(metric_table[metric].unmeasured & conditions) &&
+           (!process->is_unrecorded || metric_table[metric].domain == DOMAIN_SAMPLES);
+}
+
+double process_metric_value(const struct profile *profile, const struct process *process,
+                            enum metric metric)
+{
+    return process_measures(process, metric) ? metric_value(profile, &process->tally, metric) : NAN;
 }
 
 const struct function *profile_find_function(const struct profile *profile, const char *name)

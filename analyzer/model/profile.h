@@ -20,7 +20,8 @@ struct function {
     bool unnamed;            /* module+0xOFFSET or a pseudo-frame */
     bool wrapper;            /* not code a user would change: operator new, std::, libc, xmalloc */
     struct tally total;      /* events whose stack passes through it, once each. May be empty. */
-    struct tally self;       /* events whose site it is; a wrapper's events are its caller's */
+    struct tally
+        self; /* events whose site it is; a wrapper's events are its caller's. See node_owner. */
 };
 
 /* A line of a function. */
@@ -107,6 +108,23 @@ struct tripwire_hit {
     uint64_t allocs, bytes, contended;
 };
 
+struct system_call {
+    const char *name;
+    struct tally tally; /* of the time blocked in it */
+};
+
+/* Of record --cpu, in the selected processes and time. Pairs are of CPU time, then blocked time. */
+struct sample_facts {
+    uint64_t period_ns; /* the longest of any capture; 0 if none was sampled */
+    uint64_t round_ns;  /* the longest that a sample of a blocked thread stands for */
+    uint64_t all_ns[2]; /* whatever else is selected; the next are parts of it */
+    uint64_t unsampled_ns[2];
+    uint64_t unplaced_ns[2]; /* left out by the filter, which might take it if more were known */
+    uint64_t lacking_python_ns, lacking_segment_ns;
+    uint64_t own_ns[2]; /* the recorder's, and in no other figure */
+    bool has_kernel_stacks;
+};
+
 struct profile_capture {
     const char *path;
     const char *command;       /* what was recorded */
@@ -151,6 +169,8 @@ struct profile {
     struct tally size_classes[HL_SIZE_CLASSES]; /* allocations, and locking in the allocator */
     VEC(struct class_lock) class_locks;
     VEC(struct tripwire_hit) tripwire_hits;
+    VEC(struct system_call) system_calls;
+    struct sample_facts samples;
 
     struct tally totals;
     int64_t rises[TALLY_SUMS]; /* the sums over those stacks where they are positive */
@@ -208,6 +228,12 @@ static inline uint32_t node_parent(const struct profile *profile, uint32_t node)
  * code, the innermost that is not an allocator or a lock. */
 uint32_t node_site(const struct profile *profile, uint32_t node);
 
+/* The node whose function has a stack's amount of the metric as its `self`. */
+static inline uint32_t node_owner(const struct profile *profile, uint32_t node, enum metric metric)
+{
+    return metric_table[metric].is_of_innermost ? node : node_site(profile, node);
+}
+
 /* Its parent, but for a script's function the next frame that is not the interpreter's; or 0. */
 uint32_t node_caller(const struct profile *profile, uint32_t node);
 
@@ -218,8 +244,12 @@ const struct stall *process_stall_at(const struct profile *profile, const struct
 /* The process whose peak is in the totals; null if that is 0 or was not measured. */
 const struct process *profile_peak_process(const struct profile *profile);
 
+/* Marks every metric as unmeasured, but those of record --cpu. */
+void profile_keep_only_samples(struct profile *profile);
+
 /* Whether any selected process was, for lost blocks. */
 bool profile_was_searched(const struct profile *profile);
+bool process_measures(const struct process *process, enum metric metric);
 /* NAN for what is not known of this process. */
 double process_metric_value(const struct profile *profile, const struct process *process,
                             enum metric metric);

@@ -79,13 +79,29 @@ static void sum_inclusive_waits(struct profile *profile)
     free(last_added);
 }
 
+static void add_to_self(struct profile *profile, const struct stack *stack)
+{
+    struct tally *site = &profile->functions.items[node_function_id(profile, stack->site)].self;
+    struct tally *innermost =
+        &profile->functions.items[node_function_id(profile, stack->node)].self;
+    tally_add(site, &stack->tally);
+    for (int metric = 0; profile->samples.period_ns && metric < METRIC_COUNT; metric++) {
+        enum tally_sum sum = metric_table[metric].sum;
+        if (!metric_table[metric].is_of_innermost)
+            continue;
+        struct amount amount = {stack->tally.sums[sum], stack->tally.variances[sum]};
+        tally_add_amount(innermost, sum, amount);
+        tally_add_amount(site, sum,
+                         (struct amount){(int64_t)(0 - (uint64_t)amount.bytes), -amount.variance});
+    }
+}
+
 void rollup_profile(struct profile *profile)
 {
     wrappers_find_sites(profile);
     vec_each (stack, &profile->stacks) {
         stack->site = node_site(profile, stack->node);
-        tally_add(&profile->functions.items[node_function_id(profile, stack->site)].self,
-                  &stack->tally);
+        add_to_self(profile, stack);
         for (int sum = 0; sum < TALLY_SUMS; sum++)
             sum_add(&profile->rises[sum], MAX(stack->tally.sums[sum], 0));
     }

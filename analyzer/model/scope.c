@@ -113,7 +113,7 @@ static void add_processes(struct scope *scope)
         scope->first_threads[image - survey->images.items] =
             (uint32_t)scope->profile->threads.count;
         add_process(scope, image);
-        if (scope_process(scope, image)->selected)
+        if (scope_process(scope, image)->selected && image->file)
             id_map_intern(&selected, image->process.distinct_pid, 1);
     }
     scope->profile->process_count += selected.count;

@@ -34,7 +34,8 @@ struct seen_counter {
 struct sink {
     void *context;
     void (*begin_capture)(void *context, const struct scope *scope);
-    /* Images come one after another, and only those that --pid selects. */
+    /* Images come one after another, and only those that --pid selects. Then come the samples of
+     * --cpu, of all images together, with no `judge` in their view. */
     void (*counter)(void *context, const struct image_view *view, const struct seen_counter *seen);
     /* Every other record of an image, unfiltered. Long waits come only if they were for a lock. */
     void (*record)(void *context, const struct image_view *view, const struct record *record);

@@ -8,7 +8,8 @@ enum {
     MARK_EXCLUDED = 2,
     MARK_HIDDEN = 4,
     MARK_SUPPRESSED = 8,
-    MARK_IN_FILE = 16
+    MARK_IN_FILE = 16,
+    MARK_IN_ALLOCATOR = 32,
 };
 
 /* What one address stands for: a run of `code_locations`, less the hidden ones. */
@@ -169,6 +170,9 @@ static uint32_t resolve_code(struct stack_table *table, struct code_place place)
         uint8_t marks = table->function_marks.items[function] |
                         further_marks(table, function, source, name.other);
         code.marks |= marks;
+        if (table->profile->index->roles.items[function] == ROLE_DECLARED ||
+            function_is_allocator(name.shown, path))
+            code.marks |= MARK_IN_ALLOCATOR;
         if (marks & MARK_HIDDEN)
             continue;
         vec_push(&table->code_locations,
@@ -266,6 +270,11 @@ bool stack_table_selects(const struct stack_table *table, uint32_t image_node)
 bool stack_table_suppresses(const struct stack_table *table, uint32_t image_node)
 {
     return table->image && table->node_marks.items[image_node] & MARK_SUPPRESSED;
+}
+
+bool stack_table_is_in_allocator(const struct stack_table *table, uint32_t image_node)
+{
+    return table->image && table->node_marks.items[image_node] & MARK_IN_ALLOCATOR;
 }
 
 uint32_t stack_table_stack(struct stack_table *table, uint32_t image_node)

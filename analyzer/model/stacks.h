@@ -22,5 +22,7 @@ uint32_t stack_table_stack(struct stack_table *table, uint32_t image_node);
 /* By --focus and --exclude. */
 bool stack_table_selects(const struct stack_table *table, uint32_t image_node);
 bool stack_table_suppresses(const struct stack_table *table, uint32_t image_node);
+/* Whether it passes through an allocator's function, by its name or by --alloc-fn. */
+bool stack_table_is_in_allocator(const struct stack_table *table, uint32_t image_node);
 
 #endif

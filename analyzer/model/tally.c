@@ -117,6 +117,19 @@ static void add_heap(struct tally *tally, const struct hl_counter *counter, uint
         add_sampling_variance(tally, counter, sample_bytes);
 }
 
+static void add_samples(struct tally *tally, const uint64_t *values)
+{
+    add(tally, SUM_CPU_NS, values[HL_SAMPLES_CPU_NS]);
+    add(tally, SUM_KERNEL_CPU_NS, values[HL_SAMPLES_KERNEL_NS]);
+    add(tally, SUM_ALLOC_CPU_NS, values[HL_SAMPLES_ALLOCATOR_NS]);
+    add(tally, SUM_BLOCKED_NS, values[HL_SAMPLES_BLOCKED_NS]);
+    add(tally, SUM_UNHOOKED_FUTEX_NS, values[HL_SAMPLES_UNHOOKED_NS]);
+    tally->variances[SUM_CPU_NS] +=
+        (double)values[HL_SAMPLES_CPU_NS] * (double)values[HL_SAMPLES_EACH_NS];
+    tally->variances[SUM_BLOCKED_NS] +=
+        (double)values[HL_SAMPLES_BLOCKED_NS] * (double)values[HL_SAMPLES_EACH_NS];
+}
+
 void tally_add_counter(struct tally *tally, const struct hl_counter *counter, uint64_t sample_bytes)
 {
     const uint64_t *values = counter->values;
@@ -162,6 +175,9 @@ void tally_add_counter(struct tally *tally, const struct hl_counter *counter, ui
         add(tally, SUM_LOST_ALLOCS, values[HL_LOST_ALLOCS]);
         add(tally, SUM_LOST_BYTES, values[HL_LOST_BYTES]);
         add(tally, SUM_DIRECTLY_LOST_BYTES, values[HL_LOST_DIRECTLY_BYTES]);
+        break;
+    case HL_COUNTER_SAMPLES:
+        add_samples(tally, values);
         break;
     default:
         break;

@@ -41,8 +41,9 @@ static bool is_runtime(const char *name, const char *module, const char *file)
         "_cgo_ _cgoexp_ x_cgo_ runtime. crosscall ";
     static const char *const libraries =
         "libc.so libc-2. ld-linux ld-2. libpthread libdl.so libm.so librt.so libstdc++ libc++ "
-        "libgcc_s libjemalloc libtcmalloc libmimalloc ";
-    return equals(name, "_start") || any_word("._Cfunc_ ._C2func_ ._cgo_ ", name, contains) ||
+        "libgcc_s libjemalloc libtcmalloc libmimalloc linux-vdso ";
+    return equals(name, "_start") || equals(name, KERNEL_NAME) ||
+           any_word("._Cfunc_ ._C2func_ ._cgo_ ", name, contains) ||
            any_word(scopes, name + (*name == '<'), text_starts_with) ||
            any_word(libraries, path_base_name(module), text_starts_with) ||
            (file && (strstr(file, "/include/c++/") || text_starts_with(file, "/rustc/")));
@@ -123,6 +124,17 @@ enum role function_role(const char *name, const char *module_path, const char *f
         any_word("alloc allocate allocatealigned ", plain.own, text_ends_with))
         return ROLE_CANDIDATE;
     return ROLE_CODE;
+}
+
+bool function_is_allocator(const char *name, const char *module_path)
+{
+    static const char *const calls = "malloc calloc realloc reallocarray free cfree posix_memalign "
+                                     "aligned_alloc memalign valloc pvalloc ";
+    name += text_starts_with(name, "__libc_") ? strlen("__libc_") : 0;
+    return any_word(calls, name, equals) || text_starts_with(name, "operator new") ||
+           text_starts_with(name, "operator delete") ||
+           any_word("libjemalloc libtcmalloc libmimalloc ", path_base_name(module_path),
+                    text_starts_with);
 }
 
 bool module_is_python(const char *path)

@@ -25,6 +25,8 @@ static inline bool role_is_script(enum role role)
 enum role function_role(const char *name, const char *module_path, const char *file);
 /* The same for one of the frames of some code, of whatever kind. */
 enum role frame_role(const struct code_symbol *code, const struct source_frame *source);
+/* Whether it is malloc or one of its kin, and no wrapper of the program's. */
+bool function_is_allocator(const char *name, const char *module_path);
 bool module_is_python(const char *path);
 bool module_is_node(const char *path);
 bool module_is_jvm(const char *path);

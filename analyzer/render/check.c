@@ -45,7 +45,8 @@ static void render_breach(const struct output *out, const struct profile *profil
             output_line(out, STYLE_PLAIN, "    %s %s from",
                         metric_table[result->stack_metric].label,
                         format_metric(profile, stack->tally, result->stack_metric).text);
-        render_stack(out, profile, profile->stacks.items[stack->id].node, STACK_FRAMES);
+        render_stack(out, profile, profile->stacks.items[stack->id].node, result->stack_metric,
+                     STACK_FRAMES);
     }
     if (result->stacks.count > top)
         output_line(out, STYLE_DIM, "    and %zu more stacks; --top shows them",

@@ -24,7 +24,7 @@ void render_deadlocks(const struct output *out, const struct profile *profile)
         output_item(out, STYLE_BAD, "thread %u (%s) holds %s, and has waited %s for %s",
                     thread->tid, thread->name, holds, format_ns((double)stuck->wait_ns).text,
                     profile->locks.items[stuck->awaited_lock].short_name);
-        render_stack(out, profile, stuck->node, STACK_FRAMES);
+        render_stack(out, profile, stuck->node, METRIC_WAIT_NS, STACK_FRAMES);
         free(holds);
     }
 }

@@ -44,10 +44,10 @@ void table_metric_column(struct table *table, enum metric metric)
     /* What a narrow terminal can best do without comes last. The first column is what was asked
      * for. */
     static const enum metric by_use[] = {
-        METRIC_BYTES,        METRIC_WAIT_NS,   METRIC_ALLOCS,       METRIC_WAIT_P95_NS,
-        METRIC_LOST_BYTES,   METRIC_CONTENDED, METRIC_PEAK_BYTES,   METRIC_WAIT_MAX_NS,
-        METRIC_LEAKED_BYTES, METRIC_HOLD_NS,   METRIC_ACQUISITIONS, METRIC_WAIT_P99_NS,
-        METRIC_WAIT_P50_NS};
+        METRIC_BYTES,        METRIC_WAIT_NS,     METRIC_CPU_NS,       METRIC_ALLOC_CPU_NS,
+        METRIC_ALLOCS,       METRIC_WAIT_P95_NS, METRIC_LOST_BYTES,   METRIC_CONTENDED,
+        METRIC_PEAK_BYTES,   METRIC_WAIT_MAX_NS, METRIC_LEAKED_BYTES, METRIC_HOLD_NS,
+        METRIC_ACQUISITIONS, METRIC_WAIT_P99_NS, METRIC_WAIT_P50_NS};
     unsigned place = 0;
     while (place < COUNT_OF(by_use) && by_use[place] != metric)
         place++;
@@ -100,9 +100,9 @@ static void render_frame(const struct output *out, const struct profile *profile
 }
 
 void render_stack(const struct output *out, const struct profile *profile, uint32_t node,
-                  size_t max_frames)
+                  enum metric metric, size_t max_frames)
 {
-    node = node_site(profile, node);
+    node = node_owner(profile, node, metric);
     bool is_all_runtime = is_start_up(profile, node);
     for (size_t frames = 0; !frames || (is_all_runtime ? node : !is_start_up(profile, node));
          frames++) {
@@ -235,7 +235,7 @@ void render_line_title(const struct output *out, const char *title)
     output_hang(out, true);
 }
 
-static void start_line(const struct output *out, const char *title)
+void render_next_line(const struct output *out, const char *title)
 {
     if (!*title && out->markdown) {
         fputs("; ", out->file);
@@ -249,18 +249,18 @@ void render_totals(const struct output *out, const struct profile *profile,
                    const struct tally *tally)
 {
     char *whole = sum_scope_text(profile), *peak = peak_scope_text(profile);
-    start_line(out, "Heap");
+    render_next_line(out, "Heap");
     print_with_rate(out, profile, tally, METRIC_ALLOCS, " allocations");
     output_text(out, STYLE_PLAIN, ", ");
     print_with_rate(out, profile, tally, METRIC_BYTES, "");
     if (tally != &profile->totals || tally->sums[SUM_BYTES] != (int64_t)profile->all_bytes)
         print_labelled(out, profile, tally, ", alloc share", METRIC_ALLOC_SHARE_PCT);
     output_text(out, STYLE_PLAIN, "%s", whole);
-    start_line(out, "");
+    render_next_line(out, "");
     print_labelled(out, profile, tally, "peak", METRIC_PEAK_BYTES);
     output_text(out, STYLE_PLAIN, "%s", *peak ? peak : ", ");
     if (*peak)
-        start_line(out, "");
+        render_next_line(out, "");
     if (isnan(metric_value(profile, tally, METRIC_LEAKED_BYTES)) ||
         tally->sums[SUM_GROWTH_BYTES] != tally->sums[SUM_LEAKED_BYTES]) {
         print_labelled(out, profile, tally, "growth", METRIC_GROWTH_BYTES);
@@ -277,13 +277,13 @@ void render_totals(const struct output *out, const struct profile *profile,
 
     if (tally->sums[SUM_MAPPED_BYTES] &&
         (tally != &profile->totals || !profile->is_of_whole_processes)) {
-        start_line(out, "Maps");
+        render_next_line(out, "Maps");
         print_labelled(out, profile, tally, "mapped", METRIC_MAPPED_BYTES);
         print_labelled(out, profile, tally, ", still mapped", METRIC_MAPPED_LIVE_BYTES);
         print_labelled(out, profile, tally, ", resident", METRIC_MAPPED_RESIDENT_BYTES);
     }
 
-    start_line(out, "Locks");
+    render_next_line(out, "Locks");
     print_with_rate(out, profile, tally, METRIC_ACQUISITIONS, " acquisitions");
     if (tally->sums[SUM_ACQUISITIONS] || tally->sums[SUM_CONTENDED]) {
         output_text(out, STYLE_PLAIN, ", %s contended",
@@ -293,7 +293,7 @@ void render_totals(const struct output *out, const struct profile *profile,
     }
     output_text(out, STYLE_PLAIN, "%s%s", whole, profile->hidden_locks ? ", without Go's own" : "");
     if (tally->sums[SUM_WAIT_NS] || tally->sums[SUM_CAUSED_WAIT_NS]) {
-        start_line(out, "");
+        render_next_line(out, "");
         print_labelled(out, profile, tally, "wait", METRIC_WAIT_NS);
         print_labelled(out, profile, tally, ": p50", METRIC_WAIT_P50_NS);
         print_labelled(out, profile, tally, ", p95", METRIC_WAIT_P95_NS);
@@ -314,7 +314,7 @@ void render_against_baseline(const struct output *out, const struct profile *bas
     static const enum metric metrics[] = {
         METRIC_ALLOCS,       METRIC_BYTES,         METRIC_ALLOC_SHARE_PCT, METRIC_PEAK_BYTES,
         METRIC_LEAKED_BYTES, METRIC_LOCKED_ALLOCS, METRIC_ACQUISITIONS,    METRIC_CONTENDED,
-        METRIC_WAIT_NS,      METRIC_WAIT_P95_NS};
+        METRIC_WAIT_NS,      METRIC_WAIT_P95_NS,   METRIC_CPU_NS,          METRIC_BLOCKED_NS};
     output_heading(out, "Against %s", base->captures.items[0].path);
     render_limitations(out, base);
     if (out->markdown && base->limitations.count)
@@ -323,6 +323,8 @@ void render_against_baseline(const struct output *out, const struct profile *bas
     table_column(&table, COLUMN_TEXT, "metric");
     table_change_columns(&table);
     for (size_t i = 0; i < COUNT_OF(metrics); i++) {
+        if (metric_table[metrics[i]].domain == DOMAIN_SAMPLES && !profile->samples.period_ns)
+            continue;
         const char *scope = metrics[i] == METRIC_PEAK_BYTES ? " (one process)" : " (all processes)";
         table_cell(&table, "%s%s", metric_table[metrics[i]].label,
                    MAX(base->process_count, profile->process_count) > 1 ? scope : "");

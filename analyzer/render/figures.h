@@ -20,9 +20,9 @@ void table_metric_column(struct table *table, enum metric metric);
 void table_location(struct table *table, const struct profile *profile, uint32_t node);
 /* A stack on one line from its site outwards, less wrappers: "a ← b ← main". Allocated. */
 char *stack_text(const struct profile *profile, uint32_t node, size_t max_frames);
-/* A stack from its site outwards, a frame to a line with file and line, indented. */
+/* A stack from the metric's owner outwards, a frame to a line with file and line, indented. */
 void render_stack(const struct output *out, const struct profile *profile, uint32_t node,
-                  size_t max_frames);
+                  enum metric metric, size_t max_frames);
 
 /* What follows a sum over several processes, and their peak, which is one process's. Both are ""
  * if there is only one. Allocated. */
@@ -34,6 +34,8 @@ void render_profile_header(const struct output *out, const struct profile *profi
 void render_wait_histogram(const struct output *out, const struct tally *tally);
 /* Begins a line like those of render_totals. */
 void render_line_title(const struct output *out, const char *title);
+/* Ends such a line and begins another. With no title, it goes on from the last. */
+void render_next_line(const struct output *out, const char *title);
 /* A few lines of heap and lock figures, with rates. */
 void render_totals(const struct output *out, const struct profile *profile,
                    const struct tally *tally);

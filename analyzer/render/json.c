@@ -26,7 +26,7 @@ json_t *json_add_metrics(json_t *object, const struct profile *profile, const st
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         json_object_set_new_nocheck(object, metric_table[metric].key,
                                     json_figure(metric_value(profile, tally, metric)));
-    if (profile->sample_bytes)
+    if (profile->sample_bytes || profile->samples.period_ns)
         json_object_set_new(object, "errors", json_errors(profile, tally));
     json_t *bounds = json_array();
     for (int metric = 0; metric < METRIC_COUNT; metric++)
@@ -35,6 +35,17 @@ json_t *json_add_metrics(json_t *object, const struct profile *profile, const st
     if (json_array_size(bounds))
         json_object_set(object, "upper_bounds", bounds);
     json_decref(bounds);
+    return object;
+}
+
+json_t *json_drop_samples(json_t *object)
+{
+    for (int metric = 0; metric < METRIC_COUNT; metric++) {
+        if (metric_table[metric].domain != DOMAIN_SAMPLES)
+            continue;
+        json_object_set_new(object, metric_table[metric].key, json_null());
+        json_object_del(json_object_get(object, "errors"), metric_table[metric].key);
+    }
     return object;
 }
 

@@ -29,5 +29,7 @@ json_t *json_wait_histogram(const struct profile *profile, const struct tally *t
 
 /* Prints the value and a newline, and releases it. */
 void json_print(json_t *value, FILE *file);
+/* For the metrics of a lock or a size class, which no sample belongs to. Returns the object. */
+json_t *json_drop_samples(json_t *object);
 
 #endif

@@ -119,8 +119,9 @@ static void render_excerpt(const struct output *out, const struct profile *profi
 static metric_list choose_metrics(const struct profile *profile, const struct listing *listing,
                                   enum metric first)
 {
-    static const enum metric usual[] = {METRIC_BYTES, METRIC_ALLOCS, METRIC_LEAKED_BYTES,
-                                        METRIC_LOST_BYTES, METRIC_WAIT_NS};
+    static const enum metric usual[] = {METRIC_BYTES,      METRIC_ALLOCS,  METRIC_LEAKED_BYTES,
+                                        METRIC_LOST_BYTES, METRIC_WAIT_NS, METRIC_CPU_NS,
+                                        METRIC_BLOCKED_NS};
     metric_list metrics = {0};
     vec_push(&metrics, first);
     for (size_t i = 0; i < COUNT_OF(usual); i++) {

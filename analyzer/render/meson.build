@@ -14,6 +14,7 @@ analyzer_sources += files(
   'report.c',
   'report_json.c',
   'report_splits.c',
+  'samples.c',
   'signals.c',
   'site.c',
   'table.c',

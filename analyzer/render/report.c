@@ -5,10 +5,12 @@
 #include "render/deadlocks.h"
 #include "render/diff.h"
 #include "render/memory.h"
+#include "render/samples.h"
 #include "render/thread_time.h"
 
 enum {
     HEAP_ROWS = 8,
+    HOT_SPOT_ROWS = 5,
     WAIT_ROWS = 5,
     OTHER_WAIT_ROWS = 3,
     MEMORY_ROWS = 3,
@@ -33,7 +35,9 @@ static bool is_of_lost_blocks(enum metric metric)
 static struct columns columns_beside(enum metric by, const struct profile *profile)
 {
     static const struct columns heap = {
-        {METRIC_BYTES, METRIC_ALLOCS, METRIC_PEAK_BYTES, METRIC_LEAKED_BYTES}, 4};
+        {METRIC_BYTES, METRIC_ALLOCS, METRIC_ALLOC_CPU_NS, METRIC_PEAK_BYTES, METRIC_LEAKED_BYTES},
+        5};
+    static const struct columns samples = {{METRIC_ALLOCS, METRIC_BYTES, METRIC_WAIT_NS}, 3};
     static const struct columns waits = {{METRIC_ACQUISITIONS, METRIC_CONTENDED, METRIC_WAIT_P50_NS,
                                           METRIC_WAIT_P95_NS, METRIC_WAIT_P99_NS,
                                           METRIC_WAIT_MAX_NS},
@@ -52,6 +56,7 @@ static struct columns columns_beside(enum metric by, const struct profile *profi
                                   : is_of_lost_blocks(by)                      ? &lost
                                   : leaks_set_runtime_apart(by)                ? &leaked
                                   : metric_table[by].domain == DOMAIN_MAPPINGS ? &mappings
+                                  : metric_table[by].domain == DOMAIN_SAMPLES  ? &samples
                                   : metric_table[by].domain == DOMAIN_LOCKS    ? &locks
                                                                                : &heap;
     struct columns columns = {0};
@@ -99,6 +104,8 @@ static void render_no_sites(const struct output *out, const struct profile *prof
     if (is_of_lost_blocks(by) && !profile_was_searched(profile))
         output_heading(
             out, "Lost blocks were not looked for: use record --leak-check, or ctl leak-check");
+    else if (metric_table[by].domain == DOMAIN_SAMPLES && !profile->samples.period_ns)
+        output_heading(out, "CPU and blocked time were not sampled: use record --cpu");
     else if (profile->unmeasured[by])
         output_heading(out, "This selection does not measure %s", metric_table[by].key);
     else if (is_of_lost_blocks(by))
@@ -141,7 +148,7 @@ static void render_ranked_sites(const struct output *out, const struct profile *
         if (options->baseline)
             add_baseline(&table, options, site, by);
         table_cell(&table, "%s", site->name);
-        table_location(&table, profile, node_site(profile, heaviest[site->id]));
+        table_location(&table, profile, node_owner(profile, heaviest[site->id], by));
         if (metric_table[by].domain == DOMAIN_HEAP && !options->inclusive &&
             !is_of_lost_blocks(by) && (options->top || site - sites.items < HINTED_ROWS))
             add_hints(&table, &hints[site->id]);
@@ -163,6 +170,9 @@ static void drop_slight_rows(ranking *sites, const struct profile *profile, enum
 static void render_sites(const struct output *out, const struct profile *profile,
                          const struct report_options *options, enum metric by, size_t rows)
 {
+    if (metric_table[by].is_of_innermost && !options->inclusive && !options->baseline &&
+        render_hot_spots(out, profile, by, options->top ?: rows))
+        return;
     struct tally *own =
         leaks_set_runtime_apart(by) ? leaks_by_function(profile, options->inclusive) : NULL;
     ranking sites = own ? (ranking){0} : rank_functions(profile, by, options->inclusive);
@@ -215,7 +225,7 @@ void render_stacks(const struct output *out, const struct profile *profile, enum
         output_item(out, STYLE_BOLD, "%s (%s)%s",
                     format_metric_with_error(profile, stack->tally, by).text,
                     format_percent(share).text, how);
-        render_stack(out, profile, profile->stacks.items[stack->id].node,
+        render_stack(out, profile, profile->stacks.items[stack->id].node, by,
                      top ? SIZE_MAX : STACK_FRAMES);
     }
     vec_free(&stacks);
@@ -231,7 +241,7 @@ static void render_tripwires(const struct output *out, const struct profile *pro
         output_item(out, STYLE_BAD, "%s allocations, %s, %s contended locks",
                     format_count((double)hit->allocs).text, format_bytes((double)hit->bytes).text,
                     format_count((double)hit->contended).text);
-        render_stack(out, profile, hit->node, STACK_FRAMES);
+        render_stack(out, profile, hit->node, METRIC_ALLOCS, STACK_FRAMES);
     }
 }
 
@@ -251,6 +261,7 @@ void render_report(const struct output *out, const struct profile *profile,
     else
         render_totals(out, profile, &profile->totals);
     if (!options->baseline) {
+        render_sample_totals(out, profile, &profile->totals);
         render_memory(out, profile);
         render_thread_time(out, profile);
         if (is_overview && !options->top)
@@ -262,9 +273,16 @@ void render_report(const struct output *out, const struct profile *profile,
     bool is_level = by == METRIC_PEAK_BYTES || leaks_set_runtime_apart(by) || is_of_lost_blocks(by);
     if (is_overview)
         render_sites(out, profile, options, METRIC_LOST_BYTES, MEMORY_ROWS);
+    bool shows_cpu = is_overview && profile->totals.sums[SUM_CPU_NS];
+    if (shows_cpu)
+        render_sites(out, profile, options, METRIC_CPU_NS, HOT_SPOT_ROWS);
+    if (by == METRIC_BLOCKED_NS && !has_view)
+        render_system_calls(out, profile, options->top ?: WAIT_ROWS);
     if (!has_view)
         render_sites(out, profile, options, by,
-                     options->by_given && !is_level ? CHOSEN_ROWS : HEAP_ROWS);
+                     options->by_given && !is_level ? CHOSEN_ROWS
+                     : shows_cpu                    ? MEMORY_ROWS
+                                                    : HEAP_ROWS);
     if (options->stacks || (is_level && !has_view))
         render_stacks(out, profile, by, options->top);
     if (!has_view && leaks_set_runtime_apart(by) && !profile->unmeasured[by])

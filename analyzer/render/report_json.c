@@ -4,6 +4,7 @@
 #include "analysis/leaks.h"
 #include "render/deadlocks.h"
 #include "render/memory.h"
+#include "render/samples.h"
 #include "render/site.h"
 #include "render/thread_time.h"
 
@@ -20,6 +21,17 @@ static json_t *delay_json(const struct process *process)
                      json_figure((double)delay->longest_ns));
 }
 
+/* For the process's tally, or a part of that. */
+static json_t *add_metrics_of(json_t *row, const struct profile *profile,
+                              const struct process *process, const struct tally *tally)
+{
+    json_add_metrics(row, profile, tally);
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        if (!process_measures(process, metric))
+            json_object_set_new(row, metric_table[metric].key, json_null());
+    return row;
+}
+
 static json_t *processes_json(const struct profile *profile)
 {
     json_t *list = json_array();
@@ -27,21 +39,22 @@ static json_t *processes_json(const struct profile *profile)
         if (!process->selected)
             continue;
         json_t *row = json_pack(
-            "{sI sI so so so ss so so so so}", "pid", (json_int_t)process->pid, "parent_pid",
+            "{sI sI so so so ss so so so sb}", "pid", (json_int_t)process->pid, "parent_pid",
             (json_int_t)process->parent_pid, "command", json_text(process->command), "executable",
             json_text(process->executable), "host", json_text(process->host), "ended",
             process_ending_name(process->ending), "exit_status",
             process->exit_status >= 0 ? json_integer(process->exit_status) : json_null(), "signal",
             process->signal ? json_integer(process->signal) : json_null(), "duration_ns",
-            json_figure((double)(process->end_ns - process->start_ns)), "cpu_ns",
-            json_figure((double)process->cpu_ns));
+            json_figure((double)(process->end_ns - process->start_ns)), "recorded",
+            !process->is_unrecorded);
         json_object_set_new(row, "time", thread_time_json(process));
         json_object_set_new(row, "recorder_delay", delay_json(process));
         json_object_set_new(row, "memory", memory_json(process));
-        json_array_append_new(list, json_add_metrics(row, profile, &process->tally));
-        for (int metric = 0; metric < METRIC_COUNT; metric++)
-            if (isnan(process_metric_value(profile, process, metric)))
-                json_object_set_new(row, metric_table[metric].key, json_null());
+        json_array_append_new(list, add_metrics_of(row, profile, process, &process->tally));
+        /* In a process's row, this key is its CPU clock. */
+        json_object_set(row, "sampled_cpu_ns", json_object_get(row, "cpu_ns"));
+        json_object_set_new(row, "cpu_ns",
+                            json_figure(process->is_unrecorded ? NAN : (double)process->cpu_ns));
     }
     return list;
 }
@@ -58,10 +71,10 @@ static json_t *threads_json(const struct profile *profile, enum metric by, size_
     json_t *list = json_array();
     vec_each (ranked, &threads) {
         const struct thread *thread = &profile->threads.items[ranked->id];
-        json_t *row =
-            json_pack("{so sI sI}", "name", json_text(thread->name), "tid", (json_int_t)thread->tid,
-                      "pid", (json_int_t)profile->processes.items[thread->process].pid);
-        json_array_append_new(list, json_add_metrics(row, profile, &thread->tally));
+        const struct process *process = &profile->processes.items[thread->process];
+        json_t *row = json_pack("{so sI sI}", "name", json_text(thread->name), "tid",
+                                (json_int_t)thread->tid, "pid", (json_int_t)process->pid);
+        json_array_append_new(list, add_metrics_of(row, profile, process, &thread->tally));
     }
     vec_free(&threads);
     return list;
@@ -118,15 +131,15 @@ static json_t *size_classes_json(const struct profile *profile)
         json_t *locks = json_array();
         vec_each (inside, &profile->class_locks)
             if (inside->size_class == size_class)
-                json_array_append_new(locks,
-                                      json_named_metrics(profile->locks.items[inside->lock].name,
-                                                         profile, &inside->tally));
+                json_array_append_new(
+                    locks, json_drop_samples(json_named_metrics(
+                               profile->locks.items[inside->lock].name, profile, &inside->tally)));
         json_t *row = json_pack(
             "{so so so so}", "min", json_figure((double)size_class_min(size_class)), "max",
             json_figure((double)size_class_max(size_class)), "share_pct",
             json_figure(metric_share_pct(profile, tally, &profile->totals, METRIC_ALLOCS)), "locks",
             locks);
-        json_array_append_new(list, json_add_metrics(row, profile, tally));
+        json_array_append_new(list, json_drop_samples(json_add_metrics(row, profile, tally)));
     }
     return list;
 }
@@ -185,6 +198,7 @@ json_t *report_json(const struct profile *profile, const struct report_options *
     json_object_set_new(report, "peak_pid", highest ? json_integer(highest->pid) : json_null());
     json_object_set_new(report, "combined_peak_rss_bytes", json_figure(combined_peak(profile)));
     json_object_set_new(report, "functions", functions_json(profile, options->by, top));
+    json_object_set_new(report, "samples", samples_json(profile, top));
     json_object_set_new(report, "size_classes", size_classes_json(profile));
     json_object_set_new(report, "threads", threads_json(profile, options->by, top));
     add_phases_and_segments(report, profile);

@@ -7,25 +7,42 @@
 
 enum { FOLDED_SIZE_CLASSES = 3 };
 
-static const enum metric split_metrics[] = {METRIC_ALLOCS,     METRIC_BYTES,
-                                            METRIC_PEAK_BYTES, METRIC_ACQUISITIONS,
-                                            METRIC_CONTENDED,  METRIC_WAIT_NS};
+static const enum metric split_metrics[] = {
+    METRIC_ALLOCS,    METRIC_BYTES,   METRIC_PEAK_BYTES, METRIC_ACQUISITIONS,
+    METRIC_CONTENDED, METRIC_WAIT_NS, METRIC_CPU_NS};
 
-static void add_split_columns(struct table *table, enum metric by)
+static bool is_shown_beside(const struct profile *profile, enum metric metric, enum metric by)
+{
+    return metric != by && (metric != METRIC_CPU_NS || profile->samples.period_ns);
+}
+
+static void add_split_columns(struct table *table, const struct profile *profile, enum metric by)
 {
     table_metric_column(table, by);
     for (size_t i = 0; i < COUNT_OF(split_metrics); i++)
-        if (split_metrics[i] != by)
+        if (is_shown_beside(profile, split_metrics[i], by))
             table_metric_column(table, split_metrics[i]);
 }
 
-static void add_split_cells(struct table *table, const struct profile *profile,
-                            const struct tally *tally, enum metric by)
+/* `process` is the one that the tally is of, or part of; or null. */
+static void add_split_cell(struct table *table, const struct profile *profile,
+                           const struct process *process, const struct tally *tally,
+                           enum metric metric)
 {
-    table_metric(table, profile, tally, by);
+    if (process && !process_measures(process, metric))
+        table_value(table, metric_table[metric].unit, NAN);
+    else
+        table_metric(table, profile, tally, metric);
+}
+
+static void add_split_cells(struct table *table, const struct profile *profile,
+                            const struct process *process, const struct tally *tally,
+                            enum metric by)
+{
+    add_split_cell(table, profile, process, tally, by);
     for (size_t i = 0; i < COUNT_OF(split_metrics); i++)
-        if (split_metrics[i] != by)
-            table_metric(table, profile, tally, split_metrics[i]);
+        if (is_shown_beside(profile, split_metrics[i], by))
+            add_split_cell(table, profile, process, tally, split_metrics[i]);
 }
 
 static struct short_text class_name(unsigned size_class)
@@ -118,20 +135,20 @@ void render_phases_and_segments(const struct output *out, const struct profile *
     bool has_more = profile->phases.count > top || profile->segments.count > top;
     output_heading(out, "Phases and segments%s", has_more ? " (the first; --top shows more)" : "");
     struct table table = {0};
-    add_split_columns(&table, METRIC_ALLOCS);
+    add_split_columns(&table, profile, METRIC_ALLOCS);
     table_column(&table, COLUMN_NUMBER, "time");
     table_column(&table, COLUMN_TEXT, "kind");
     table_column(&table, COLUMN_NAME, "name");
     for (size_t i = 0; i < profile->phases.count && i < top; i++) {
         const struct phase *phase = &profile->phases.items[i];
-        add_split_cells(&table, profile, &phase->tally, METRIC_ALLOCS);
+        add_split_cells(&table, profile, NULL, &phase->tally, METRIC_ALLOCS);
         table_value(&table, UNIT_NS, (double)phase->duration_ns);
         table_cell(&table, "phase");
         table_cell(&table, "%s", phase->name);
     }
     for (size_t i = 0; i < profile->segments.count && i < top; i++) {
         const struct segment *segment = &profile->segments.items[i];
-        add_split_cells(&table, profile, &segment->tally, METRIC_ALLOCS);
+        add_split_cells(&table, profile, NULL, &segment->tally, METRIC_ALLOCS);
         table_value(&table, UNIT_NS, (double)segment->duration_ns);
         table_cell(&table, "segment ×%s",
                    format_count(profile->unresolved ? NAN : (double)segment->runs).text);
@@ -152,14 +169,15 @@ void render_threads(const struct output *out, const struct profile *profile, enu
     size_t all = ranking_finish(&threads, top);
     output_heading(out, "Threads by %s (%zu of %zu)", metric_table[by].label, threads.count, all);
     struct table table = {0};
-    add_split_columns(&table, by);
+    add_split_columns(&table, profile, by);
     table_column(&table, COLUMN_NUMBER, "pid");
     table_column(&table, COLUMN_NUMBER, "tid");
     table_column(&table, COLUMN_NAME, "thread");
     vec_each (row, &threads) {
         const struct thread *thread = &profile->threads.items[row->id];
-        add_split_cells(&table, profile, row->tally, by);
-        table_cell(&table, "%u", profile->processes.items[thread->process].pid);
+        const struct process *process = &profile->processes.items[thread->process];
+        add_split_cells(&table, profile, process, row->tally, by);
+        table_cell(&table, "%u", process->pid);
         table_cell(&table, "%u", thread->tid);
         table_cell(&table, "%s", thread->name);
     }
@@ -181,13 +199,13 @@ void render_processes(const struct output *out, const struct profile *profile, e
     output_heading(out, "Process images by %s (%zu of %zu)", metric_table[by].label,
                    processes.count, all);
     struct table table = {0};
-    add_split_columns(&table, by);
+    add_split_columns(&table, profile, by);
     table_column(&table, COLUMN_NUMBER, "pid");
     table_column(&table, COLUMN_TEXT, "ended");
     table_column(&table, COLUMN_NAME, "command");
     vec_each (row, &processes) {
         const struct process *process = &profile->processes.items[row->id];
-        add_split_cells(&table, profile, row->tally, by);
+        add_split_cells(&table, profile, process, row->tally, by);
         table_cell(&table, "%u", process->pid);
         table_cell(&table, "%s", process_ending_name(process->ending));
         table_cell(&table, "%s", process->command);

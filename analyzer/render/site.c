@@ -1,6 +1,7 @@
 #include "render/site.h"
 
 #include "base/short_names.h"
+#include "render/samples.h"
 
 static double share_of(const struct site_view *view, const struct ranked *row)
 {
@@ -50,12 +51,17 @@ void render_site(const struct output *out, const struct site_view *view,
                                 &site->tally);
     else
         render_totals(out, view->profile, &site->tally);
+    if (!baseline->profile)
+        render_sample_totals(out, view->profile, &site->tally);
     if (metric_value(view->profile, &site->tally, METRIC_ACQUISITIONS) > 0) {
         output_heading(out, "Lock waits");
         render_wait_histogram(out, &site->tally);
     }
+    bool is_innermost = metric_table[site->metric].is_of_innermost;
     render_parts(out, view, &site->callers, "Top callers", "caller", top);
-    render_parts(out, view, &site->sources, "Sites beneath it", "site", top);
+    render_parts(out, view, &site->sources,
+                 is_innermost ? "Hot spots beneath it" : "Sites beneath it",
+                 is_innermost ? "function" : "site", top);
     output_heading(out, "Findings");
     vec_each (finding, &site->findings)
         output_item(out, STYLE_PLAIN, "%s", finding->text);
@@ -89,6 +95,7 @@ json_t *site_json(const struct site_view *view, const struct site_view *baseline
     json_t *object = json_document(profile);
     json_object_set_new(object, "name", json_text(site->name));
     json_add_metrics(object, profile, &site->tally);
+    json_object_set_new(object, "cpu_share_pct", json_figure(site_cpu_share_pct(site, profile)));
     json_object_update_new(
         object,
         json_pack(

@@ -25,7 +25,7 @@ void render_thread_time(const struct output *out, const struct profile *profile)
     double whole = 0, parts[PARTS] = {0};
     vec_each (process, &profile->processes) {
         whole += (double)process->time.thread_ns;
-        for (size_t i = 0; i < PARTS && process->selected; i++)
+        for (size_t i = 0; i < PARTS && process->selected && !process->is_unrecorded; i++)
             parts[i] += part_of(process, i);
     }
     if (!profile->is_of_whole_processes || whole == 0)
@@ -42,6 +42,8 @@ void render_thread_time(const struct output *out, const struct profile *profile)
 
 json_t *thread_time_json(const struct process *process)
 {
+    if (process->is_unrecorded)
+        return json_null();
     json_t *time = json_pack("{so}", "thread_ns", json_figure((double)process->time.thread_ns));
     for (size_t i = 0; i < PARTS; i++)
         json_object_set_new(time, part_names[i].key, json_figure(part_of(process, i)));

@@ -19,9 +19,30 @@ analyzer_sources += files(
   'process_sample.c',
   'recording.c',
   'runs.c',
+  'sample/address_space.c',
+  'sample/blocked.c',
+  'sample/code_file.c',
+  'sample/frame_rules.c',
+  'sample/image_view.c',
+  'sample/log.c',
+  'sample/perf_rings.c',
+  'sample/python.c',
+  'sample/sampler.c',
+  'sample/snapshot.c',
+  'sample/stacks.c',
+  'sample/tasks.c',
+  'sample/timer_ring.c',
+  'sample/unwind.c',
+  'sample/machine_' + host_machine.cpu_family() + '.c',
   'supervisor.c',
   'target.c',
   'trial.c',
   'watcher.c',
 )
 analyzer_deps += dependency('threads')
+
+analyzer_sources += custom_target(
+  output: 'system_call_names.h',
+  command: [find_program('sample/system_call_names.sh'), cc.cmd_array()],
+  capture: true,
+)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file_io.h"
 #include "base/text.h"
+#include "run/sample/sampler.h"
 #include "run/supervisor.h"
 #include "run/target.h"
 #include "symbols/store.h"
@@ -150,6 +151,18 @@ static void finish_capture(struct recording *recording, const struct control *co
                   error.text);
 }
 
+static struct sampler *start_sampler(pid_t child, const struct control *control,
+                                     struct kept_files *kept,
+                                     const struct recording_options *options)
+{
+    struct sampler *sampler = sampler_start(child, control, kept, options->settings);
+    char *refusal = sampler_refusal(sampler);
+    if (refusal && options->warn)
+        options->warn("%s", refusal);
+    free(refusal);
+    return sampler;
+}
+
 static bool run_child(struct recording *recording, struct child_plan *plan, pid_t child,
                       struct error *error)
 {
@@ -158,9 +171,12 @@ static bool run_child(struct recording *recording, struct child_plan *plan, pid_
     recording->path = options->path ? xstrdup(options->path) : default_path(plan, child);
     /* An unusable folder is no reason not to run the program. */
     bool recorded = create_capture(recording->path, &control, &recording->warning);
+    struct kept_files *kept = recorded ? kept_files_create(recording->path) : NULL;
+    struct sampler *sampler = NULL;
     if (recorded) {
         log_run(&control, plan->program);
         supervisor_take_ticker(&control);
+        sampler = start_sampler(child, &control, kept, options);
     } else {
         error_wrap(&recording->warning, "nothing was recorded; give -o a place you can write");
     }
@@ -168,8 +184,8 @@ static bool run_child(struct recording *recording, struct child_plan *plan, pid_
     close(plan->failure[1]);
     bool started = write(plan->go[1], &recorded, 1) == 1 &&
                    read(plan->failure[0], &reason, sizeof reason) != sizeof reason;
-    struct kept_files *kept = recorded ? kept_files_create(recording->path) : NULL;
     int status = supervise(child, recorded ? &control : NULL, kept, options);
+    sampler_stop(sampler);
     recording->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     if (recorded && started)
         finish_capture(recording, &control, kept);

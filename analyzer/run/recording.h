@@ -10,6 +10,7 @@
 struct recording_options {
     const char *path; /* null for heaplock.NAME.PID.hl */
     bool quiet;       /* send the program's output nowhere, and give it no input */
+    void (*warn)(const char *format, ...); /* of what cannot wait for the end; may be null */
     struct hl_setting_value settings[HL_SETTINGS];
 };
 

@@ -7,6 +7,7 @@
 #include "symbols/debug_search.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -24,6 +25,7 @@ struct kept_file {
 };
 
 struct kept_files {
+    pthread_mutex_t lock;
     struct kept_file *files;
     uint64_t busy_mounts[4], copied_bytes;
 };
@@ -40,7 +42,8 @@ struct kept_files *kept_files_create(const char *capture_path)
 {
     struct kept_files *kept = xcalloc(1, sizeof *kept);
     *kept =
-        (struct kept_files){.busy_mounts = {mount_of("/"), mount_of("."), mount_of(capture_path),
+        (struct kept_files){.lock = PTHREAD_MUTEX_INITIALIZER,
+                            .busy_mounts = {mount_of("/"), mount_of("."), mount_of(capture_path),
                                             mount_of("/proc/self/exe")}};
     return kept;
 }
@@ -130,8 +133,8 @@ static void keep_binary(struct kept_files *kept, struct kept_file *file, const c
     free(folder);
 }
 
-void kept_files_add(struct kept_files *kept, const char *process_folder,
-                    const struct module_record *module)
+static void add_locked(struct kept_files *kept, const char *process_folder,
+                       const struct module_record *module)
 {
     struct kept_file *file = find(kept, module);
     /* The rest of `record` needs descriptors too. */
@@ -145,6 +148,14 @@ void kept_files_add(struct kept_files *kept, const char *process_folder,
     }
     if (file->descriptors[KEPT_BINARY] < 0 || (file->is_copy && module_is_perf_map(module)))
         keep_binary(kept, file, process_folder, module);
+}
+
+void kept_files_add(struct kept_files *kept, const char *process_folder,
+                    const struct module_record *module)
+{
+    pthread_mutex_lock(&kept->lock);
+    add_locked(kept, process_folder, module);
+    pthread_mutex_unlock(&kept->lock);
 }
 
 char *kept_files_path(const struct kept_files *kept, const struct module_record *module,

@@ -11,7 +11,8 @@ struct kept_files *kept_files_create(const char *capture_path);
 /* Takes null. */
 void kept_files_free(struct kept_files *kept);
 
-/* For a module of the process with this folder in /proc. A perf map grows, so give that again. */
+/* For a module of the process with this folder in /proc. A perf map grows, so give that again.
+ * Several threads may add at once. */
 void kept_files_add(struct kept_files *kept, const char *process_folder,
                     const struct module_record *module);
 /* A path that opens the file while it is kept. Allocated, or null. */

@@ -10,13 +10,16 @@
 struct collector {
     struct symbols *symbols;
     VEC(struct symbol_module *) modules; /* of the image being read, by id less one */
+    bool is_in_events;
 };
 
 static void collect_record(void *context, const struct record *record)
 {
     struct collector *collector = context;
     if (record->tag == HL_RECORD_MODULE)
-        vec_push(&collector->modules, symbols_module(collector->symbols, &record->module));
+        vec_push(&collector->modules,
+                 (collector->is_in_events ? symbols_sampled_module
+                                          : symbols_module)(collector->symbols, &record->module));
     else if (record->tag == HL_RECORD_FRAME && record->frame.module)
         module_note_frame(collector->symbols, collector->modules.items[record->frame.module - 1],
                           &record->frame);
@@ -36,6 +39,9 @@ static bool collect_addresses(struct symbols *symbols, struct capture *capture, 
         collector.modules.count = 0;
         read = read && image_read(capture, image, wanted, collect_record, &collector, error);
     }
+    collector.modules.count = 0;
+    collector.is_in_events = true;
+    read = read && events_read(capture, collect_record, &collector, error);
     vec_free(&collector.modules);
     return read;
 }

@@ -6,6 +6,7 @@
 #include "symbols/symbols_file.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 enum { MAX_LIMITATIONS = 8 };
 
@@ -38,6 +39,33 @@ struct symbol_module *symbols_module(struct symbols *symbols, const struct modul
     struct symbol_module *module = module_intern(symbols, record);
     module->seen = true;
     return module;
+}
+
+/* How far from being the same file they are; UINT64_MAX if they cannot be. A perf map's time is
+ * only about that of its process's start. */
+static uint64_t distance_between(const struct module_record *a, const struct module_record *b)
+{
+    if (module_is_perf_map(a))
+        return texts_are_equal(a->path, b->path)
+                   ? MAX(a->mtime_ns, b->mtime_ns) - MIN(a->mtime_ns, b->mtime_ns)
+                   : UINT64_MAX;
+    bool is_same = a->build_id.length ? texts_are_equal(a->build_id, b->build_id)
+                                      : a->file_bytes && a->file_bytes == b->file_bytes &&
+                                            a->mtime_ns == b->mtime_ns;
+    return is_same ? !texts_are_equal(a->path, b->path) : UINT64_MAX;
+}
+
+struct symbol_module *symbols_sampled_module(struct symbols *symbols,
+                                             const struct module_record *record)
+{
+    struct symbol_module *nearest = NULL;
+    uint64_t least = UINT64_MAX;
+    hash_each (module, symbols->modules) {
+        uint64_t distance = module->seen ? distance_between(record, &module->record) : UINT64_MAX;
+        nearest = distance < least ? module : nearest;
+        least = MIN(least, distance);
+    }
+    return nearest ?: symbols_module(symbols, record);
 }
 
 const char *symbol_module_path(const struct symbol_module *module)
@@ -130,10 +158,12 @@ static const char *name_by_offset(struct symbols *symbols, struct symbol_module 
 
 static const char *name_pseudo_frame(struct symbols *symbols, uint64_t address)
 {
-    const char *name = address == HL_FRAME_GENERATED ? GENERATED_CODE_NAME
-                       : address == HL_FRAME_OMITTED ? "[frames omitted]"
-                                                     : UNKNOWN_CODE_NAME;
-    return pool_intern(&symbols->pool, text_of(name));
+    static const char *const names[] = {[HL_FRAME_GENERATED] = GENERATED_CODE_NAME,
+                                        [HL_FRAME_OMITTED] = "[frames omitted]",
+                                        [HL_FRAME_KERNEL] = KERNEL_NAME,
+                                        [HL_FRAME_UNSAMPLED] = UNSAMPLED_NAME};
+    const char *name = address < COUNT_OF(names) ? names[address] : NULL;
+    return pool_intern(&symbols->pool, text_of(name ?: UNKNOWN_CODE_NAME));
 }
 
 static const char *name_without_binary(struct symbols *symbols, struct symbol_module *module,

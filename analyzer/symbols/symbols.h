@@ -14,6 +14,8 @@ enum code_kind { CODE_NATIVE, CODE_PYTHON, CODE_JIT };
 
 #define GENERATED_CODE_NAME "[generated code]"
 #define UNKNOWN_CODE_NAME "[unknown]"
+#define KERNEL_NAME "[kernel]"
+#define UNSAMPLED_NAME "[not sampled]"
 
 struct source_frame {
     const char *function; /* never null: "module+0xOFFSET" without a symbol */
@@ -45,10 +47,14 @@ void symbols_close(struct symbols *symbols);
 
 /* The same pointer for the same binary in every image. Cheap: it opens nothing. */
 struct symbol_module *symbols_module(struct symbols *symbols, const struct module_record *record);
+/* For a module of the events file, once the images have been read. The kernel names a file by its
+ * real path, and the loader by the one that it was found under. */
+struct symbol_module *symbols_sampled_module(struct symbols *symbols,
+                                             const struct module_record *record);
 const char *symbol_module_path(const struct symbol_module *module);
 
-/* Where a frame is. Without a module, the address is an hl_pseudo_frame, named "[generated code]",
- * "[frames omitted]" or (for any other value) "[unknown]". */
+/* Where a frame is. Without a module, the address is an hl_pseudo_frame, which has a name in
+ * brackets. */
 struct code_place {
     struct symbol_module *module;
     uint64_t address;

@@ -37,7 +37,9 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
         TEXT(frame.symbol), MAY_END, U32(frame.line), TEXT(frame.file)},
     [HL_RECORD_NAME] = {TEXT(name)},
     [HL_RECORD_SEGMENT] = {ID(segment.parent, SEGMENT), ID(segment.name, NAME)},
-    [HL_RECORD_THREAD] = {U32(thread.tid), U64(thread.time_ns), TEXT(thread.name)},
+    [HL_RECORD_THREAD] = {
+        U32(thread.tid), U64(thread.time_ns), TEXT(thread.name), MAY_END, U32(thread.pid),
+        U64(thread.pid_namespace), U32(thread.serial)},
     [HL_RECORD_CONTEXT] = {
         ID(context.thread, THREAD), ID(context.phase, NAME), ID(context.segment, SEGMENT)},
     [HL_RECORD_LOCK] = {
@@ -111,6 +113,14 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
         U32(lost_blocks.serial), U32(lost_blocks.context), U32(lost_blocks.node),
         UP_TO(lost_blocks.size_class, HL_SIZE_CLASSES - 1), UP_TO(lost_blocks.is_direct, 1),
         U32(lost_blocks.leader_node), U64(lost_blocks.allocs), U64(lost_blocks.bytes)},
+    [HL_RECORD_SAMPLING] = {
+        U64(sampling.time_ns), U32(sampling.method), U64(sampling.period_ns), U32(sampling.flags),
+        U32(sampling.refusal_errno), U32(sampling.paranoid), ID(sampling.unsampled_node, NODE)},
+    [HL_RECORD_STACK_SAMPLE] = {
+        ID(stack_sample.thread, THREAD), ID(stack_sample.node, NODE), U32(stack_sample.flags),
+        U32(stack_sample.segment), ID(stack_sample.system_call, NAME), U64(stack_sample.time_ns),
+        U64(stack_sample.span_ns), UP_TO(stack_sample.count, HL_MAX_STACK_SAMPLES),
+        U64(stack_sample.total_ns)},
 };
 /* clang-format on */
 

@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+#include <errno.h>
+
 const char *command_name(uint32_t command)
 {
     static const char *const names[] = {
@@ -130,4 +132,32 @@ const char *check_outcome_text(uint32_t outcome)
         [HL_CHECK_OUT_OF_SIGHT] = "it is not in /proc here; look from its own PID namespace",
     };
     return outcome < COUNT_OF(texts) ? texts[outcome] : "the search failed";
+}
+
+static const char *perf_cure(const struct sampling_record *sampling)
+{
+    enum { MOST_USABLE_PARANOID = 2 };
+    if (sampling->refusal_errno == ENOMEM)
+        return "Raise `ulimit -l`";
+    if (sampling->refusal_errno == EMFILE)
+        return "Raise `ulimit -n` above the number of CPUs";
+    if (sampling->refusal_errno == EACCES && sampling->paranoid > MOST_USABLE_PARANOID)
+        return "Run `sudo sysctl kernel.perf_event_paranoid=2` on the host";
+    if (sampling->flags & HL_SAMPLING_FILTERED)
+        return "Allow perf_event_open in the seccomp filter (for Docker, --cap-add PERFMON)";
+    if (sampling->refusal_errno == EACCES || sampling->refusal_errno == EPERM)
+        return "Grant CAP_PERFMON, and allow perf events in any security module";
+    return "Use a kernel with perf events";
+}
+
+char *sampling_refusal_text(const struct sampling_record *sampling)
+{
+    const char *reason = strerror((int)sampling->refusal_errno);
+    if (sampling->method == HL_CPU_BY_TIMER)
+        return xasprintf("CPU time is not sampled: there is no System V shared memory for the "
+                         "timers (%s). Allow shmget, or use --cpu-method perf.",
+                         reason);
+    return xasprintf("CPU time is not sampled: perf events were refused (%s). %s; or use "
+                     "--cpu-method timer, whose signals the program can notice.",
+                     reason, perf_cure(sampling));
 }

@@ -18,5 +18,7 @@ const char *process_note_wrapper_text(uint32_t note);
 const char *obstacle_text(uint32_t obstacle);
 /* Why a process was not searched for lost blocks, and the cure. Takes any hl_check_outcome. */
 const char *check_outcome_text(uint32_t outcome);
+/* Why `record --cpu` could not sample CPU time, and the cure. Allocated. */
+char *sampling_refusal_text(const struct sampling_record *sampling);
 
 #endif

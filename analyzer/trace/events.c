@@ -78,18 +78,25 @@ static bool append_locked(struct events_file *file, const byte_buffer *records)
     return true;
 }
 
+uint64_t events_append_encoded(struct events_file *file, const byte_buffer *records,
+                               struct error *error)
+{
+    if (!file->locked)
+        TEMP_FAILURE_RETRY(flock(file->descriptor, LOCK_EX));
+    bool appended = append_locked(file, records) ||
+                    error_set(error, "cannot write %s: %s", file->path, strerror(errno));
+    if (!file->locked)
+        flock(file->descriptor, LOCK_UN);
+    return appended ? file->writer.out.count : 0;
+}
+
 bool events_append(struct events_file *file, const struct record *records, size_t count,
                    struct error *error)
 {
     byte_buffer encoded = {0};
     for (size_t i = 0; i < count; i++)
         record_encode(&encoded, &records[i]);
-    if (!file->locked)
-        TEMP_FAILURE_RETRY(flock(file->descriptor, LOCK_EX));
-    bool appended = append_locked(file, &encoded) ||
-                    error_set(error, "cannot write %s: %s", file->path, strerror(errno));
-    if (!file->locked)
-        flock(file->descriptor, LOCK_UN);
+    bool appended = events_append_encoded(file, &encoded, error) || !count;
     vec_free(&encoded);
     return appended;
 }

@@ -113,8 +113,8 @@ static bool copy_stage(struct snapshot *snapshot, uint64_t offset, uint32_t area
 static bool copy_state(struct snapshot *snapshot, uint64_t offset, uint32_t area_bytes)
 {
     struct state_copy copy = {.offset = offset};
-    if (area_bytes < sizeof copy.state ||
-        !read_at(snapshot->live, &copy.state, sizeof copy.state, offset))
+    size_t wanted = offsetof(struct hl_thread_state, python_state); /* the rest is for samplers */
+    if (area_bytes < wanted || !read_at(snapshot->live, &copy.state, wanted, offset))
         return false;
     vec_push(&snapshot->states, copy);
     return true;

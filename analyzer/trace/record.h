@@ -76,6 +76,9 @@ struct thread_record {
     uint32_t tid;
     uint64_t time_ns;
     struct text name;
+    uint32_t pid;
+    uint64_t pid_namespace;
+    uint32_t serial;
 };
 
 struct context_record {
@@ -245,6 +248,22 @@ struct lost_record {
     uint64_t allocs, bytes;
 };
 
+struct sampling_record {
+    uint64_t time_ns;
+    uint32_t method;
+    uint64_t period_ns;
+    uint32_t flags, refusal_errno, paranoid, unsampled_node;
+};
+
+struct stack_sample_record {
+    uint32_t thread, node, flags;
+    uint32_t segment; /* unchecked */
+    uint32_t system_call;
+    uint64_t time_ns, span_ns;
+    uint32_t count;
+    uint64_t total_ns;
+};
+
 struct record {
     enum hl_record_tag tag;
     uint32_t id; /* what a definition defines; for NODES the first */
@@ -286,6 +305,8 @@ struct record {
         struct combined_rss_record combined_rss;
         struct leak_check_record leak_check;
         struct lost_record lost_blocks;
+        struct sampling_record sampling;
+        struct stack_sample_record stack_sample;
     };
 };
 

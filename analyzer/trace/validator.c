@@ -186,7 +186,7 @@ static bool take_counts(struct validator *validator, struct record *record, stru
         while (counts->count < COUNTERS_PER_VISIT && cursor_has_more(&fields)) {
             if (!hl_counter_get(&fields.at, fields.end, &counter))
                 cursor_fail(&fields);
-            else if (hl_key_kind(counter.key) >= HL_COUNTER_KINDS)
+            else if (hl_key_kind(counter.key) >= HL_COUNTER_SAMPLES)
                 continue; /* from a later recorder */
             else if (counter_is_valid(&counter, validator->next_ids))
                 counters[counts->count++] = counter;
@@ -289,7 +289,11 @@ static bool take_event(struct validator *validator, struct record *record, struc
 static bool belongs_in_file(const struct validator *validator, unsigned tag)
 {
     bool in_events_file = !validator->file->image;
-    return tag == HL_RECORD_SAMPLE || (tag >= HL_RECORD_COMMAND) == in_events_file;
+    const uint64_t in_both = RECORD_BIT(HL_RECORD_SAMPLE) | RECORD_BIT(HL_RECORD_SYNC) |
+                             RECORD_BIT(HL_RECORD_MODULE) | RECORD_BIT(HL_RECORD_FRAME) |
+                             RECORD_BIT(HL_RECORD_NODES) | RECORD_BIT(HL_RECORD_NAME) |
+                             RECORD_BIT(HL_RECORD_THREAD) | RECORD_BIT(HL_RECORD_THREAD_NAME);
+    return in_both & RECORD_BIT(tag) || (tag >= HL_RECORD_COMMAND) == in_events_file;
 }
 
 static void take_record(struct validator *validator, unsigned tag, struct cursor fields)

@@ -30,6 +30,12 @@
     X(LIBC_LOCKS, "libc-locks", 0, NULL, "also time glibc's own locks: malloc arenas and stdio", \
       HL_FLAG) \
     X(LEAK_CHECK, "leak-check", 0, NULL, "look for lost blocks at exit", HL_FLAG) \
+    X(CPU, "cpu", 0, NULL, "also sample where threads run, and where they are blocked", HL_FLAG) \
+    X(CPU_RATE, "cpu-rate", 0, "N", "samples a second of each thread (99); implies --cpu", \
+      HL_QUANTITY, .unit = UNIT_COUNT, .unset = "99", .least = "1", .most = "10000") \
+    X(CPU_METHOD, "cpu-method", 0, "METHOD", \
+      "perf, or timer: signals that the program can notice; implies --cpu", \
+      HL_CHOICE, .choices = "perf|timer|", .form = "perf or timer") \
     X(TRIPWIRE, "tripwire", 0, "PHASE", \
       "report every allocation and contended lock in this phase", HL_TEXT) \
     X(TRIPWIRE_ACTION, "tripwire-action", 0, "ACTION", "record, log or abort (log)", \
@@ -45,7 +51,7 @@ struct hl_setting_info {
     const char *option, *variable;
     enum { HL_TEXT, HL_FLAG, HL_QUANTITY, HL_CHOICE } type;
     enum unit unit;
-    const char *unset, *least; /* as they would be typed; null for 0 */
+    const char *unset, *least, *most; /* as they would be typed; null for 0, or for no limit */
     const char *choices, *form;
     const char *opposite; /* another variable, which sets the flag by being off */
 };
@@ -67,6 +73,7 @@ static inline const char *hl_setting_form(enum hl_setting setting)
 enum hl_setting_problem {
     HL_SETTING_INVALID = 1,  /* it counts as unset */
     HL_SETTING_TOO_SMALL,    /* it counts as the least */
+    HL_SETTING_TOO_LARGE,    /* it counts as the most */
     HL_SETTING_HIDES_BLOCKS, /* sampling, from hl_setting_needing_all; it is then off */
 };
 
@@ -112,13 +119,15 @@ static inline void hl_settings_read(struct hl_setting_value values[HL_SETTINGS],
         const char *text = variable(info->variable);
         const char *opposite = info->opposite ? variable(info->opposite) : NULL;
         struct hl_setting_value value = {.text = text && *text ? text : NULL};
-        uint64_t least = 0, opposite_is_on = 1;
+        uint64_t least = 0, most = 0, opposite_is_on = 1;
         if (info->unset)
             hl_setting_parse(info, info->unset, &value.number);
         if (value.text && !hl_setting_parse(info, value.text, &value.number))
             value.problem = HL_SETTING_INVALID;
         if (info->least && hl_setting_parse(info, info->least, &least) && value.number < least)
             value = (struct hl_setting_value){value.text, least, HL_SETTING_TOO_SMALL};
+        if (info->most && hl_setting_parse(info, info->most, &most) && value.number > most)
+            value = (struct hl_setting_value){value.text, most, HL_SETTING_TOO_LARGE};
         if (opposite && *opposite && hl_setting_parse(info, opposite, &opposite_is_on))
             value.number |= !opposite_is_on;
         values[setting] = value;

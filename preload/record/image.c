@@ -72,7 +72,11 @@ static void start_recording(void)
         is_unrecordable = process_checks_every_access();
     if (is_unrecordable)
         recording_fail(HL_FAILURE_SANITIZER, 0);
+    if (!is_unrecordable)
+        cpu_timer_start_image();
     stream_publish();
+    STORE(control->arrivals[live_header->serial % HL_ARRIVAL_SLOTS],
+          (uint64_t)pid << 32 | live_header->serial);
 }
 
 bool image_start(void)

@@ -2,6 +2,7 @@
 #ifndef RECORD_THREAD_H
 #define RECORD_THREAD_H
 
+#include "record/cpu_timer.h"
 #include "record/peak.h"
 #include "record/residency.h"
 #include "record/timeline.h"
@@ -69,6 +70,7 @@ struct thread {
     uint32_t upkeep_tick;       /* since when upkeep has been wanted */
     struct lock_slot *settling; /* see contention.h */
     struct unrecorded unrecorded;
+    struct cpu_timer cpu_timer;
 
     /* Signal handlers that interrupt the recorder get a state of their own. */
     struct thread *for_handlers, *spare_for_handlers;

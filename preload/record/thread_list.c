@@ -48,6 +48,7 @@ static void count_threads(int change)
 static void retire(struct thread *thread)
 {
     thread->ending = thread->balance.eager = true;
+    cpu_timer_stop(&thread->cpu_timer);
     waits_end_with_thread(thread);
     peak_publish(&thread->balance);
     counters_shrink(&thread->counters);
@@ -146,6 +147,8 @@ static bool prepare(struct thread *thread)
     memset(thread->state->taken, 0, sizeof thread->state->taken);
     thread->last_wait.lock = NULL;
     thread->segment_depth = 0;
+    thread->state->turn_count = thread->state->python_state = 0;
+    thread->unwinder.python.shown_state = &thread->state->python_state;
     thread->last_block = NULL;
     thread->gap_after_last_block = 0;
     thread->totals = (struct heaplock_counts){0};
@@ -235,6 +238,7 @@ struct thread *thread_list_add(void)
         return NULL;
     enlist(thread);
     recorder_unlock();
+    cpu_timer_start(&thread->cpu_timer, thread->unwinder.last_walk.bounds, thread->random);
     if (has_exit_key)
         pthread_setspecific(exit_key, thread);
     local.sample_gap_bytes = local.lock_sample_gap = 0;

@@ -9,14 +9,13 @@
 
 #include <string.h>
 
-enum { TYPE_DEALLOC = 48, CODE_UNIT_BYTES = 2, CURSORS = 8 };
+enum { TYPE_DEALLOC = 48, CURSORS = 8 };
 
 /* A place in a line table. A module's body is read once from start to end, not once for each line.
  */
 struct line_cursor {
     uint64_t identity;
-    size_t at, offset; /* of the next entry, in the table and in the code */
-    int64_t line;
+    struct hl_python_cursor place;
 };
 
 PER_IMAGE uint64_t python_code_era;
@@ -58,74 +57,26 @@ static void watch_for_frees(void)
 
 static size_t length_of(const char *object)
 {
-    return *(const size_t *)(object + PYTHON_OBJECT_LENGTH);
+    return *(const size_t *)(object + HL_PYTHON_OBJECT_LENGTH);
 }
 
-static char *put_character(char *out, uint32_t character)
-{
-    static const uint8_t first_bits[] = {0, 0xc0, 0xe0, 0xf0};
-    bool is_escaped_byte = character >= 0xdc80 && character <= 0xdcff;
-    int following =
-        is_escaped_byte ? 0 : (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    *out++ = (char)(first_bits[following] | character >> 6 * following);
-    while (following--)
-        *out++ = (char)(0x80 | (character >> 6 * following & 0x3f));
-    return out;
-}
-
-/* Python's own conversion to UTF-8 allocates, and needs the GIL. */
 static void read_string(const char *string, char out[HL_MAX_TEXT_BYTES])
 {
-    uint8_t state = (uint8_t)string[PYTHON_UNICODE_STATE], width = state >> 2 & 7;
-    bool is_compact = state >> 5 & 1, is_ascii = state >> 6 & 1;
-    const struct python_layout *layout = &python_build.layout;
-    const char *in = !is_compact ? python_pointer(string, layout->unicode_data)
-                                 : string + (is_ascii ? layout->ascii_data : layout->unicode_data);
-    const char *last_start = out + HL_MAX_TEXT_BYTES - sizeof(uint32_t) - 1;
-    for (size_t i = 0; in && i < length_of(string) && out <= last_start; i++)
-        out = put_character(out, width == 4   ? ((const uint32_t *)in)[i]
-                                 : width == 2 ? ((const uint16_t *)in)[i]
-                                              : (uint8_t)in[i]);
-    *out = '\0';
+    struct hl_python_text text = hl_python_text(&python_build.layout, string);
+    hl_python_to_utf8(text.is_elsewhere ? python_pointer(string, text.offset)
+                                        : string + text.offset,
+                      text.width, length_of(string), out);
 }
 
-/* Of the entry that starts at `table[at]`. */
-static int64_t line_change(const uint8_t *table, size_t at, size_t end)
-{
-    enum { ONE_LINE = 10, NO_COLUMNS = 13, NO_LOCATION = 15, GOES_ON = 64 };
-    unsigned form = table[at] >> 3 & 15;
-    if (form < NO_COLUMNS || form == NO_LOCATION)
-        return form >= ONE_LINE && form < NO_COLUMNS ? form - ONE_LINE : 0;
-    uint64_t number = 0;
-    for (unsigned shift = 0; ++at < end && shift < 32; shift += 6) {
-        number |= (uint64_t)(table[at] % GOES_ON) << shift;
-        if (!(table[at] & GOES_ON))
-            break;
-    }
-    return number & 1 ? -(int64_t)(number >> 1) : (int64_t)(number >> 1);
-}
-
-/* An instruction without a location of its own gets the line before it. */
 static uint64_t line_at(const char *code, uint64_t identity, size_t offset)
 {
-    const char *bytes = python_pointer(code, PYTHON_CODE_LINE_TABLE);
-    const uint8_t *table = (const uint8_t *)bytes + PYTHON_BYTES_DATA;
+    const char *bytes = python_pointer(code, HL_PYTHON_CODE_LINE_TABLE);
     struct line_cursor *cursor = &cursors[identity % CURSORS];
-    if (cursor->identity != identity || cursor->offset > offset)
+    if (cursor->identity != identity || cursor->place.offset > offset)
         *cursor = (struct line_cursor){
-            .identity = identity,
-            .line = *(const int *)(code + python_build.layout.code_first_line)};
-    for (size_t end = length_of(bytes); cursor->at < end;) {
-        int64_t line = cursor->line + line_change(table, cursor->at, end);
-        size_t next_offset = cursor->offset + ((table[cursor->at] & 7U) + 1) * CODE_UNIT_BYTES;
-        if (next_offset > offset)
-            return line > 0 ? (uint32_t)line : 0;
-        cursor->line = line;
-        cursor->offset = next_offset;
-        while (++cursor->at < end && table[cursor->at] < 0x80)
-            continue;
-    }
-    return 0;
+            identity, {.line = *(const int *)(code + python_build.layout.code_first_line)}};
+    return hl_python_line(&cursor->place, (const uint8_t *)bytes + HL_PYTHON_BYTES_DATA,
+                          length_of(bytes), offset);
 }
 
 static uint64_t hash_with_number(uint64_t hash, uint64_t number)
@@ -138,9 +89,9 @@ static uint64_t identify(const char *code, uint64_t names_hash)
     uint64_t identity = map_find(&identities, (uintptr_t)code);
     if (identity)
         return identity;
-    const char *lines = python_pointer(code, PYTHON_CODE_LINE_TABLE);
+    const char *lines = python_pointer(code, HL_PYTHON_CODE_LINE_TABLE);
     identity = hash_bytes(names_hash, code + python_build.layout.code_first_line, sizeof(int));
-    identity = hash_bytes(identity, lines + PYTHON_BYTES_DATA, length_of(lines));
+    identity = hash_bytes(identity, lines + HL_PYTHON_BYTES_DATA, length_of(lines));
     watch_for_frees();
     return map_set(&identities, (uintptr_t)code, identity) ? identity : 0;
 }
@@ -148,8 +99,8 @@ static uint64_t identify(const char *code, uint64_t names_hash)
 static uint64_t learn_frame(const char *code, size_t offset)
 {
     static char name[HL_MAX_TEXT_BYTES], file[HL_MAX_TEXT_BYTES];
-    read_string(python_pointer(code, PYTHON_CODE_QUALIFIED_NAME), name);
-    read_string(python_pointer(code, PYTHON_CODE_FILE), file);
+    read_string(python_pointer(code, HL_PYTHON_CODE_QUALIFIED_NAME), name);
+    read_string(python_pointer(code, HL_PYTHON_CODE_FILE), file);
     uint64_t names_hash = hash_bytes(hash_bytes(0, name, strlen(name) + 1), file, strlen(file));
     uint64_t identity = identify(code, names_hash), line = line_at(code, identity, offset);
     uint64_t line_key = hash_with_number(names_hash, line);
@@ -180,13 +131,13 @@ static bool find_frame(const char *code, size_t offset, uint32_t *frame)
 /* Code that has not begun is learnt too, or its freeing would go unnoticed. */
 bool python_code_frame(const char *code, const char *instruction, uint32_t *frame)
 {
-    const struct python_layout *layout = &python_build.layout;
+    const struct hl_python_layout *layout = &python_build.layout;
     *frame = 0;
-    if (python_pointer(code, PYTHON_OBJECT_TYPE) != python_build.code_type)
+    if (python_pointer(code, HL_PYTHON_OBJECT_TYPE) != python_build.code_type)
         return true;
     ptrdiff_t offset = instruction - code - layout->code_instructions;
-    return offset >=
-                   (ptrdiff_t)CODE_UNIT_BYTES * *(const int *)(code + layout->code_first_traceable)
+    return offset >= (ptrdiff_t)HL_PYTHON_CODE_UNIT_BYTES *
+                         *(const int *)(code + layout->code_first_traceable)
                ? find_frame(code, (size_t)offset, frame)
                : find_frame(code, 0, &(uint32_t){0});
 }

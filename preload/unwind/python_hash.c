@@ -12,8 +12,8 @@ uint64_t python_hash_afresh(struct outer_frames **outer, uint64_t hash, const ch
 {
     size_t previous = python_build.layout.frame_previous;
     for (int left = INNER_FRAMES; left && frame; left--, frame = python_pointer(frame, previous))
-        hash =
-            hash * PYTHON_HASH_FACTOR + (uintptr_t)python_pointer(frame, PYTHON_FRAME_INSTRUCTION);
+        hash = hash * PYTHON_HASH_FACTOR +
+               (uintptr_t)python_pointer(frame, HL_PYTHON_FRAME_INSTRUCTION);
     struct outer_frames *known = *outer = *outer ?: memory_map(sizeof **outer);
     if (!known) {
         recording_fail_with(ENOMEM);
@@ -22,7 +22,7 @@ uint64_t python_hash_afresh(struct outer_frames **outer, uint64_t hash, const ch
     uint64_t outer_hash = 0, scale = 1;
     size_t count = 0;
     for (; frame && count < MOST_PYTHON_FRAMES; frame = python_pointer(frame, previous)) {
-        const char *instruction = python_pointer(frame, PYTHON_FRAME_INSTRUCTION);
+        const char *instruction = python_pointer(frame, HL_PYTHON_FRAME_INSTRUCTION);
         known->frames[count++] = (struct outer_frame){frame, instruction};
         outer_hash = outer_hash * PYTHON_HASH_FACTOR + (uintptr_t)instruction;
         scale *= PYTHON_HASH_FACTOR;

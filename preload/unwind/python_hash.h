@@ -35,7 +35,7 @@ HOT_INLINE bool outer_frames_hold(const struct outer_frames *outer, size_t previ
 #pragma GCC unroll 4
     for (const struct outer_frame *known = outer->frames; known < end; known++) {
         const char *frame = LOAD(known->frame);
-        if (UNLIKELY(python_pointer(frame, PYTHON_FRAME_INSTRUCTION) != known->instruction ||
+        if (UNLIKELY(python_pointer(frame, HL_PYTHON_FRAME_INSTRUCTION) != known->instruction ||
                      python_pointer(frame, previous) != known[1].frame))
             return false;
     }
@@ -48,8 +48,8 @@ HOT_INLINE uint64_t python_hash(struct outer_frames **outer, uint64_t seed, cons
     const char *frame = innermost, *first_outer = *outer ? (*outer)->frames[0].frame : NULL;
     uint64_t hash = seed;
     for (int left = MOST_FOLLOWED_FRAMES; left && frame && frame != first_outer; left--) {
-        hash =
-            hash * PYTHON_HASH_FACTOR + (uintptr_t)python_pointer(frame, PYTHON_FRAME_INSTRUCTION);
+        hash = hash * PYTHON_HASH_FACTOR +
+               (uintptr_t)python_pointer(frame, HL_PYTHON_FRAME_INSTRUCTION);
         frame = python_pointer(frame, previous);
     }
     if (!frame)

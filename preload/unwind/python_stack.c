@@ -10,7 +10,6 @@
 enum {
     FIRST_BITS = 8,
     MOST_BITS = 14,
-    OWNED_BY_C_STACK = 3,
 };
 
 /* Goes through a thread's Python frames from the innermost. Each call of the interpreter's loop
@@ -21,10 +20,11 @@ struct frames {
     size_t left;
 };
 
-HOT_INLINE struct frames innermost_frames(void)
+HOT_INLINE struct frames innermost_frames(const struct python_stacks *stacks)
 {
-    const struct python_layout *layout = &python_build.layout;
+    const struct hl_python_layout *layout = &python_build.layout;
     const char *state = python_build.thread_state();
+    *stacks->shown_state = (uintptr_t)state;
     const char *top = state ? python_pointer(state, layout->state_top) : NULL;
     /* Last: an interpreter that finalizes frees its daemon threads' states, but not their frames.
      */
@@ -39,15 +39,15 @@ HOT_INLINE struct frames innermost_frames(void)
 /* Sets `*end` to the frame after the next group, and returns that group's place on the stack. */
 static uintptr_t find_group(const struct frames *frames, const char **end)
 {
-    const struct python_layout *layout = &python_build.layout;
+    const struct hl_python_layout *layout = &python_build.layout;
     if (layout->minor_version == 11) {
-        const char *outer = python_pointer(frames->cframe, PYTHON_CFRAME_PREVIOUS);
+        const char *outer = python_pointer(frames->cframe, HL_PYTHON_CFRAME_PREVIOUS);
         *end = outer ? python_pointer(outer, layout->cframe_frame) : NULL;
         return (uintptr_t)frames->cframe;
     }
     const char *frame = frames->frame;
     for (size_t left = frames->left;
-         frame && frame[PYTHON_FRAME_OWNER] != OWNED_BY_C_STACK && left--;)
+         frame && frame[HL_PYTHON_FRAME_OWNER] != HL_PYTHON_OWNED_BY_C_STACK && left--;)
         frame = python_pointer(frame, layout->frame_previous);
     *end = frame;
     return (uintptr_t)frame;
@@ -57,16 +57,16 @@ static uintptr_t find_group(const struct frames *frames, const char **end)
  * downwards from `step`, and the last is returned. */
 static struct step *add_group(struct step *step, struct frames *frames, const char *end)
 {
-    const struct python_layout *layout = &python_build.layout;
+    const struct hl_python_layout *layout = &python_build.layout;
     const char *frame = frames->frame;
     for (; frame && frame != end && frames->left; frames->left--) {
         *--step =
             (struct step){.slot = (const void *)python_pointer(frame, layout->frame_code),
-                          .value = (uintptr_t)python_pointer(frame, PYTHON_FRAME_INSTRUCTION)};
+                          .value = (uintptr_t)python_pointer(frame, HL_PYTHON_FRAME_INSTRUCTION)};
         frame = python_pointer(frame, layout->frame_previous);
     }
     if (layout->minor_version == 11) {
-        frames->cframe = python_pointer(frames->cframe, PYTHON_CFRAME_PREVIOUS);
+        frames->cframe = python_pointer(frames->cframe, HL_PYTHON_CFRAME_PREVIOUS);
     } else if (frame && frames->left) {
         frame = python_pointer(frame, layout->frame_previous);
         frames->left--;
@@ -206,7 +206,7 @@ static OUT_OF_LINE struct cached_stack *remember(struct python_stacks *stacks, u
 struct cached_stack *python_stack_capture(struct python_stacks *stacks, struct last_walk *last_walk,
                                           hook_frame frame, uint32_t native_node)
 {
-    struct frames frames = native_node == NO_STACK ? (struct frames){0} : innermost_frames();
+    struct frames frames = native_node == NO_STACK ? (struct frames){0} : innermost_frames(stacks);
     if (UNLIKELY(!frames.frame)) {
         stacks->passing.node = native_node == NO_STACK ? NO_STACK : native_node & ~NODE_IN_PYTHON;
         return &stacks->passing;

@@ -12,8 +12,9 @@ struct mixed_stack {
     struct cached_stack stack; /* for its node and hints */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed one is empty, but needs its `shown_state`. */
 struct python_stacks {
+    uint64_t *shown_state; /* where a sampler finds the thread's PyThreadState */
     struct mixed_stack *recent;
     unsigned recent_bits;
     uint32_t misses;

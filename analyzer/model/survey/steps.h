@@ -84,6 +84,14 @@ void memory_take_peak(struct surveyed_image *image, struct peak_rss_record peak,
 void memory_take_event(struct survey *survey, const struct record *record);
 void memory_settle(struct survey *survey);
 
+/* samples.c. A zeroed one is ready. */
+typedef VEC(struct thread_samples) thread_samples_list;
+/* Takes any record. */
+void samples_take_event(struct survey *survey, thread_samples_list *threads,
+                        const struct record *record);
+/* Last of all, since it adds the processes that have no image. It frees the list. */
+void samples_settle(struct survey *survey, thread_samples_list *threads);
+
 /* stalls.c */
 typedef VEC(struct stall_record) stall_records;
 /* `opened_ns` is from just before the capture was opened. */

@@ -7,12 +7,14 @@
 struct event_reader {
     struct survey *survey;
     stall_records stalls;
+    thread_samples_list samples;
+    struct image_stacks *stacks; /* null unless they are wanted */
 };
 
 static int compare_serial(const void *serial, const void *image)
 {
     uint32_t wanted = *(const uint32_t *)serial;
-    uint32_t other = ((const struct surveyed_image *)image)->file->serial;
+    uint32_t other = ((const struct surveyed_image *)image)->process.serial;
     return (wanted > other) - (wanted < other);
 }
 
@@ -59,6 +61,9 @@ static void take_event(void *context, const struct record *record)
         survey->command = pool_take(&survey->strings, command_line(record->run.arguments));
     } else {
         memory_take_event(survey, record);
+        samples_take_event(survey, &reader->samples, record);
+        if (reader->stacks && record->tag != HL_RECORD_NODES)
+            image_stacks_take(reader->stacks, record);
     }
 }
 
@@ -67,7 +72,9 @@ static bool read_capture(struct survey *survey, struct survey_options options, u
 {
     turn_list *turns = xcalloc(survey->capture->images.count, sizeof *turns); /* by image */
     lock_origins origins = {0};
-    struct event_reader events = {.survey = survey};
+    struct image_stacks stacks = image_stacks_begin(survey->symbols);
+    stacks.is_of_events = true;
+    struct event_reader events = {.survey = survey, .stacks = options.stacks ? &stacks : NULL};
     bool read = true;
     survey->function_names = function_names_create(survey->symbols);
     vec_each (file, &survey->capture->images)
@@ -86,6 +93,8 @@ static bool read_capture(struct survey *survey, struct survey_options options, u
     lock_names_assign(survey, &origins);
     for (size_t i = 0; i < survey->images.count; i++)
         phases_lay_out(survey, &survey->images.items[i], &turns[i]);
+    samples_settle(survey, &events.samples);
+    image_stacks_free(&stacks);
     free(turns);
     vec_free(&origins);
     vec_free(&events.stalls);
@@ -125,6 +134,7 @@ void survey_close(struct survey *survey)
     vec_free(&survey->commands);
     vec_free(&survey->launches);
     vec_free(&survey->locks);
+    vec_free(&survey->sampled_threads);
     id_map_free(&survey->phase_ids);
     pool_free(&survey->strings);
     function_names_free(survey->function_names);

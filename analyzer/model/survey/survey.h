@@ -35,8 +35,8 @@ struct tick_run {
 };
 
 struct surveyed_image {
-    struct capture_image *file;
-    struct process process; /* neither selected nor summed, and without its stalls */
+    struct capture_image *file; /* null for an unrecorded process */
+    struct process process;     /* neither selected nor summed, and without its stalls */
     VEC(struct thread) threads;
     VEC(struct stall) stalls;
     VEC(struct stretch) stretches; /* without gaps from its start; the last ends at UINT64_MAX */
@@ -52,6 +52,7 @@ struct surveyed_image {
     struct hl_summary summary;
     VEC(struct resident_record) resident_changes; /* with each change for `bytes`; it may wrap */
     VEC(struct lost_record) lost;                 /* by its last leak check */
+    uint64_t unsampled_cpu_ns;                    /* by which its CPU clock exceeds its samples */
 
     /* Private. */
     VEC(struct resident_record) residents;
@@ -90,6 +91,12 @@ struct lock_group {
     enum hl_lock_kind kind;
 };
 
+/* Whose the samples of a thread of the events file are. */
+struct sampled_thread {
+    uint32_t image;  /* index in `images` plus one; 0 if they are nobody's */
+    uint32_t thread; /* the image's id */
+};
+
 struct survey {
     struct capture *capture;
     struct symbols *symbols;
@@ -103,7 +110,9 @@ struct survey {
     VEC(struct named_time) named_times;
     VEC(struct given_command) commands;
     VEC(struct launch) launches;
-    VEC(struct lock_group) locks; /* empty without `stacks` */
+    VEC(struct lock_group) locks;               /* empty without `stacks` */
+    struct sampling_record sampling;            /* the last; zeroed without --cpu */
+    VEC(struct sampled_thread) sampled_threads; /* by id less one */
 
     /* Private. */
     struct string_pool strings;

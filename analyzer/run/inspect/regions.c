@@ -1,9 +1,9 @@
 #include "run/inspect/regions.h"
 
+#include "base/proc_maps.h"
 #include "base/text.h"
 #include "run/inspect/landmarks.h"
 
-#include <stdio.h>
 #include <sys/param.h>
 
 enum { STAT_START_OF_BREAK = 47 };
@@ -33,51 +33,38 @@ static enum region_backing backing_of(const char *path, bool has_file, bool is_s
     return has_file || text_starts_with(path, "[vdso") ? BACKED_BY_FILE : BACKED_BY_NOTHING;
 }
 
-/* START-END RWXS OFFSET MAJOR:MINOR INODE PATH */
-static struct region parse_line(char *line, const char **path)
+static struct region region_of(const struct proc_mapping *mapping)
 {
-    char *at = line;
-    struct region region = {.start = strtoull(at, &at, 16), .owner = HL_OWNER_UNRECORDED};
-    region.end = strtoull(at + 1, &at, 16);
-    const char *rights = at + 1;
-    region.file_origin = region.start - strtoull(at + strlen(" rwxs"), &at, 16);
-    uint64_t major = strtoull(at, &at, 16), minor = strtoull(at + 1, &at, 16);
-    uint64_t inode = strtoull(at, &at, 10);
-    *path = at + strspn(at, " ");
-    region.is_accessible = !text_starts_with(rights, "---");
-    region.is_writable = rights[1] == 'w';
-    region.is_shared = rights[3] == 's';
-    region.is_of_libc = text_starts_with(path_base_name(*path), "libc.so");
-    region.backing = backing_of(*path, inode != 0, region.is_shared);
-    region.file = major << 52 ^ minor << 32 ^ inode;
-    return region;
+    return (struct region){
+        .start = mapping->start,
+        .end = mapping->end,
+        .backing = backing_of(mapping->name, mapping->inode != 0, mapping->is_shared),
+        .is_accessible = mapping->is_readable || mapping->is_writable || mapping->is_executable,
+        .is_writable = mapping->is_writable,
+        .is_shared = mapping->is_shared,
+        .is_of_libc = text_starts_with(path_base_name(mapping->name), "libc.so"),
+        .file = mapping->device << 32 ^ mapping->inode,
+        .file_origin = mapping->start - mapping->offset,
+        .owner = HL_OWNER_UNRECORDED};
 }
 
 static void read_maps(region_list *regions, claim_list *named, const struct subject *subject)
 {
-    char *path = xasprintf("%s/maps", subject->place.folder), *line = NULL;
-    FILE *maps = fopen(path, "re");
-    for (size_t capacity = 0; maps && getline(&line, &capacity, maps) > 0;) {
-        const char *name = NULL;
-        struct region region = parse_line(line, &name);
-        /* The list is not read in one step, so it may go back on itself. */
-        if (regions->count && region.start < regions->items[regions->count - 1].end)
-            region.start = regions->items[regions->count - 1].end;
-        if (region.start >= region.end || region.backing == BACKED_BY_DEVICE)
+    proc_mappings mappings = proc_maps_read(subject->place.folder);
+    vec_each (mapping, &mappings) {
+        struct region region = region_of(mapping);
+        if (region.backing == BACKED_BY_DEVICE)
             continue;
         vec_push(regions, region);
-        if (text_starts_with(name, "[stack]"))
+        if (text_starts_with(mapping->name, "[stack]"))
             vec_push(named, (struct claim){region.start, region.end, USE_STACK, 0});
         /* It may begin with the program's zeroed data. */
-        if (text_starts_with(name, "[heap]"))
+        if (text_starts_with(mapping->name, "[heap]"))
             vec_push(named, (struct claim){MAX(region.start, proc_stat_number(subject->place.folder,
                                                                               STAT_START_OF_BREAK)),
                                            region.end, USE_HEAP, 0});
     }
-    if (maps)
-        fclose(maps);
-    free(line);
-    free(path);
+    proc_maps_free(&mappings);
 }
 
 static bool read_own(claim_list *claims, const struct subject *subject)

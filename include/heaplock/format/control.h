@@ -17,7 +17,8 @@ enum {
     HL_CONTROL_BYTES = 4096,
     HL_PHASE_BYTES = 256,
     HL_REQUEST_SLOTS = 128,
-    HL_MODULE_SLOTS = 256
+    HL_MODULE_SLOTS = 256,
+    HL_ARRIVAL_SLOTS = 128,
 };
 
 /* To give a command: lock the events file, append it there, change the fields, then raise
@@ -68,8 +69,15 @@ struct hl_control {
     uint64_t root_inode, mount_namespace;
     /* Hashes of modules that some image has undertaken to show to `record`, by their low bits. */
     uint32_t modules_shown[HL_MODULE_SLOTS];
+
+    /* The latest images, by the low bits of their serials: the pid above the serial. Each is
+     * written once its live file can be read. */
+    uint64_t arrivals[HL_ARRIVAL_SLOTS];
+    /* With --cpu-method timer: the id and the token of cpu_ring.h. The token is 0 otherwise. */
+    uint64_t cpu_ring_id, cpu_ring_token;
 };
 
+_Static_assert(sizeof(struct hl_control) <= HL_CONTROL_BYTES, "it must fit its page");
 _Static_assert(offsetof(struct hl_control, ticker) == offsetof(struct hl_control, generation) + 4 &&
                    offsetof(struct hl_control, generation) % 64 <= 56,
                "the generation and the owner must be adjacent, within one cache line");

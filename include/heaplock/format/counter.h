@@ -51,15 +51,26 @@ enum hl_counter_kind {
     HL_COUNTER_TRIPWIRE = 8,
     /* Key: the context and node that made a mapping, also for its unmapping. */
     HL_COUNTER_MAPPED = 9,
-    /* These two are in no trace. Readers make them from the records of the events file. */
+    /* These are in no trace. Readers make them from the records of the events file. */
     HL_COUNTER_RESIDENT = 10,
     HL_COUNTER_LOST = 11,
+    HL_COUNTER_SAMPLES = 12,
     HL_COUNTER_KINDS,
 };
 
 enum hl_mapped_value { HL_MAPPED_BYTES, HL_MAPPED_UNMAPPED_BYTES };
 enum hl_resident_value { HL_RESIDENT_BYTES, HL_RESIDENT_GROWTH_BYTES };
 enum hl_lost_value { HL_LOST_ALLOCS, HL_LOST_BYTES, HL_LOST_DIRECTLY_BYTES };
+
+/* The second and third are parts of the first, and the fifth is part of the fourth. */
+enum hl_samples_value {
+    HL_SAMPLES_CPU_NS,
+    HL_SAMPLES_KERNEL_NS,
+    HL_SAMPLES_ALLOCATOR_NS,
+    HL_SAMPLES_BLOCKED_NS,
+    HL_SAMPLES_UNHOOKED_NS,
+    HL_SAMPLES_EACH_NS, /* what one sample stands for */
+};
 
 enum hl_heap_value {
     HL_HEAP_ALLOCS,

@@ -6,7 +6,12 @@
 
 #include "counter.h"
 
-enum { HL_LAYOUT_VERSION = 2 };
+enum { HL_LAYOUT_VERSION = 3 };
+
+/* Of the recorder's file: the code that calls the allocator for the program, and the code that
+ * calls its other real functions. */
+#define HL_HEAP_HOOKS_SECTION ".heaplock.heap_hooks"
+#define HL_HOOKS_SECTION ".heaplock.hooks"
 
 /* A sparse array has one word for each granule of the address space. Its root points to branches,
  * and those to leaves. A leaf covers 16 MiB of addresses, and a branch 4096 leaves. */
@@ -103,9 +108,10 @@ struct hl_layout {
     int32_t resizing_offset;
     uint64_t shadow_root, fine_root; /* the second may be 0 */
     uint64_t own_table, range_table;
-    uint64_t live_bytes;         /* the address of a signed count */
-    uint64_t measured_own_bytes; /* written from outside */
-    uint64_t last_module;        /* an hl_listed_module, or 0 */
+    uint64_t live_bytes;                             /* the address of a signed count */
+    uint64_t measured_own_bytes;                     /* written from outside */
+    uint64_t last_module;                            /* an hl_listed_module, or 0 */
+    uint64_t python_code_type, python_minor_version; /* 0 unless Python's frames are read */
 
     uint32_t request, exiting_tid;
     uint64_t exiting_stack;     /* where its live frames begin */

@@ -61,7 +61,7 @@ struct hl_stage {
     uint8_t records[];
 };
 
-enum { HL_MAX_HOLDS = 48, HL_MAX_TAKEN = 8, HL_RELEASE_SLOTS = 13 };
+enum { HL_MAX_HOLDS = 48, HL_MAX_TAKEN = 8, HL_RELEASE_SLOTS = 13, HL_SEGMENT_TURNS = 127 };
 
 /* A lock that a thread holds, or waits for. */
 struct hl_hold {
@@ -70,6 +70,11 @@ struct hl_hold {
     uint32_t group, weight;
     uint64_t start_cycles;
     uint16_t counter_hint;
+};
+
+/* From this time on, a thread was in this segment path. */
+struct hl_segment_turn {
+    uint64_t time_ns, segment;
 };
 
 /* What a thread holds and waits for now. Each list ends at its first null lock. */
@@ -89,6 +94,11 @@ struct hl_thread_state {
     uint64_t signal_cycles, signal_backlog;
     const void *taken[HL_MAX_TAKEN];    /* wait-only locks, newest first */
     struct hl_hold holds[HL_MAX_HOLDS]; /* outermost first */
+
+    /* For a sampler, which comes a moment after its sample. */
+    uint64_t python_state; /* its PyThreadState when it last had a Python stack, or 0 */
+    uint64_t turn_count;   /* raised after each is written */
+    struct hl_segment_turn turns[HL_SEGMENT_TURNS]; /* a ring */
 };
 
 static inline size_t hl_release_slot(const void *lock)

@@ -88,7 +88,10 @@ enum hl_record_tag {
     HL_RECORD_NAME = 6,
     /* Defines a segment path: enclosing segment path, name */
     HL_RECORD_SEGMENT = 7,
-    /* Defines a thread: tid, time first seen, text name */
+    /* Defines a thread: tid, time first seen, text name. In the events file there follow the pid of
+     * its process, the inode of their PID namespace, and its image's serial; and the time and name
+     * are of the process's last fork or exec. If that time is not 0, it stands for the serial: the
+     * image is the next to start with that pid, if any. */
     HL_RECORD_THREAD = 8,
     /* Defines a context: thread, phase name, segment path. Context 0 is unknown. */
     HL_RECORD_CONTEXT = 9,
@@ -148,7 +151,8 @@ enum hl_record_tag {
     /* As the image ends: its highest RSS, and the profiler's part of its RSS now */
     HL_RECORD_PEAK_RSS = 27,
 
-    /* The events file holds SAMPLE records and these. */
+    /* The events file holds SAMPLE records and these. For STACK_SAMPLE records, it also defines
+     * modules, frames, nodes, names and threads of its own, which all processes share. */
     /* time, hl_command, text name (of a mark or snapshot; may be empty). Applies to every image. */
     HL_RECORD_COMMAND = 32,
     /* The process that `record` started has ended: time, pid, wait status, CPU ns; PID namespace */
@@ -172,6 +176,14 @@ enum hl_record_tag {
     /* Lost blocks: serial, context, node, size class, 1 if lost directly, the node of the directly
      * lost block that they hang from or are, blocks, bytes */
     HL_RECORD_LOST = 40,
+    /* `record --cpu` has written its samples up to now: time, hl_cpu_method, ns between samples,
+     * hl_sampling_flag bits, the errno that refused the method or 0, perf_event_paranoid if that
+     * is above 0, the node that stands for time that no sample fell in */
+    HL_RECORD_SAMPLING = 41,
+    /* Samples of one thread with one stack: thread, node, hl_stack_sample_flag bits, the segment
+     * path in its image's ids, the name of the system call it was blocked in, time of the first,
+     * time from then to the last, how many, the ns that they stand for together */
+    HL_RECORD_STACK_SAMPLE = 42,
 
     /* Tags 64 to 95 belong to symbols.h, and 96 to 127 to pack.h. */
     HL_RECORD_FIRST_OPTIONAL = 128, /* readers skip unknown tags from here up */
@@ -238,6 +250,8 @@ enum hl_pseudo_frame {
     HL_FRAME_OMITTED = 2,   /* the middle of a stack past the depth limit */
     HL_FRAME_UNKNOWN = 3,   /* outermost: unwinding stopped early */
     HL_FRAME_PYTHON = 4,    /* a line of a Python function; an image has many */
+    HL_FRAME_KERNEL = 5,    /* innermost, or alone if the kernel does not tell for whom it worked */
+    HL_FRAME_UNSAMPLED = 6, /* alone: time that is known to have passed, but not where */
 };
 
 /* A reader takes a kind that it does not know for a lock with no special traits. */
@@ -270,6 +284,26 @@ enum hl_lock_origin {
 enum { HL_LOCK_MAX_OFFSETS = 16 };
 
 enum hl_sample_flag { HL_SAMPLE_DEBUGGED = 1 << 0 };
+
+enum hl_cpu_method { HL_CPU_BY_PERF = 0, HL_CPU_BY_TIMER = 1 };
+
+enum hl_sampling_flag {
+    HL_SAMPLING_KERNEL_STACKS = 1 << 0, /* time in the kernel has the program's stack */
+    HL_SAMPLING_BLOCKED = 1 << 1,
+    HL_SAMPLING_UNRECORDED = 1 << 2, /* programs that load no recorder are wanted too */
+    HL_SAMPLING_FILTERED = 1 << 3,   /* `record` runs under a seccomp filter */
+};
+
+enum hl_stack_sample_flag {
+    HL_STACK_BLOCKED = 1 << 0,
+    HL_STACK_OWN = 1 << 1,            /* the recorder was at work; it has no node */
+    HL_STACK_UNHOOKED_FUTEX = 1 << 2, /* no hook timed this wait, and it is no pthread_join */
+    HL_STACK_LACKS_PYTHON = 1 << 3,   /* the thread had moved on before those frames were read */
+    HL_STACK_LACKS_SEGMENT = 1 << 4,  /* likewise */
+    HL_STACK_IN_ALLOCATOR = 1 << 5,   /* below a hook of the heap */
+};
+
+enum { HL_MAX_STACK_SAMPLES = 4096 }; /* in one record */
 
 enum hl_memory_part {
     HL_MEMORY_HEAP, /* the allocator's, free or not */

@@ -64,8 +64,8 @@ static void add_shares(struct profile *profile)
               TELLING_PCT, "CPU time is in no segment, because its segment could not be told");
     add_share(profile, facts->has_kernel_stacks ? 0 : (double)totals[SUM_KERNEL_CPU_NS], cpu_ns,
               TELLING_PCT,
-              "CPU time is in the kernel, for code that only root, CAP_PERFMON or --cpu-method "
-              "timer can see");
+              "CPU time is in the kernel, heaplock's own included: to see for which code, record "
+              "as root or with --cpu-method timer");
     add_share(profile, (double)totals[SUM_UNHOOKED_FUTEX_NS], (double)totals[SUM_BLOCKED_NS],
               TELLING_PCT,
               "blocked time is in futex waits that no hook timed: see report --by unhooked");

@@ -125,8 +125,8 @@ static bool is_unplaced(struct sample_sums *sums, const struct run *run,
 {
     uint32_t flags = run->record.flags;
     if (!context->selected)
-        return !run->thread || (flags & HL_STACK_LACKS_SEGMENT &&
-                                selection_uses(sums->scope->selection, SELECT_SEGMENT));
+        return !run->each_ns || (flags & HL_STACK_LACKS_SEGMENT &&
+                                 selection_uses(sums->scope->selection, SELECT_SEGMENT));
     return flags & HL_STACK_LACKS_PYTHON || is_cut_short(sums, run->record.node);
 }
 
@@ -255,7 +255,8 @@ static void take_unsampled(struct sample_sums *sums, const struct surveyed_image
         .count =
             (uint32_t)MIN(image->unsampled_cpu_ns / sampling->period_ns + 1, HL_MAX_STACK_SAMPLES),
         .total_ns = image->unsampled_cpu_ns};
-    take_run(sums, &(struct run){.record = record, .image = image, .thread = 0});
+    take_run(sums,
+             &(struct run){.record = record, .image = image, .thread = image->threads.count == 1});
 }
 
 void sample_sums_finish(struct sample_sums *sums, const struct image_stacks *stacks)

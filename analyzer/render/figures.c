@@ -28,7 +28,10 @@ struct short_text format_metric_with_error(const struct profile *profile, const 
     double error_pct =
         100 * metric_error(profile, tally, metric) / fabs(metric_value(profile, tally, metric));
     size_t length = strlen(text.text);
-    if (error_pct > 0 && isfinite(error_pct))
+    if (error_pct > 100 && metric_table[metric].domain == DOMAIN_SAMPLES)
+        snprintf(text.text + length, sizeof text.text - length, " ±%.20s",
+                 format_ns(metric_error(profile, tally, metric)).text);
+    else if (error_pct > 0 && isfinite(error_pct))
         snprintf(text.text + length, sizeof text.text - length, " ±%.0f%%", ceil(error_pct));
     return text;
 }
@@ -146,13 +149,16 @@ static void render_limitations(const struct output *out, const struct profile *p
 static char *describe_run(const struct profile *profile)
 {
     char *text = NULL;
+    size_t threads = 0;
+    vec_each (thread, &profile->threads)
+        threads += thread->tid != 0;
     if (profile->captures.count > 1)
         text_append(&text, " · %zu captures", profile->captures.count);
     text_append(&text, " · %s", format_ns((double)profile->duration_ns).text);
     if (profile->process_count > 1)
         text_append(&text, " · %zu processes", profile->process_count);
-    else if (profile->threads.count > 1)
-        text_append(&text, " · %zu threads", profile->threads.count);
+    else if (threads > 1)
+        text_append(&text, " · %zu threads", threads);
     if (*profile->selection)
         text_append(&text, " · %s", profile->selection);
     return text;

@@ -8,9 +8,9 @@
 #include <stdio.h>
 
 /* Writes the capture with `symbols_file`, a whole one, in place of its own. Images still alive are
- * sealed in the copy as they stand. Every image must have been read, which finds the losses that a
- * copy would no longer show. The caller checks `out` for write errors. Most callers want
- * capture_pack in symbols/store.h. */
+ * sealed in the copy as they stand. Every image and the events must have been read, which finds the
+ * losses that a copy would no longer show. The caller checks `out` for write errors. Most callers
+ * want capture_pack in symbols/store.h. */
 bool pack_write(struct capture *capture, const byte_buffer *symbols_file, FILE *out,
                 struct error *error);
 

@@ -15,12 +15,6 @@ struct packer {
     FILE *out;
 };
 
-static void ignore_record(void *context, const struct record *record)
-{
-    (void)context;
-    (void)record;
-}
-
 static void drain(struct chunk_writer *writer, FILE *out)
 {
     if (writer->out.count)
@@ -109,8 +103,6 @@ static bool write_member(struct packer *packer, struct capture_image *image, str
 bool pack_write(struct capture *capture, const byte_buffer *symbols_file, FILE *out,
                 struct error *error)
 {
-    if (!events_read(capture, ignore_record, NULL, error))
-        return false;
     struct packer packer = {.capture = capture, .seal_writer.level = COMPRESSION_LEVEL, .out = out};
     write_manifest(&packer);
     chunk_put_member(&packer.writer, symbols_file->count);

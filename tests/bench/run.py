@@ -10,13 +10,16 @@ from __future__ import annotations
 
 import argparse
 import ctypes.util
+import json
 import os
 import re
+import resource
 import shutil
 import statistics
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,6 +53,7 @@ WORKLOADS = {
     "pauses": "./pauses",
     "crowd": "./crowd 1000",
     "big heap": "./big_heap",
+    "gaps": "./gaps",
     "maps": "./maps",
     "1 million blocks": "./tree 1000000",
     "10 million blocks": "./tree 10000000",
@@ -63,6 +67,7 @@ PREFIXES = {
     "heaplock": [HEAPLOCK, "record", "-o", "out/run.hl", "--"],
     "sampled": [HEAPLOCK, "record", "--sample", "512KiB", "-o", "out/run.hl", "--"],
     "native": [HEAPLOCK, "record", "--native", "-o", "out/run.hl", "--"],
+    "cpu": [HEAPLOCK, "record", "--cpu", "-o", "out/run.hl", "--"],
     "leak check": [HEAPLOCK, "record", "--leak-check", "-o", "out/run.hl", "--"],
     "heaptrack": ["heaptrack", "--raw", "-o", "out/peer"],
     "jemalloc": ["env", f"LD_PRELOAD={JEMALLOC}"],
@@ -179,6 +184,46 @@ def sampling(names: list[str], runs: int) -> Iterator[Row]:
         yield row
 
 
+def cpu_sampling(names: list[str], runs: int) -> Iterator[Row]:
+    """The workload counts the time that is taken from it, which is far steadier than its speed."""
+    ways = {"without --cpu": [], "--cpu": ["--cpu"], "at 999 Hz": ["--cpu-rate", "999"],
+            "timer": ["--cpu-method", "timer"]}
+    yield ["% of one CPU", *ways]
+    for name in names:
+        lost: dict[str, list[float]] = {way: [] for way in ways}
+        own: dict[str, list[float]] = {way: [] for way in ways}
+        for way in [*ways] * runs:
+            clear_output()
+            before = resource.getrusage(resource.RUSAGE_CHILDREN)
+            lost_s, cpu_s, wall_s = map(float, output_of(
+                HEAPLOCK, "record", *ways[way], "-o", "out/run.hl", WORKLOADS[name]).split())
+            after = resource.getrusage(resource.RUSAGE_CHILDREN)
+            lost[way].append(100 * lost_s / wall_s)
+            own[way].append(100 * (sum(after[:2]) - sum(before[:2]) - cpu_s) / wall_s)
+        for title, shares in (("taken from the program", lost), ("used by record", own)):
+            yield [title, *(f"{statistics.median(shares[way]):.2f}" for way in ways)]
+
+
+def against_perf(names: list[str], runs: int) -> Iterator[Row]:
+    """Shares of user time: perf's of the bare workload, by the functions that have a symbol."""
+    yield ["% of CPU", "function", "perf", "heaplock"]
+    for name in names if shutil.which("perf") else []:
+        theirs: Counter[str] = Counter()
+        ours: Counter[str] = Counter()
+        for _ in range(runs):
+            clear_output()
+            run("perf", "record", "-N", "-e", "cpu-clock:u", "-F", 999, "-o", "out/perf",
+                *WORKLOADS[name].split())
+            theirs.update(line.split(None, 1)[-1].split("(")[0] for line in output_of(
+                "perf", "script", "-i", "out/perf", "-F", "ip,sym").splitlines())
+            run(HEAPLOCK, "record", "--cpu-rate", 999, "-o", "out/run.hl", *WORKLOADS[name].split())
+            for row in json.loads(output_of(HEAPLOCK, "report", "--json", "out/run.hl"))["functions"]:
+                ours[row["name"]] += row["self"]["cpu_ns"] * (row["name"] != "[kernel]")
+        for function, count in [row for row in theirs.most_common(6) if row[0] != "[unknown]"][:5]:
+            yield [name, function, f"{100 * count / theirs.total():.1f}",
+                   f"{100 * ours[function] / ours.total():.1f}"]
+
+
 def locks(names: list[str], runs: int) -> Iterator[Row]:
     yield ["Against bare", "bare wall, s", "CPU", "wall time", "wall time, sampled"]
     for name in names:
@@ -269,6 +314,8 @@ TABLES = {
     "overhead": (overhead, HEAP),
     "python": (python_frames, ["python", "deep python"]),
     "sampling": (sampling, HEAP),
+    "cpu": (cpu_sampling, ["gaps"]),
+    "perf": (against_perf, ["sqlite", "compile"]),
     "locks": (locks, ["private locks", "shared lock", "sysbench", "db_bench"]),
     "blocking": (added("ns a turn", {kind: calls / 1e9 for kind, calls in BLOCKING_CALLS.items()}),
                  list(BLOCKING_CALLS)),

@@ -51,6 +51,6 @@ enum call_kind machine_call_before(const uint8_t code[MACHINE_CALL_BYTES], int64
 /* Whether code begins with a jump through a table, as a stub of the PLT does. */
 bool machine_is_stub(const uint8_t code[MACHINE_CALL_BYTES]);
 /* What a function that starts so reserves for its locals, leaving aside alloca and alignment. */
-uint64_t machine_locals_bytes(const uint8_t code[MACHINE_PROLOGUE_BYTES]);
+uint64_t machine_locals_bytes(const uint8_t *code, size_t length);
 
 #endif

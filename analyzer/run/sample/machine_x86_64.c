@@ -71,9 +71,9 @@ bool machine_is_stub(const uint8_t code[MACHINE_CALL_BYTES])
     return code[0] == 0xff && code[1] == 0x25;
 }
 
-uint64_t machine_locals_bytes(const uint8_t code[MACHINE_PROLOGUE_BYTES])
+uint64_t machine_locals_bytes(const uint8_t *code, size_t length)
 {
-    for (const uint8_t *at = code; at + 7 <= code + MACHINE_PROLOGUE_BYTES; at++) {
+    for (const uint8_t *at = code; at + 7 <= code + length; at++) {
         if (memcmp(at, "\x48\x83\xec", 3) == 0) /* sub $BYTE, %rsp */
             return at[3];
         if (memcmp(at, "\x48\x83\xc4\x80", 4) == 0) /* add $-128, %rsp */

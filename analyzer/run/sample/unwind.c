@@ -2,6 +2,8 @@
 
 #include "run/sample/frame_rules.h"
 
+#include <sys/param.h>
+
 enum {
     WORD = sizeof(uint64_t),
     MOST_SAVED_WORDS = 10, /* between a function's locals and its return address */
@@ -45,13 +47,15 @@ static bool find_return_address(struct walk *walk, struct code_spot function, ui
  * frame, one that alloca has grown, and one that a tail call entered. */
 static bool guess_frame_pointer(struct walk *walk, struct code_spot function)
 {
-    function.address = code_file_function(function.file, function.address);
+    uint64_t pc = function.address;
+    function.address = code_file_function(function.file, pc);
+    size_t length = MIN(pc - function.address + 1, MACHINE_PROLOGUE_BYTES);
     const uint8_t *prologue =
-        function.address ? code_file_bytes(function.file, function.address, MACHINE_PROLOGUE_BYTES)
-                         : NULL;
+        function.address ? code_file_bytes(function.file, function.address, length) : NULL;
     if (!prologue)
         return false;
-    uint64_t slot = walk->registers.values[MACHINE_SP] + machine_locals_bytes(prologue) + WORD;
+    uint64_t slot =
+        walk->registers.values[MACHINE_SP] + machine_locals_bytes(prologue, length) + WORD;
     return find_return_address(walk, function, slot, MOST_SAVED_WORDS, MAY_CALL_IT) ||
            find_return_address(walk, function, slot, MOST_ALLOCA_WORDS, CALLS_IT) ||
            find_return_address(walk, function, slot, MOST_SAVED_WORDS, CALLS_ANOTHER);

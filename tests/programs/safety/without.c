@@ -1,6 +1,6 @@
 /* without CALL VALUE COMMAND...: runs the command as on a system that lacks something. CALL is
- * madvise, which then refuses the advice VALUE; or flock, mremap, get_robust_list or
- * set_robust_list, which then fail with the errno VALUE. */
+ * madvise, which then refuses the advice VALUE; or flock, mremap, perf_event_open, get_robust_list
+ * or set_robust_list, which then fail with the errno VALUE. */
 #include "../hazards/common.h"
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -16,6 +16,7 @@ int main(int argc, char **argv)
     unsigned call = is_advice                    ? SYS_madvise
                     : !strcmp(argv[1], "flock")  ? SYS_flock
                     : !strcmp(argv[1], "mremap") ? SYS_mremap
+                    : argv[1][0] == 'p'          ? SYS_perf_event_open
                     : argv[1][0] == 'g'          ? SYS_get_robust_list
                                                  : SYS_set_robust_list;
     struct sock_filter rules[] = {

@@ -214,10 +214,13 @@ def against_perf(names: list[str], runs: int) -> Iterator[Row]:
             clear_output()
             run("perf", "record", "-N", "-e", "cpu-clock:u", "-F", 999, "-o", "out/perf",
                 *WORKLOADS[name].split())
-            theirs.update(line.split(None, 1)[-1].split("(")[0] for line in output_of(
-                "perf", "script", "-i", "out/perf", "-F", "ip,sym").splitlines())
+            # glibc's memcpy and memmove are one function, which the two tools name differently.
+            samples = output_of("perf", "script", "-i", "out/perf", "-F", "ip,sym")
+            theirs.update(line.split(None, 1)[-1].split("(")[0]
+                          for line in samples.replace("__memmove_", "__memcpy_").splitlines())
             run(HEAPLOCK, "record", "--cpu-rate", 999, "-o", "out/run.hl", *WORKLOADS[name].split())
-            for row in json.loads(output_of(HEAPLOCK, "report", "--json", "out/run.hl"))["functions"]:
+            report = json.loads(output_of(HEAPLOCK, "report", "--json", "out/run.hl"))
+            for row in report["functions"]:
                 ours[row["name"]] += row["self"]["cpu_ns"] * (row["name"] != "[kernel]")
         for function, count in [row for row in theirs.most_common(6) if row[0] != "[unknown]"][:5]:
             yield [name, function, f"{100 * count / theirs.total():.1f}",

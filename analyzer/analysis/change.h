@@ -37,4 +37,10 @@ int change_compare(const void *left, const void *right);
 /* NAN if only `base` is 0. */
 double percent_of(double amount, double base);
 
+/* Whether time may only have moved to or from the samples that metric_doubt counts. */
+static inline bool change_may_be_doubt(double change, double change_of_doubt)
+{
+    return change != 0 && change_of_doubt / change <= -0.5;
+}
+
 #endif

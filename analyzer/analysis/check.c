@@ -119,19 +119,18 @@ static bool passes_surely(const struct limit_result *result, const struct profil
     const struct metric_info *info = &metric_table[limit->metric];
     if (!result->passed || limit->kind == LIMIT_FORBID || info->domain != DOMAIN_SAMPLES)
         return true;
-    bool is_blocked = info->unmeasured & IF_BLOCKED_UNSAMPLED;
-    const struct function *unsampled =
-        info->is_of_innermost ? NULL : profile_find_function(profile, UNSAMPLED_NAME);
-    double doubt_ns = (double)profile->samples.unplaced_ns[is_blocked] +
-                      (unsampled ? metric_value(profile, &unsampled->total, info->part_of) : 0);
-    double most = as_limited(limit, profile,
-                             metric_value(profile, &profile->totals, limit->metric) +
-                                 metric_error(profile, &profile->totals, limit->metric) + doubt_ns);
+    double error_ns = metric_error(profile, &profile->totals, limit->metric),
+           doubt_ns = metric_doubt(profile, limit->metric, false);
+    double most =
+        as_limited(limit, profile,
+                   metric_value(profile, &profile->totals, limit->metric) + error_ns + doubt_ns);
     return most <= limit->most ||
            error_set(error,
                      "%s cannot be judged: the samples give ~%s, but it may be as much as %s; "
-                     "raise the limit, or record for longer or with a higher --cpu-rate",
-                     limit->key, format_ns(result->value).text, format_ns(most).text);
+                     "raise the limit, or %s",
+                     limit->key, format_ns(result->value).text, format_ns(most).text,
+                     doubt_ns > error_ns ? "see `heaplock report` for the time that has no stack"
+                                         : "record for longer or with a higher --cpu-rate");
 }
 
 static bool may_judge(const struct limit *limit, const struct profile *profile, bool names_lock,

@@ -50,7 +50,8 @@ struct diff_data {
     size_t added[SIDES];
     double *run_seconds;
     bool unmeasured[SIDES][METRIC_COUNT];
-    size_t most_threads; /* that allocated in any one run */
+    struct side_means doubts[2]; /* metric_doubt's, for the total and for a function */
+    size_t most_threads;         /* that allocated in any one run */
     VEC(struct pattern_miss) misses;
 };
 

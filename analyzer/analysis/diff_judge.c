@@ -223,6 +223,12 @@ static bool comes_from_newer_recorder(const struct diff *diff, const struct diff
                data->unmeasured[SIDE_NEW][METRIC_OTHER_WAIT_NS];
 }
 
+static bool comes_from_lost_stacks(const struct diff *diff, const struct diff_row *row)
+{
+    const struct side_means *doubts = &diff->data->doubts[row->kind != SUBJECT_TOTAL];
+    return change_may_be_doubt(row->new - row->base, mean_change(doubts, row->slot));
+}
+
 /* A proven difference may still not be the program's doing. */
 static void discount_row(const struct diff *diff, struct diff_row *row)
 {
@@ -231,6 +237,8 @@ static void discount_row(const struct diff *diff, struct diff_row *row)
         set_aside(row, VERDICT_INCONCLUSIVE, "unreliable capture");
     else if (comes_from_newer_recorder(diff, row))
         set_aside(row, VERDICT_INCONCLUSIVE, "older recorder");
+    else if (comes_from_lost_stacks(diff, row))
+        set_aside(row, VERDICT_INCONCLUSIVE, "time without stacks");
     else if (active[SIDE_BASE] != active[SIDE_NEW] && !shows_in_total(diff, row))
         set_aside(row, VERDICT_UNCHANGED, "moved or renamed");
     else if (row->metric == METRIC_PEAK_BYTES && !shows_in_total(diff, row))

@@ -162,6 +162,19 @@ static void note_miss(struct diff_data *data, const struct unmatched_pattern *un
     vec_push(&data->misses, (struct pattern_miss){text, 1});
 }
 
+static void add_doubts(const struct run *run)
+{
+    const struct diff *diff = run->diff;
+    for (int is_of_function = 0; is_of_function < 2; is_of_function++) {
+        for (size_t slot = 0; slot < diff->metrics.count; slot++) {
+            enum metric metric = diff->metrics.items[slot];
+            diff->data->doubts[is_of_function].of[slot][run->side] +=
+                metric_doubt(run->profile, metric, is_of_function) / diff->runs[run->side] /
+                (diff_is_rate(diff, metric) ? diff->data->run_seconds[run->index] : 1);
+        }
+    }
+}
+
 static void note_quality(const struct run *run)
 {
     struct diff *diff = run->diff;
@@ -197,6 +210,7 @@ void diff_add_run(struct diff *diff, enum side side, const struct profile *profi
     diff->mean_duration_ns[side] += (double)profile->recorded_ns / diff->runs[side];
 
     note_quality(&run);
+    add_doubts(&run);
     add_figures(&run, data->subjects.items[TOTAL_SUBJECT], &profile->totals);
     add_functions(&run);
     vec_each (lock, &profile->locks)

@@ -67,16 +67,19 @@ static void judge_cpu(struct site *site, const struct profile *profile)
     if (isnan(share))
         return;
     double error = 100 * metric_error(profile, &site->tally, METRIC_CPU_NS) / all_ns;
-    bool high = share - error >= WORTHWHILE_SHARE_PCT, low = share + error < WORTHWHILE_SHARE_PCT;
+    double doubt = 100 * metric_doubt(profile, METRIC_CPU_NS, true) / all_ns;
+    bool high = share - error >= WORTHWHILE_SHARE_PCT,
+         low = share + error + doubt < WORTHWHILE_SHARE_PCT;
     findings_add(&site->findings,
                  high  ? "cpu_share_high"
                  : low ? "cpu_share_low"
                        : "cpu_share_unsure",
                  "Its CPU share is %.1f%% ± %.1f (~%s of ~%s), %s.", share, error,
                  format_ns((double)site->tally.sums[SUM_CPU_NS]).text, format_ns(all_ns).text,
-                 high  ? "above 10%: its speed is worth work"
-                 : low ? "below 10%: work on its speed can be deferred"
-                       : "too near 10% to tell: record for longer, or raise --cpu-rate");
+                 high            ? "above 10%: its speed is worth work"
+                 : low           ? "below 10%: work on its speed can be deferred"
+                 : doubt > error ? "but may be above 10%: some CPU time has no whole stack"
+                                 : "too near 10% to tell: record for longer, or raise --cpu-rate");
 }
 
 static void judge_callers(struct site *site, const struct profile *profile)

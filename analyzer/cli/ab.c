@@ -18,6 +18,7 @@ struct experiment {
     uint64_t runs;
     double threshold_pct;
     VEC(double) values[SIDES];
+    double doubts[SIDES]; /* the mean of metric_doubt */
 };
 
 static bool choose_measure(struct experiment *experiment, const char *name, struct error *error)
@@ -66,7 +67,7 @@ static bool plan(struct experiment *experiment, const struct arguments *argument
                       "--runs: it takes at least 2 runs a side to tell a change from noise"));
 }
 
-static bool measure_once(const struct experiment *experiment, enum side side, double *value,
+static bool measure_once(struct experiment *experiment, enum side side, double *value,
                          struct error *error)
 {
     const char *command = experiment->commands[side];
@@ -80,6 +81,8 @@ static bool measure_once(const struct experiment *experiment, enum side side, do
     if (!profile)
         return false;
     *value = metric_value(profile, &profile->totals, experiment->metric);
+    experiment->doubts[side] +=
+        metric_doubt(profile, experiment->metric, false) / (double)experiment->runs;
     bool usable = profile->complete && !isnan(*value);
     if (!usable)
         error_set(error, "`%s` gave no exact %s: %s", command, experiment->key,
@@ -126,6 +129,11 @@ static int conclude(const struct experiment *experiment, const struct arguments 
     struct change change =
         change_measure(sides, experiment->unit == UNIT_PERCENT ? 0.01 : 1, timing);
     struct interval interval = change_interval(&change, FALSE_ALARM_RATE);
+    double more_doubt = experiment->doubts[SIDE_NEW] - experiment->doubts[SIDE_BASE];
+    bool is_doubtful = change_may_be_doubt(change.new - change.base, more_doubt);
+    if (is_doubtful)
+        interval = (struct interval){interval.low + fmin(more_doubt, 0) * 2,
+                                     interval.high + fmax(more_doubt, 0) * 2};
     double needed = fabs(change.base) * experiment->threshold_pct / 100;
     bool go = interval.high < 0 && interval.high <= -needed,
          no_go = !go && (interval.low > -needed || interval.low >= 0);
@@ -154,7 +162,10 @@ static int conclude(const struct experiment *experiment, const struct arguments 
                     go      ? "falls by at least"
                     : no_go ? "does not fall by"
                             : "may or may not fall by",
-                    experiment->threshold_pct, go || no_go ? "" : "; try more --runs");
+                    experiment->threshold_pct,
+                    go || no_go   ? ""
+                    : is_doubtful ? "; too much time has no stack, so leave out the filter"
+                                  : "; try more --runs");
         struct table table = {0};
         table_change_columns(&table);
         table_column(&table, COLUMN_TEXT, "95% interval");

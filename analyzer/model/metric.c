@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <sys/param.h>
 
 #define Z_95 1.96
 
@@ -187,4 +188,19 @@ double metric_error(const struct profile *profile, const struct tally *tally, en
         return bytes_error(profile, variance);
     /* With no sample, nothing says how small the missed blocks are, and so how many. */
     return value > 0 ? Z_95 * sqrt(variance) : NAN;
+}
+
+double metric_doubt(const struct profile *profile, enum metric metric, bool is_of_function)
+{
+    const struct metric_info *info = &metric_table[metric];
+    const struct sample_facts *facts = &profile->samples;
+    if (info->domain != DOMAIN_SAMPLES)
+        return 0;
+    bool is_blocked = info->unmeasured & IF_BLOCKED_UNSAMPLED;
+    uint64_t ns = facts->unplaced_ns[is_blocked];
+    if (is_of_function || metric == METRIC_ALLOC_CPU_NS)
+        ns += facts->stackless_ns[is_blocked];
+    else if (!info->is_of_innermost)
+        ns = MAX(ns, facts->unsampled_ns[is_blocked]);
+    return (double)ns;
 }

@@ -90,5 +90,8 @@ bool metric_is_upper_bound(const struct tally *tally, enum metric metric);
 bool metric_needs_holds(enum metric metric);
 /* Half the width of the 95% confidence interval: 0 if exact, NAN if it cannot be told. */
 double metric_error(const struct profile *profile, const struct tally *tally, enum metric metric);
+/* Beyond that error: sampled time that may belong to the totals, or to any one function, though
+ * the samples do not say so. 0 for other metrics. */
+double metric_doubt(const struct profile *profile, enum metric metric, bool is_of_function);
 
 #endif

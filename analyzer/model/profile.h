@@ -119,7 +119,8 @@ struct sample_facts {
     uint64_t round_ns;  /* the longest that a sample of a blocked thread stands for */
     uint64_t all_ns[2]; /* whatever else is selected; the next are parts of it */
     uint64_t unsampled_ns[2];
-    uint64_t unplaced_ns[2]; /* left out by the filter, which might take it if more were known */
+    uint64_t unplaced_ns[2];  /* left out by the filter, which might take it if more were known */
+    uint64_t stackless_ns[2]; /* selected, but with a stack that is not known in full */
     uint64_t lacking_python_ns, lacking_segment_ns;
     uint64_t own_ns[2]; /* the recorder's, and in no other figure */
     bool has_kernel_stacks;

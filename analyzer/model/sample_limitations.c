@@ -8,6 +8,16 @@
 /* Less than this many periods is of no consequence. */
 enum { TELLING_PERIODS = 5 };
 
+/* Samples are written once a second, and a guessed end may be as late. */
+static bool has_ended_early(const struct survey *survey)
+{
+    vec_each (image, &survey->images)
+        if (image->process.end_ns >
+            survey->sampling.time_ns + (image->end_guessed ? 3 * SECOND_NS : MILLISECOND_NS))
+            return true;
+    return false;
+}
+
 void sample_limitations_add_capture(const struct scope *scope, struct shortfalls *shortfalls)
 {
     struct profile *profile = scope->profile;
@@ -26,9 +36,9 @@ void sample_limitations_add_capture(const struct scope *scope, struct shortfalls
         limitation_add(profile, "cpu", false,
                        "Blocked time is not sampled: /proc is not that of heaplock's PID "
                        "namespace. Mount one that is.");
-    if (!scope->survey->capture->running &&
-        sampling->time_ns + TELLING_PERIODS * sampling->period_ns + SECOND_NS <
-            scope->survey->end_ns) {
+    if (sampling->method == HL_CPU_BY_TIMER)
+        profile->partial[METRIC_KERNEL_CPU_NS] = "timers do not tell page faults from other work";
+    if (has_ended_early(scope->survey)) {
         limitation_add(profile, "cpu", false,
                        "Sampling ended after %s, when `record` did or the capture could not grow. "
                        "Later CPU time is " UNSAMPLED_NAME ", and later blocked time is missing.",

@@ -153,6 +153,7 @@ static void take_point(struct sample_sums *sums, const struct run *run, uint32_t
         facts->unplaced_ns[is_blocked] += is_unplaced(sums, run, context) ? ns : 0;
         return;
     }
+    facts->stackless_ns[is_blocked] += is_unplaced(sums, run, context) ? ns : 0;
     struct hl_counter counter = counter_of(sums, run, context_id, ns);
     uint32_t stack = stack_table_stack(sums->table, node);
     tally_add_counter(&profile->stacks.items[stack].tally, &counter, 0);
@@ -245,18 +246,37 @@ void sample_sums_take(struct sample_sums *sums, const struct image_stacks *stack
         take_samples(sums, &record->stack_sample);
 }
 
+static uint64_t stretch_recorded_ns(const struct stretch *stretch,
+                                    const struct surveyed_image *image)
+{
+    uint64_t end_ns = MIN(stretch->end_ns, MAX(image->process.end_ns, image->process.start_ns + 1));
+    return stretch->recording ? end_ns - MIN(end_ns, stretch->start_ns) : 0;
+}
+
+/* It is spread evenly over the time that was recorded. */
 static void take_unsampled(struct sample_sums *sums, const struct surveyed_image *image)
 {
     const struct sampling_record *sampling = &sums->scope->survey->sampling;
-    struct stack_sample_record record = {
-        .node = sampling->unsampled_node < sums->stacks->nodes.count ? sampling->unsampled_node : 0,
-        .time_ns = image->process.start_ns,
-        .span_ns = image->process.end_ns - image->process.start_ns,
-        .count =
-            (uint32_t)MIN(image->unsampled_cpu_ns / sampling->period_ns + 1, HL_MAX_STACK_SAMPLES),
-        .total_ns = image->unsampled_cpu_ns};
-    take_run(sums,
-             &(struct run){.record = record, .image = image, .thread = image->threads.count == 1});
+    uint64_t left_ns = image->unsampled_cpu_ns, recorded_ns = 0;
+    vec_each (stretch, &image->stretches)
+        recorded_ns += stretch_recorded_ns(stretch, image);
+    vec_each (stretch, &image->stretches) {
+        uint64_t span_ns = stretch_recorded_ns(stretch, image);
+        if (!span_ns)
+            continue;
+        uint64_t ns = (uint64_t)((unsigned __int128)left_ns * span_ns / MAX(recorded_ns, 1));
+        left_ns -= ns;
+        recorded_ns -= span_ns;
+        struct stack_sample_record record = {
+            .node =
+                sampling->unsampled_node < sums->stacks->nodes.count ? sampling->unsampled_node : 0,
+            .time_ns = stretch->start_ns,
+            .span_ns = span_ns - 1,
+            .count = (uint32_t)MIN(ns / sampling->period_ns + 1, HL_MAX_STACK_SAMPLES),
+            .total_ns = ns};
+        take_run(sums, &(struct run){
+                           .record = record, .image = image, .thread = image->threads.count == 1});
+    }
 }
 
 void sample_sums_finish(struct sample_sums *sums, const struct image_stacks *stacks)

@@ -42,7 +42,7 @@ static bool is_runtime(const char *name, const char *module, const char *file)
     static const char *const libraries =
         "libc.so libc-2. ld-linux ld-2. libpthread libdl.so libm.so librt.so libstdc++ libc++ "
         "libgcc_s libjemalloc libtcmalloc libmimalloc linux-vdso ";
-    return equals(name, "_start") || equals(name, KERNEL_NAME) ||
+    return equals(name, "_start") || equals(name, KERNEL_NAME) || equals(name, STUBS_NAME) ||
            any_word("._Cfunc_ ._C2func_ ._cgo_ ", name, contains) ||
            any_word(scopes, name + (*name == '<'), text_starts_with) ||
            any_word(libraries, path_base_name(module), text_starts_with) ||

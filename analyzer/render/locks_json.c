@@ -3,9 +3,12 @@
 static void add_lock_metrics(json_t *row, const struct profile *profile, const struct lock *lock)
 {
     json_add_metrics(row, profile, &lock->tally);
-    for (int metric = 0; metric < METRIC_COUNT; metric++)
-        json_object_set_new(row, metric_table[metric].key,
-                            json_figure(lock_metric_value(profile, lock, metric)));
+    for (int metric = 0; metric < METRIC_COUNT; metric++) {
+        json_t *figure = json_figure(lock_metric_value(profile, lock, metric));
+        if (json_is_null(figure))
+            json_object_del(json_object_get(row, "errors"), metric_table[metric].key);
+        json_object_set_new(row, metric_table[metric].key, figure);
+    }
 }
 
 static json_t *parts_json(const struct profile *profile, const struct breakdown *parts,

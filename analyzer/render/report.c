@@ -114,8 +114,10 @@ static void render_no_sites(const struct output *out, const struct profile *prof
         output_heading(out, "None of the program's blocks is live at exit");
     else
         output_heading(out, "No site has any %s",
-                       metric_table[by].domain == DOMAIN_MAPPINGS ? metric_table[by].key
-                                                                  : metric_table[by].label);
+                       metric_table[by].domain == DOMAIN_MAPPINGS ||
+                               metric_table[by].domain == DOMAIN_SAMPLES
+                           ? metric_table[by].key
+                           : metric_table[by].label);
 }
 
 static void render_ranked_sites(const struct output *out, const struct profile *profile,

@@ -43,7 +43,7 @@ static void print_cpu(const struct output *out, const struct profile *profile,
                cpu_ns);
     print_part(out, &separator, "kernel", metric_value(profile, tally, METRIC_KERNEL_CPU_NS),
                cpu_ns);
-    if (tally == &profile->totals && facts->own_ns[false])
+    if (tally == &profile->totals && facts->own_ns[false] && cpu_ns >= (double)facts->all_ns[false])
         output_text(out, STYLE_DIM, "; apart from heaplock's own ~%s",
                     format_ns((double)facts->own_ns[false]).text);
 }

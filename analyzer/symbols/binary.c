@@ -4,6 +4,7 @@
 #include "symbols/debug_search.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_problem.h"
+#include "symbols/symbols.h"
 
 #include <elfutils/libdwelf.h>
 
@@ -140,12 +141,23 @@ static bool find_symbol(struct binary *binary, enum symbol_kind kind, uint64_t a
            symbol_table_find(&binary->table, kind, address, symbol);
 }
 
+static bool is_in_stubs(struct binary *binary, uint64_t address)
+{
+    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
+    GElf_Shdr section;
+    for (size_t i = 0; binary->file.elf && i < COUNT_OF(sections); i++)
+        if (elf_section_named(binary->file.elf, sections[i], &section) &&
+            address - section.sh_addr < section.sh_size)
+            return true;
+    return false;
+}
+
 /* Addresses often come in order, and so many to a function. */
 static const char *function_at(struct binary *binary, uint64_t address)
 {
     struct elf_symbol symbol;
     if (!find_symbol(binary, SYMBOL_CODE, address, &symbol))
-        return NULL;
+        return is_in_stubs(binary, address) ? pool_intern(binary->pool, text_of(STUBS_NAME)) : NULL;
     if (symbol.name != binary->last_symbol) {
         binary->last_symbol = symbol.name;
         binary->last_name = pool_take(binary->pool, demangle(symbol.name));

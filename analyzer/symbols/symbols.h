@@ -15,6 +15,7 @@ enum code_kind { CODE_NATIVE, CODE_PYTHON, CODE_JIT };
 #define GENERATED_CODE_NAME "[generated code]"
 #define UNKNOWN_CODE_NAME "[unknown]"
 #define KERNEL_NAME "[kernel]"
+#define STUBS_NAME "[plt]"
 #define UNSAMPLED_NAME "[not sampled]"
 
 struct source_frame {

@@ -165,8 +165,7 @@ def test_malloc_has_back_traces_but_passes_no_budget(shape, perf, tmp_path):
     site = heaplock_json("site", "malloc", capture)
     assert site["allocs"] is None and site["callers"][0]["name"] == "churn"
     for rule in ("function = malloc\nmax_allocs = 0", "forbid = malloc"):
-        (tmp_path / "b.ini").write_text(f"[r]\n{rule}\n")
-        heaplock("check", "--budget", tmp_path / "b.ini", capture, status=2)
+        check(capture, tmp_path, rule, status=2)
 
 
 def test_kernel_time_has_its_caller(shape, method, request):
@@ -230,6 +229,45 @@ def test_brief_processes_lose_no_time(shape, method):
     assert clocks > PART
     assert clocks * 0.99 <= document["totals"]["cpu_ns"] + document["samples"]["own_cpu_ns"] < (
         1.6 * clocks)
+
+
+def check(capture, folder, *lines, status):
+    (folder / "b.ini").write_text("\n".join(["[r]", *lines]))
+    return heaplock("check", "--budget", folder / "b.ini", capture, status=status)
+
+
+def test_time_without_a_stack_settles_nothing(shape, perf, tmp_path):
+    capture = shape("brief_threads", "--cpu-rate", 9, "--delay", "50ms")
+    assert report(capture)["totals"]["cpu_ns"] > PART / 2
+    check(capture, tmp_path, "max_cpu = 100ms", status=1)
+    whole = shape("brief_threads", "--cpu-rate", 99)
+    assert "cpu_share_low" not in heaplock("site", "live_briefly", whole, "--json").stdout
+    check(whole, tmp_path, "max_alloc_cpu = 200ms", status=2)
+
+
+@pytest.mark.unsanitized
+def test_time_that_lost_its_stack_is_no_gain(perf, program, record):
+    shapes = program("cpu/shapes.c")
+    answer = heaplock_json("ab", "--base", f"{shapes} deep", "--new", f"{shapes} brief_threads",
+                           "--by", "cpu", "--focus", "compute", "--focus", "live_briefly",
+                           "--runs", 3)
+    assert answer["decision"] == "inconclusive"
+    base, new = ([record(shapes, name, options=["--cpu", "--name", i]) for i in range(3)]
+                 for name in ("handler", "brief_threads"))
+    changes = heaplock_json("diff", "--by", "cpu", "--base", *base, "--new", *new)["changes"]
+    assert "improved" not in [row["verdict"] for row in changes]
+
+
+def test_a_child_that_outlives_sampling_passes_no_budget(shape, perf, tmp_path):
+    capture = shape("outlive")
+    wait_until(lambda: "still running" not in limitations(capture))
+    assert "Sampling ended" in limitations(capture)
+    check(capture, tmp_path, "max_blocked = 200ms", status=2)
+
+
+def test_timers_pass_no_budget_on_the_kernel(shape, tmp_path):
+    assert "page faults" in check(shape("look", *TIMER), tmp_path, "max_kernel_cpu = 1h",
+                                  status=2).stderr
 
 
 def test_a_static_child_has_samples_and_nothing_else(perf, program, record):
@@ -315,14 +353,11 @@ def test_other_views(burnt, tmp_path):
 @pytest.mark.parametrize("limit, status", [(1.5, 0), (1.01, 2), (0.9, 1)])
 def test_a_budget_passes_only_beyond_the_error(burnt, tmp_path, limit, status):
     most_ns = int(report(burnt)["by"]["hot"]["cpu_ns"] * limit)
-    (tmp_path / "b.ini").write_text(f"[r]\nfunction = hot\nmax_cpu = {most_ns}ns\n")
-    heaplock("check", "--budget", tmp_path / "b.ini", burnt, status=status)
+    check(burnt, tmp_path, "function = hot", f"max_cpu = {most_ns}ns", status=status)
 
 
 def test_a_budget_needs_samples(record, tmp_path):
-    (tmp_path / "b.ini").write_text("[r]\nmax_cpu = 1h\n")
-    assert "--cpu" in heaplock("check", "--budget", tmp_path / "b.ini", record("true"),
-                               status=2).stderr
+    assert "--cpu" in check(record("true"), tmp_path, "max_cpu = 1h", status=2).stderr
 
 
 @pytest.mark.unsanitized

@@ -160,16 +160,30 @@ static struct sampled_thread match(struct matcher *matcher, const struct thread_
     return (struct sampled_thread){image, find_thread(matcher, image, samples)};
 }
 
-/* The clock goes on while recording is paused, and the samples of a running process are behind it.
- */
+/* The samples of a running process are behind its clock. */
 static bool clock_is_comparable(const struct survey *survey, const struct surveyed_image *image)
 {
-    vec_each (stretch, &image->stretches)
-        if (!stretch->recording)
-            return false;
     return !image->process.is_unrecorded &&
            (image->process.ending != PROCESS_RUNNING ||
             survey->sampling.time_ns + WRITING_LAG_NS < survey->end_ns);
+}
+
+/* The clock goes on in a pause, so the time between two readings counts only if it had none. */
+static uint64_t recorded_cpu_ns(struct surveyed_image *image, uint64_t first_cpu_ns)
+{
+    const struct process *process = &image->process;
+    const struct stretch *stretch = image->stretches.items;
+    uint64_t sum_ns = 0, last_ns = first_cpu_ns;
+    vec_push(&image->cpu_readings, (struct clock_reading){process->end_ns, process->cpu_ns});
+    vec_each (reading, &image->cpu_readings) {
+        bool was_recording = stretch->recording;
+        while (stretch->end_ns < reading->time_ns)
+            was_recording &= (++stretch)->recording;
+        raise_to(&reading->cpu_ns, last_ns);
+        sum_ns += was_recording ? reading->cpu_ns - last_ns : 0;
+        last_ns = reading->cpu_ns;
+    }
+    return sum_ns;
 }
 
 /* A thread's last part of a period gets no sample, so short ones go missing. Timers instead give a
@@ -183,13 +197,14 @@ static void find_unsampled_time(struct matcher *matcher)
     vec_each (image, &survey->images) {
         uint32_t replaced = chains_before(&processes, image->process.distinct_pid, 0);
         chains_add(&processes, image->process.distinct_pid);
-        uint64_t known_ns = matcher->sampled_ns.items[image - survey->images.items] +
-                            (replaced ? survey->images.items[replaced - 1].process.cpu_ns : 0);
         if (!clock_is_comparable(survey, image))
             continue;
-        image->unsampled_cpu_ns = image->process.cpu_ns - MIN(image->process.cpu_ns, known_ns);
+        uint64_t sampled_ns = matcher->sampled_ns.items[image - survey->images.items];
+        uint64_t used_ns = recorded_cpu_ns(
+            image, replaced ? survey->images.items[replaced - 1].process.cpu_ns : 0);
+        image->unsampled_cpu_ns = used_ns - MIN(used_ns, sampled_ns);
         lacking_ns += (double)image->unsampled_cpu_ns;
-        surplus_ns += (double)(known_ns - MIN(image->process.cpu_ns, known_ns));
+        surplus_ns += (double)(sampled_ns - MIN(used_ns, sampled_ns));
     }
     vec_each (image, &survey->images)
         image->unsampled_cpu_ns =
@@ -216,6 +231,8 @@ void samples_settle(struct survey *survey, thread_samples_list *threads)
         phases_lay_out(survey, &survey->images.items[i], &(turn_list){0});
     if (survey->sampling.period_ns && !survey->sampling.refusal_errno)
         find_unsampled_time(&matcher);
+    vec_each (image, &survey->images)
+        vec_free(&image->cpu_readings);
     chains_free(&matcher.images);
     chains_free(&matcher.threads);
     vec_free(&matcher.thread_ids);

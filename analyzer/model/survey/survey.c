@@ -33,6 +33,8 @@ static void take_sample(struct survey *survey, const struct sample_record *sampl
     raise_to(&image->last_seen_ns, sample->time_ns);
     raise_to(&image->process.cpu_ns, sample->cpu_ns);
     memory_take_peak(image, sample->peak, false);
+    if (survey->sampling.period_ns)
+        vec_push(&image->cpu_readings, (struct clock_reading){sample->time_ns, sample->cpu_ns});
 }
 
 static void take_command(struct survey *survey, const struct command_record *command)

@@ -34,6 +34,10 @@ struct tick_run {
     struct peak_point peak; /* the highest in them */
 };
 
+struct clock_reading {
+    uint64_t time_ns, cpu_ns;
+};
+
 struct surveyed_image {
     struct capture_image *file; /* null for an unrecorded process */
     struct process process;     /* neither selected nor summed, and without its stalls */
@@ -41,8 +45,9 @@ struct surveyed_image {
     VEC(struct stall) stalls;
     VEC(struct stretch) stretches; /* without gaps from its start; the last ends at UINT64_MAX */
     VEC(struct tick_run) tick_runs;
-    VEC(uint32_t) locks;    /* by the image's id less one: an index in the survey's `locks` */
-    const char *first_word; /* of its command line */
+    VEC(uint32_t) locks; /* by the image's id less one: an index in the survey's `locks` */
+    VEC(struct clock_reading) cpu_readings; /* by rising time; only while samples are settled */
+    const char *first_word;                 /* of its command line */
     uint32_t ticks, notes;
     uint64_t last_tick_ns, last_seen_ns;
     uint64_t self_timed_ns; /* since when it has ended its own ticks; 0 if it does not */

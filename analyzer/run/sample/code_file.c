@@ -100,7 +100,10 @@ struct code_file *code_file_open(struct code_files *files, struct live_memory *p
 {
     struct stat status;
     char *place = inode ? find_on_disk(process, path, inode, &status) : NULL;
-    struct file_identity identity = {.device = inode ? process->pid : 0, .inode = inode};
+    struct file_identity identity;
+    memset(&identity, 0, sizeof identity); /* it is hashed as bytes */
+    identity.device = inode ? process->pid : 0;
+    identity.inode = inode;
     if (place)
         identity = (struct file_identity){status.st_dev, inode, (uint64_t)status.st_size,
                                           file_modified_ns(&status)};

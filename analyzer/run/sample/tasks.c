@@ -122,13 +122,18 @@ static void forget_program(struct tasks *tasks, struct task_process *process)
     process->perf_map = 0;
 }
 
-static void remove_process(struct tasks *tasks, struct task_process *process)
+static void free_process(struct tasks *tasks, struct task_process *process)
 {
     forget_program(tasks, process);
     hash_free_all(process->threads, free);
     image_view_free(&process->image);
-    HASH_DEL(tasks->processes, process);
     free(process);
+}
+
+static void remove_process(struct tasks *tasks, struct task_process *process)
+{
+    HASH_DEL(tasks->processes, process);
+    free_process(tasks, process);
 }
 
 /* Its recorder may have been heard of first. */
@@ -221,6 +226,6 @@ void tasks_remove_ended(struct tasks *tasks)
 
 void tasks_remove_all(struct tasks *tasks)
 {
-    while (tasks->processes)
-        remove_process(tasks, tasks->processes);
+#define FREE_PROCESS(process) free_process(tasks, process)
+    hash_free_all(tasks->processes, FREE_PROCESS);
 }

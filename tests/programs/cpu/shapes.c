@@ -185,6 +185,26 @@ static void brief(void)
     }
 }
 
+OWN_FRAME void *live_briefly(void *unused)
+{
+    FOR_CPU_MS(2)
+    SPIN(10000);
+    return unused;
+}
+
+/* Likewise each thread. */
+static void brief_threads(void)
+{
+    for (int i = 0; i < PART_MS; i++)
+        run_team(1, live_briefly);
+}
+
+static void outlive(void)
+{
+    if (fork() == 0)
+        usleep(PART_US);
+}
+
 /* Prints what it can see of signals, threads and descriptors. */
 static void look(void)
 {
@@ -211,9 +231,18 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } shapes[] = {{"allocate", allocate}, {"kernel", kernel}, {"deep", deep},     {"cut", cut},
-                  {"handler", handler},   {"block", block},   {"stages", stages}, {"brief", brief},
-                  {"look", look},         {"reset", reset}};
+    } shapes[] = {{"allocate", allocate},
+                  {"kernel", kernel},
+                  {"deep", deep},
+                  {"cut", cut},
+                  {"handler", handler},
+                  {"block", block},
+                  {"stages", stages},
+                  {"brief", brief},
+                  {"look", look},
+                  {"reset", reset},
+                  {"brief_threads", brief_threads},
+                  {"outlive", outlive}};
     CHECK(argc == 2);
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++)
         if (strcmp(argv[1], shapes[i].name) == 0)

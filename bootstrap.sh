@@ -20,7 +20,7 @@ test_packages=(
     debuginfod gfortran
 )
 # Not in every release under these names.
-test_extras=(libclang-rt-dev libomp-dev chromium libpython3.11-testsuite locales-all)
+test_extras=(libclang-rt-dev libomp-dev chromium libpython3.11-testsuite locales-all musl-tools)
 
 case "${1:-}" in
 "") wanted=("${build_packages[@]}") extras=("${build_extras[@]}") ;;

@@ -81,8 +81,10 @@ static const struct command_option *find_option(const option_set *options, const
         error_set(error, "unknown option '%s'; did you mean --%s?", word, suggestions.names[0]);
     else if (!found)
         error_set(error, "unknown option '%s'", word);
+    else if (found->is_refused)
+        error_set(error, "%s: %s", word, found->help);
     free(name);
-    return found;
+    return found && !found->is_refused ? found : NULL;
 }
 
 static bool is_option(const char *word)

@@ -24,8 +24,9 @@ struct command_option {
     const char *name;  /* without dashes */
     const char *value; /* its name in the help, such as "FILE"; null for a flag */
     const char *help;
-    char letter; /* the short form, or 0 */
-    bool greedy; /* also takes the operands after it, as in `--base A B --new C D` */
+    char letter;     /* the short form, or 0 */
+    bool is_refused; /* other tools have it; giving it is an error, whose text is the help */
+    bool greedy;     /* also takes the operands after it, as in `--base A B --new C D` */
 };
 
 struct given_option {
@@ -62,10 +63,10 @@ struct command {
     int (*run)(const struct arguments *arguments, struct error *error);
 };
 
-extern const struct command record_command, report_command, site_command, source_command,
-    tree_command, locks_command, diff_command, ab_command, check_command, timeline_command,
-    evaluate_command, export_command, ctl_command, serve_command, runs_command, pack_command,
-    symbols_command;
+extern const struct command record_command, attach_command, report_command, site_command,
+    source_command, tree_command, locks_command, diff_command, ab_command, check_command,
+    timeline_command, evaluate_command, export_command, ctl_command, serve_command, runs_command,
+    pack_command, symbols_command;
 extern const struct command *const command_table[]; /* ends with null */
 
 /* A command's own options, by name. */

@@ -36,7 +36,8 @@ void help_print_command(FILE *file, const struct command *command)
     fputs("\noptions:\n", file);
     option_set options = command_options(command);
     vec_each (option, &options)
-        print_option(file, *option);
+        if (!(*option)->is_refused)
+            print_option(file, *option);
     vec_free(&options);
 }
 

@@ -1,6 +1,7 @@
 analyzer_sources += files(
   'ab.c',
   'arguments.c',
+  'attach.c',
   'check.c',
   'command.c',
   'commands.c',
@@ -13,6 +14,7 @@ analyzer_sources += files(
   'locks.c',
   'pack.c',
   'record.c',
+  'recording.c',
   'report.c',
   'runs.c',
   'serve.c',

@@ -9,6 +9,7 @@
 
 #include <stdarg.h>
 #include <sys/param.h>
+#include <time.h>
 
 enum {
     NAMES_LISTED = 3,
@@ -140,6 +141,21 @@ static void add_delay(struct hl_delay *sum, const struct hl_delay *delay)
     sum->longest_ns = MAX(sum->longest_ns, delay->longest_ns);
 }
 
+static void add_attachment(const struct scope *scope, const struct process *process)
+{
+    time_t start = (time_t)(scope->survey->start_unix_ns / SECOND_NS);
+    struct tm parts = {0};
+    char when[32];
+    gmtime_r(&start, &parts);
+    strftime(when, sizeof when, "%F %T UTC", &parts);
+    limitation_add(
+        scope->profile, "attached", false,
+        "%s was attached to at %s, and counts from then: earlier blocks, holds and waits "
+        "are in no figure%s.",
+        process->name, when,
+        process->ending == PROCESS_DETACHED ? ". Live at exit means live at the detach" : "");
+}
+
 static void add_endings(const struct scope *scope, struct shortfalls *shortfalls)
 {
     struct profile *profile = scope->profile;
@@ -149,6 +165,8 @@ static void add_endings(const struct scope *scope, struct shortfalls *shortfalls
         if (!process->selected || process->is_unrecorded)
             continue;
         const char *name = process->name;
+        if (process->is_attached)
+            add_attachment(scope, process);
         if (process->ending == PROCESS_KILLED)
             roll_add(process->signal ? &killed : &vanished, name);
         if (process->ending == PROCESS_RUNNING)

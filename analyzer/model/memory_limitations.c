@@ -10,6 +10,8 @@ static const char *why_unsearched(const struct process *process)
         return check_outcome_text(process->leak_check.outcome);
     if (process->ending == PROCESS_RUNNING)
         return "it still runs; use `heaplock ctl leak-check`";
+    if (process->ending == PROCESS_DETACHED)
+        return "`heaplock attach` was killed first";
     if (process->ending != PROCESS_EXITED)
         return "it did not exit by itself; use `heaplock ctl leak-check` before it is killed";
     return process->sight & HL_SEES_LOST_BLOCKS
@@ -35,11 +37,11 @@ static void describe_search(struct profile *profile, const struct process *proce
                                           "searched as it exited; use `record --leak-check`",
                                           name)));
     if (check->flags & HL_CHECK_CAUTIOUS)
-        limitation_add(
-            profile, "leak_check", false,
-            "%s has blocks that were not recorded, as from before a fork. So pointers in "
-            "free memory counted too, and more may be lost than is shown.",
-            name);
+        limitation_add(profile, "leak_check", false,
+                       "%s has blocks that were not recorded, as from before a fork or an attach. "
+                       "So pointers in "
+                       "free memory counted too, and more may be lost than is shown.",
+                       name);
 }
 
 /* What an exec leaves behind is gone with the image, and lost to nobody. */

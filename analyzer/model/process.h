@@ -13,6 +13,7 @@ enum process_ending {
     PROCESS_KILLED,
     PROCESS_RUNNING,
     PROCESS_UNKNOWN, /* its trace is cut short */
+    PROCESS_DETACHED,
 };
 
 /* A time in which `record` ended no tick of a process, so its events cannot be placed within it. */
@@ -34,15 +35,16 @@ struct process {
      * unless an earlier process had that, here or in another namespace. */
     uint32_t distinct_pid;
     bool selected; /* by --pid. The others are listed, but not read. */
-    bool forked;
+    bool forked, is_attached;
     bool is_unrecorded; /* it loaded no recorder, so there is nothing of it but samples */
     const char *host, *executable;
-    const char *name;              /* that it was run as */
-    const char *command;           /* arguments joined with spaces */
-    uint64_t start_ns, end_ns;     /* on the capture's clock */
-    uint64_t cpu_ns, start_cpu_ns; /* the clock goes on through an exec */
-    uint32_t sight;                /* hl_sight bits */
-    struct thread_time time;       /* whatever the filter */
+    const char *name;          /* that it was run as */
+    const char *command;       /* arguments joined with spaces */
+    uint64_t start_ns, end_ns; /* on the capture's clock */
+    uint64_t cpu_ns,
+        start_cpu_ns;        /* the clock goes on through an exec, but counts from an attach */
+    uint32_t sight;          /* hl_sight bits */
+    struct thread_time time; /* whatever the filter */
     uint64_t interval_ns;
     double cpus;                               /* available to it; a quota may leave a fraction */
     uint64_t sample_bytes, lock_sample_period; /* 0 if exact */

@@ -236,9 +236,17 @@ double lock_metric_value(const struct profile *profile, const struct lock *lock,
     return is_unknown ? NAN : metric_value(profile, &lock->tally, metric);
 }
 
+bool profile_was_attached(const struct profile *profile)
+{
+    vec_each (process, &profile->processes)
+        if (process->selected && process->is_attached)
+            return true;
+    return false;
+}
+
 const char *process_ending_name(enum process_ending ending)
 {
-    static const char *const names[] = {"exit", "exec", "killed", "running", "unknown"};
+    static const char *const names[] = {"exit", "exec", "killed", "running", "unknown", "detached"};
     return names[ending];
 }
 

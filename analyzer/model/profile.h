@@ -271,6 +271,8 @@ static inline bool lock_is_seen_uncontended(const struct lock *lock)
 }
 
 /* "exit", "exec", "killed", "running" or "unknown". */
+/* Whether any selected process was. */
+bool profile_was_attached(const struct profile *profile);
 const char *process_ending_name(enum process_ending ending);
 
 /* The least and greatest size in a class. */

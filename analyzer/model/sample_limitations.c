@@ -78,7 +78,10 @@ static void add_shares(struct profile *profile)
               "as root or with --cpu-method timer");
     add_share(profile, (double)totals[SUM_UNHOOKED_FUTEX_NS], (double)totals[SUM_BLOCKED_NS],
               TELLING_PCT,
-              "blocked time is in futex waits that no hook timed: see report --by unhooked");
+              profile_was_attached(profile)
+                  ? "blocked time is in futex waits that began before the attach, or that no hook "
+                    "timed: see report --by unhooked"
+                  : "blocked time is in futex waits that no hook timed: see report --by unhooked");
     const struct function *unknown = profile_find_function(profile, UNKNOWN_CODE_NAME);
     if (!unknown)
         return;

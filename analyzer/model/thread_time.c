@@ -27,6 +27,8 @@ void thread_time_settle(struct thread_time *time, const struct surveyed_image *i
     uint64_t waited_ns = time->wait_ns + time->idle_ns + time->other_wait_ns;
     vec_each (thread, &image->threads)
         time->thread_ns += thread->end_ns - thread->start_ns;
+    /* A recorder that came late knows a thread only from its first event. */
+    time->thread_ns = MAX(time->thread_ns, image->counted_thread_ns);
     /* Waits are timed by another clock, which may run a little faster. */
     time->thread_ns = MAX(time->thread_ns, waited_ns);
     /* Going to sleep and waking take CPU too, inside the wait. */

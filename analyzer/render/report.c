@@ -275,6 +275,10 @@ void render_report(const struct output *out, const struct profile *profile,
     bool is_level = by == METRIC_PEAK_BYTES || leaks_set_runtime_apart(by) || is_of_lost_blocks(by);
     if (is_overview)
         render_sites(out, profile, options, METRIC_LOST_BYTES, MEMORY_ROWS);
+    bool shows_growth = is_overview && profile_was_attached(profile) &&
+                        metric_value(profile, &profile->totals, METRIC_GROWTH_BYTES) > 0;
+    if (shows_growth)
+        render_sites(out, profile, options, METRIC_GROWTH_BYTES, WAIT_ROWS);
     bool shows_cpu = is_overview && profile->totals.sums[SUM_CPU_NS];
     if (shows_cpu)
         render_sites(out, profile, options, METRIC_CPU_NS, HOT_SPOT_ROWS);
@@ -283,7 +287,7 @@ void render_report(const struct output *out, const struct profile *profile,
     if (!has_view)
         render_sites(out, profile, options, by,
                      options->by_given && !is_level ? CHOSEN_ROWS
-                     : shows_cpu                    ? MEMORY_ROWS
+                     : shows_cpu || shows_growth    ? MEMORY_ROWS
                                                     : HEAP_ROWS);
     if (options->stacks || (is_level && !has_view))
         render_stacks(out, profile, by, options->top);

@@ -3,17 +3,15 @@
 #include "base/clock.h"
 #include "base/file_io.h"
 #include "base/text.h"
+#include "run/new_capture.h"
 #include "run/sample/sampler.h"
 #include "run/supervisor.h"
 #include "run/target.h"
-#include "symbols/store.h"
 #include "trace/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,62 +30,8 @@ struct child_plan {
 
 static char *default_path(const struct child_plan *plan, pid_t pid)
 {
-    const char *name = plan->options->settings[HL_SETTING_NAME].text ?: plan->program[0];
-    return xasprintf("heaplock.%s.%d.hl", path_base_name(name), (int)pid);
-}
-
-static bool clear_the_way(const char *path, bool force, struct error *error)
-{
-    struct stat status;
-    if (lstat(path, &status) != 0)
-        return true;
-    if (capture_form_of(path) == CAPTURE_NONE)
-        return (S_ISDIR(status.st_mode) && rmdir(path) == 0) ||
-               error_set(error, "%s exists and is not a capture; choose another name with -o",
-                         path);
-    if (!force)
-        return error_set(error, "%s exists; add --force to replace it, or choose another name",
-                         path);
-    return capture_remove(path, error);
-}
-
-static uint64_t inode_of(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 ? status.st_ino : 0;
-}
-
-static bool create_capture(const char *path, struct control *control, struct error *error)
-{
-    union {
-        struct hl_control fields;
-        char bytes[HL_CONTROL_BYTES];
-    } page = {.bytes = ""};
-    memcpy(page.fields.magic, HL_CONTROL_MAGIC, sizeof page.fields.magic);
-    page.fields.version = HL_FORMAT_VERSION;
-    page.fields.origin_ns = clock_monotonic_ns();
-    page.fields.runs = 1;
-    page.fields.root_inode = inode_of("/");
-    page.fields.mount_namespace = inode_of("/proc/self/ns/mnt");
-    if (mkdir(path, 0700) != 0)
-        return error_set(error, "cannot create %s: %s", path, strerror(errno));
-    char *name = xasprintf("%s/" HL_CONTROL_FILE, path);
-    int file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool written = file >= 0 && write_at(file, &page, sizeof page, 0);
-    if (!written) {
-        error_set(error, "cannot write %s: %s", name, strerror(errno));
-        unlink(name);
-        rmdir(path);
-    }
-    close_if_open(file);
-    free(name);
-    if (written && control_open(control, path, error)) {
-        flock(control->fd, LOCK_SH); /* where there are no locks, the live files show it in use */
-        return true;
-    }
-    if (written)
-        capture_remove(path, &(struct error){""});
-    return false;
+    return new_capture_default_path(
+        plan->options->settings[HL_SETTING_NAME].text ?: plan->program[0], pid);
 }
 
 static void set_environment(const struct child_plan *plan, const char *path)
@@ -139,30 +83,6 @@ static void log_run(struct control *control, char *const *program)
     free(file);
 }
 
-static void finish_capture(struct recording *recording, const struct control *control,
-                           const struct kept_files *kept)
-{
-    struct error error;
-    if (control->page->failure)
-        error_set(&recording->warning, "%s is incomplete, because %s", recording->path,
-                  failure_text(control->page->failure));
-    if (!symbols_store(recording->path, kept, &error) && !*recording->warning.text)
-        error_set(&recording->warning, "symbols were not stored, so keep the binaries: %s",
-                  error.text);
-}
-
-static struct sampler *start_sampler(pid_t child, const struct control *control,
-                                     struct kept_files *kept,
-                                     const struct recording_options *options)
-{
-    struct sampler *sampler = sampler_start(child, control, kept, options->settings);
-    char *refusal = sampler_refusal(sampler);
-    if (refusal && options->warn)
-        options->warn("%s", refusal);
-    free(refusal);
-    return sampler;
-}
-
 static bool run_child(struct recording *recording, struct child_plan *plan, pid_t child,
                       struct error *error)
 {
@@ -170,13 +90,13 @@ static bool run_child(struct recording *recording, struct child_plan *plan, pid_
     struct control control;
     recording->path = options->path ? xstrdup(options->path) : default_path(plan, child);
     /* An unusable folder is no reason not to run the program. */
-    bool recorded = create_capture(recording->path, &control, &recording->warning);
+    bool recorded = new_capture_create(recording->path, &control, &recording->warning);
     struct kept_files *kept = recorded ? kept_files_create(recording->path) : NULL;
     struct sampler *sampler = NULL;
     if (recorded) {
         log_run(&control, plan->program);
         supervisor_take_ticker(&control);
-        sampler = start_sampler(child, &control, kept, options);
+        sampler = sampler_start(child, false, &control, kept, options);
     } else {
         error_wrap(&recording->warning, "nothing was recorded; give -o a place you can write");
     }
@@ -188,7 +108,7 @@ static bool run_child(struct recording *recording, struct child_plan *plan, pid_
     sampler_stop(sampler);
     recording->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     if (recorded && started)
-        finish_capture(recording, &control, kept);
+        new_capture_finish(&control, kept, &recording->warning);
     kept_files_free(kept);
     if (recorded)
         control_close(&control);
@@ -245,8 +165,9 @@ bool recording_run(struct recording *recording, char *const *program,
     struct child_plan plan = {.program = program, .options = options, .library_descriptor = -1};
     if (!may_run(program[0], recording, error) || !(plan.library = preload_find(error)))
         return false;
-    bool ran = !options->path ||
-               clear_the_way(options->path, options->settings[HL_SETTING_FORCE].number, error);
+    bool ran =
+        !options->path ||
+        new_capture_clear_the_way(options->path, options->settings[HL_SETTING_FORCE].number, error);
     if (ran && (pipe2(plan.go, O_CLOEXEC) != 0 || pipe2(plan.failure, O_CLOEXEC) != 0))
         ran = error_set(error, "cannot make a pipe: %s", strerror(errno));
     if (ran) {

@@ -8,6 +8,7 @@
 
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -57,17 +58,27 @@ void supervisor_restore_signals(const sigset_t *mask, const struct sigaction *ch
     sigprocmask(SIG_SETMASK, mask, NULL);
 }
 
+/* glibc would link the mutex into its list by pointers in the page, which any recorded process can
+ * write. So the kernel is given a list of our own. */
 void supervisor_take_ticker(struct control *control)
 {
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(&control->page->ticker, &attributes);
-    pthread_mutexattr_destroy(&attributes);
-    pthread_mutex_lock(&control->page->ticker);
+    static struct robust_list entry;
+    static struct robust_list_head list;
+    int *owner = &control->page->ticker.__data.__lock;
+    entry.next = &list.list;
+    list = (struct robust_list_head){{&entry}, (long)((uintptr_t)owner - (uintptr_t)&entry), NULL};
+    syscall(SYS_set_robust_list, &list, sizeof list);
+    __atomic_store_n(owner, gettid(), __ATOMIC_SEQ_CST);
     control->page->ticked_ns = control->page->origin_ns;
     control->page->watched = true;
+}
+
+void supervisor_free_ticker(struct control *control)
+{
+    static struct robust_list_head empty = {.list = {&empty.list}};
+    __atomic_store_n(&control->page->ticker.__data.__lock, 0, __ATOMIC_SEQ_CST);
+    syscall(SYS_set_robust_list, &empty, sizeof empty);
+    control->page->ticked_ns = 0;
 }
 
 static void write_samples(struct supervisor *supervisor)
@@ -155,8 +166,7 @@ static void note_tick(struct supervisor *supervisor, uint64_t now_ns)
     __atomic_store_n(ticked_ns, now_ns, __ATOMIC_RELEASE);
 }
 
-/* Returns when it is next needed. */
-static uint64_t attend(struct supervisor *supervisor)
+uint64_t supervisor_attend(struct supervisor *supervisor)
 {
     uint64_t now_ns = clock_monotonic_ns(),
              interval_ns = supervisor->options->settings[HL_SETTING_INTERVAL].number;
@@ -192,13 +202,14 @@ static void pass_on(pid_t child, const siginfo_t *signal)
         kill(child, signal->si_signo);
 }
 
-static struct supervisor supervisor_start(struct control *control, struct kept_files *kept,
-                                          const struct recording_options *options)
+struct supervisor *supervisor_start(struct control *control, struct kept_files *kept,
+                                    const struct recording_options *options)
 {
     uint64_t origin_ns = control->page->origin_ns;
     bool runs_at_once =
         !options->settings[HL_SETTING_DELAY].number && !options->settings[HL_SETTING_PAUSED].number;
-    return (struct supervisor){
+    struct supervisor *supervisor = xcalloc(1, sizeof *supervisor);
+    *supervisor = (struct supervisor){
         .control = control,
         .options = options,
         .sealer = sealer_open(control->folder, &(struct error){""}),
@@ -211,42 +222,46 @@ static struct supervisor supervisor_start(struct control *control, struct kept_f
         .stop_at_ns = runs_at_once && options->settings[HL_SETTING_DURATION].number
                           ? origin_ns + options->settings[HL_SETTING_DURATION].number
                           : UINT64_MAX};
+    return supervisor;
 }
 
-static void supervisor_finish(struct supervisor *supervisor, pid_t child, int status,
-                              const struct rusage *usage)
+void supervisor_finish(struct supervisor *supervisor, const struct exit_record *exit)
 {
-    struct timeval cpu;
-    timeradd(&usage->ru_utime, &usage->ru_stime, &cpu);
-    vec_push(
-        &supervisor->samples,
-        (struct record){.tag = HL_RECORD_EXIT,
-                        .exit = {clock_monotonic_ns(), (uint32_t)child, (uint32_t)status,
-                                 (uint64_t)cpu.tv_sec * SECOND_NS + (uint64_t)cpu.tv_usec * 1000,
-                                 proc_own_pid_namespace()}});
+    if (exit)
+        vec_push(&supervisor->samples, (struct record){.tag = HL_RECORD_EXIT, .exit = *exit});
+    else
+        visit_images(supervisor);
     note_tick(supervisor, clock_monotonic_ns());
     write_samples(supervisor);
     watcher_stop(supervisor->watcher);
     /* Processes that outlive the program keep their own time from here on. */
-    pthread_mutex_unlock(&supervisor->control->page->ticker);
-    supervisor->control->page->ticked_ns = 0;
+    supervisor_free_ticker(supervisor->control);
     if (supervisor->sealer)
         seal_ended_images(supervisor->sealer, &(struct error){""});
     sealer_close(supervisor->sealer);
     vec_free(&supervisor->images);
     vec_free(&supervisor->samples);
+    free(supervisor);
+}
+
+static struct exit_record exit_of(pid_t child, int status, const struct rusage *usage)
+{
+    struct timeval cpu;
+    timeradd(&usage->ru_utime, &usage->ru_stime, &cpu);
+    return (struct exit_record){clock_monotonic_ns(), (uint32_t)child, (uint32_t)status,
+                                (uint64_t)cpu.tv_sec * SECOND_NS + (uint64_t)cpu.tv_usec * 1000,
+                                proc_own_pid_namespace()};
 }
 
 int supervise(pid_t child, struct control *control, struct kept_files *kept,
               const struct recording_options *options)
 {
-    struct supervisor supervisor =
-        control ? supervisor_start(control, kept, options) : (struct supervisor){0};
+    struct supervisor *supervisor = control ? supervisor_start(control, kept, options) : NULL;
     sigset_t signals = handled_signals();
     struct rusage usage = {0};
     int status = 0;
     while (wait4(child, &status, WNOHANG, &usage) == 0) {
-        uint64_t wake_ns = control ? attend(&supervisor) : UINT64_MAX,
+        uint64_t wake_ns = supervisor ? supervisor_attend(supervisor) : UINT64_MAX,
                  now_ns = clock_monotonic_ns();
         uint64_t sleep_ns = wake_ns > now_ns ? MIN(wake_ns - now_ns, SECOND_NS) : 0;
         struct timespec sleep = {(time_t)(sleep_ns / SECOND_NS), (long)(sleep_ns % SECOND_NS)};
@@ -254,7 +269,8 @@ int supervise(pid_t child, struct control *control, struct kept_files *kept,
         if (sigtimedwait(&signals, &signal, &sleep) > 0)
             pass_on(child, &signal);
     }
-    if (control)
-        supervisor_finish(&supervisor, child, status, &usage);
+    struct exit_record exit = exit_of(child, status, &usage);
+    if (supervisor)
+        supervisor_finish(supervisor, &exit);
     return status;
 }

@@ -99,7 +99,7 @@ char *preload_find(struct error *error)
     char *self = realpath("/proc/self/exe", NULL), *found = NULL;
     const char *folder = self ? dirname(self) : ".";
     for (size_t i = 0; !found && i < COUNT_OF(places); i++) {
-        char *path = xasprintf("%s/%s/libheaplock.so", folder, places[i]);
+        char *path = xasprintf("%s/%s/" PRELOAD_NAME, folder, places[i]);
         found = realpath(path, NULL);
         free(path);
     }

@@ -6,6 +6,8 @@
 
 #include <stdint.h>
 
+#define PRELOAD_NAME "libheaplock.so"
+
 /* The file that execvp would run, or null. Allocated. */
 char *target_find(const char *name);
 /* What would keep the recorder from seeing it, as hl_process_note bits. Follows #! lines. */

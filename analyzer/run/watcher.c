@@ -298,8 +298,15 @@ void watcher_stop(struct watcher *watcher)
     pthread_join(watcher->thread, NULL);
     write_records(watcher);
     reap_checkers(watcher, 0);
-    vec_each (image, &watcher->images)
+    list_new_images(watcher);
+    vec_each (image, &watcher->images) {
+        struct hl_live_header header;
+        if (image_state_of(watcher->control->folder_fd, image->name.pid, image->name.serial,
+                           &header) == IMAGE_ALIVE &&
+            module_list_wants_a_look(&image->modules, &header))
+            keep_modules(watcher, image);
         account_history_free(&image->history);
+    }
     vec_free(&watcher->images);
     vec_free(&watcher->checkers);
     vec_free(&watcher->records);

@@ -148,8 +148,6 @@ static const char *name_by_offset(struct symbols *symbols, struct symbol_module 
                                   const struct symbol_entry *entry)
 {
     const char *name = "";
-    if (module != symbols->pseudo && text_starts_with(symbol_module_path(module), "linux-vdso"))
-        return pool_intern(&symbols->pool, text_of("[vdso]"));
     if (module != symbols->pseudo) {
         explain_no_name(symbols, module, entry);
         name = path_base_name(symbol_module_path(module));

@@ -25,7 +25,7 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
         U32(next_ids[4]), U32(next_ids[5]), U32(next_ids[6]), U32(next_ids[7])},
     [HL_RECORD_PROCESS] = {
         U32(process.pid), U32(process.parent_pid), U64(process.start_ns),
-        U64(process.start_unix_ns), UP_TO(process.origin, HL_ORIGIN_FORK), U32(process.cpus),
+        U64(process.start_unix_ns), UP_TO(process.origin, HL_ORIGIN_ATTACH), U32(process.cpus),
         U64(process.interval_ns), U64(process.sample_bytes), U64(process.lock_sample_period),
         U32(process.notes), TEXT(process.host), TEXT(process.executable), TEXT(process.allocator),
         TEXT(process.arguments), MAY_END, U64(process.pid_namespace),
@@ -169,7 +169,7 @@ static bool is_consistent(const struct record *record, const uint32_t next_ids[H
         return record->lock.place <
                next_ids[record->lock.origin == HL_LOCK_GLOBAL ? HL_ID_MODULE : HL_ID_NODE];
     case HL_RECORD_SUMMARY:
-        return record->summary.ending <= HL_ENDING_EXEC;
+        return record->summary.ending <= HL_ENDING_DETACH;
     case HL_RECORD_COMMAND:
         return record->command.command >= HL_COMMAND_START;
     default:

@@ -159,9 +159,13 @@ bool folder_is_running(int folder)
 {
     int control = folder_open_file(folder, HL_CONTROL_FILE, O_RDONLY);
     bool running = control >= 0 && file_is_held(control);
+    /* Only `heaplock attach` sets it, and that image ends with it, however far it had come. */
+    uint64_t given_bytes = 0;
+    read_at(control, &given_bytes, sizeof given_bytes,
+            offsetof(struct hl_control, given_live_bytes));
     close_if_open(control);
     image_names names = {0};
-    if (!running)
+    if (!running && !given_bytes)
         folder_list_images(folder, &names);
     vec_each (name, &names) {
         if (running || !name->has_live)

@@ -318,8 +318,11 @@ struct live_tail *live_tail_read(int live, int trace, bool alive, struct chunk_b
     join_stages(&snapshot, alive);
     append_tables(&snapshot, buffers);
     live_waits_append(&tail->records, &snapshot.states, live, &snapshot.header, alive);
-    record_encode(&tail->records,
-                  &(struct record){.tag = HL_RECORD_SUMMARY, .summary = snapshot.header.summary});
+    struct hl_summary summary = snapshot.header.summary;
+    if (!alive && !summary.ending && snapshot.header.version > 1 &&
+        snapshot.header.presence.is_attached)
+        summary.ending = HL_ENDING_DETACH; /* `heaplock attach` was killed */
+    record_encode(&tail->records, &(struct record){.tag = HL_RECORD_SUMMARY, .summary = summary});
     snapshot_free(&snapshot);
     return tail;
 }

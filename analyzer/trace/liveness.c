@@ -103,6 +103,8 @@ static enum image_state judge(int live, uint32_t pid, const struct hl_live_heade
 {
     if (file_is_held(live))
         return IMAGE_ALIVE;
+    if (header->presence.is_attached)
+        return IMAGE_ENDED;
     struct hl_vantage here = vantage_of(live);
     bool said_so = header->summary.ending != HL_ENDING_NONE;
     if (!header->presence.pid) /* version 1 has only the flock */

@@ -47,7 +47,7 @@ int acquire_without_trying(struct lock_call call, hook_frame frame)
         return acquire_by_waiting(attempt, call, frame);
 
     /* It may be taken meanwhile, so the thread must not stay inside the recorder. */
-    uint64_t image = generation_image();
+    uint64_t image = thread_image();
     thread_leave(attempt.thread);
     int result = call.wait(&call);
     if (image != generation_image() || !(attempt.thread = thread_enter(frame)))

@@ -62,7 +62,7 @@ int acquire_without_trying(struct lock_call call, hook_frame frame);
 /* For sampling: takes a free lock unrecorded, unless this call is to be a sample. */
 HOT_INLINE bool acquire_skipped(struct lock_call call)
 {
-    if (!local.lock_sample_gap ||
+    if (!local.lock_sample_gap || !options.sample_bytes ||
         (call.side == LOCK_MUTEX && mutex_fields(call.lock)->__kind & MUTEX_UNFIT_FOR_TRYING) ||
         call.try(call.lock) != 0)
         return false;

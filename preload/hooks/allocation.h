@@ -41,7 +41,7 @@ HOT_INLINE void *allocator_call_end(void *block, uint64_t bytes, uint64_t key_fl
 struct resizing {
     void *old;
     struct block taken;
-    uint64_t outer;
+    uint64_t outer, image;
 };
 
 HOT_INLINE struct resizing resizing_begin(void *old, uint64_t bytes, hook_frame frame)
@@ -51,6 +51,7 @@ HOT_INLINE struct resizing resizing_begin(void *old, uint64_t bytes, hook_frame 
         local.resizing = max_u64(bytes + 1, resizing.outer);
         SIGNAL_FENCE();
         resizing.taken = heap_resize_begin(old, frame);
+        resizing.image = thread_image();
     }
     return resizing;
 }
@@ -59,7 +60,7 @@ HOT_INLINE struct resizing resizing_begin(void *old, uint64_t bytes, hook_frame 
 HOT_INLINE void resizing_end(const struct resizing *resizing, bool freed, void *block,
                              uint64_t bytes, uint64_t outer, hook_frame frame)
 {
-    if (resizing->taken.entry)
+    if (resizing->taken.entry && resizing->image == generation_image())
         heap_resize_end(resizing->old, resizing->taken, freed, frame);
     if (block && sampler_skips(bytes))
         local.serving = outer;

@@ -1,4 +1,6 @@
 /* Start, fork, exit, and the calls after which the capture's files may be out of reach. */
+#include "hooks/lifecycle.h"
+
 #include "hooks/hook.h"
 #include "hooks/inherit.h"
 #include "record/image.h"
@@ -6,6 +8,7 @@
 #include "stream/stream.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
+#include "sys/lookup.h"
 #include "sys/recorder_lock.h"
 #include "unwind/module_list.h"
 
@@ -31,7 +34,7 @@ static void start_image(void)
         image_end(HL_ENDING_EXIT, status, HOOK_FRAME());                                           \
     } while (0)
 
-/* Registered before the program's handlers and destructors, so it runs after them. */
+/* A preloaded recorder registers it before the program's handlers, so it runs after them. */
 static void note_exit(int status, void *unused)
 {
     (void)unused;
@@ -46,15 +49,26 @@ static void note_quick_exit(void)
     note_exit(quick_exit_status, NULL);
 }
 
+void lifecycle_watch_exit(void)
+{
+    static bool is_watching;
+    if (EXCHANGE(is_watching, true))
+        return;
+    on_exit(note_exit, NULL);
+    at_quick_exit(note_quick_exit);
+}
+
 __attribute__((constructor)) static void start_program(void)
 {
     image_note_constructed();
+    loaded_late = !real.resolved && lookup_libc_is_first();
+    if (loaded_late)
+        return;
     start_image();
     inherit_init();
     if (image_has_capture()) {
         pthread_atfork(NULL, NULL, start_image);
-        on_exit(note_exit, NULL);
-        at_quick_exit(note_quick_exit);
+        lifecycle_watch_exit();
     }
 }
 

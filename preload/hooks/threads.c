@@ -10,9 +10,15 @@ struct start {
     void *(*routine)(void *);
     void *argument;
     struct thread *reserved;
+    uint64_t image; /* that it belongs to */
 };
 
-static PER_IMAGE struct pool starts;
+static struct pool starts;
+
+static struct thread *reserved_by(const struct start *start)
+{
+    return start->image == generation_image() ? start->reserved : NULL;
+}
 
 /* The argument may be the only pointer to a block, so these lie where a leak check looks. */
 static struct start *take_start(void)
@@ -30,7 +36,7 @@ static void *begin(void *cell)
 {
     struct start start = *(struct start *)cell;
     give_start(cell);
-    thread_begin(HOOK_FRAME(), start.reserved);
+    thread_begin(HOOK_FRAME(), reserved_by(&start));
     return start.routine(start.argument);
 }
 
@@ -40,14 +46,14 @@ HOOK int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attributes
     struct thread *creator = thread_enter(HOOK_FRAME());
     struct start *start = creator ? take_start() : NULL;
     if (start)
-        *start = (struct start){routine, argument, thread_list_reserve()};
+        *start = (struct start){routine, argument, thread_list_reserve(), thread_image()};
     if (creator)
         thread_leave(creator);
     if (!start)
         return REAL(pthread_create)(handle, attributes, routine, argument);
     int error = real.pthread_create(handle, attributes, begin, start);
     if (error && (creator = thread_enter(HOOK_FRAME()))) {
-        thread_list_give_back(start->reserved);
+        thread_list_give_back(reserved_by(start));
         give_start(start);
         thread_leave(creator);
     }

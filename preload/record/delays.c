@@ -15,7 +15,7 @@ static void note(uint64_t *sum_ns, uint64_t delay_ns)
 {
     struct hl_delay *delay = &live_header->summary.delay;
     ADD(*sum_ns, delay_ns);
-    if (is_holding || (local.thread && local.thread->hold_count))
+    if (is_holding || (thread_peek() && local.thread->hold_count))
         ADD(delay->holding_ns, delay_ns);
     for (uint64_t longest_ns = 0; delay_ns > (longest_ns = LOAD(delay->longest_ns));)
         COMPARE_AND_SET(delay->longest_ns, longest_ns, delay_ns);

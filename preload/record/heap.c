@@ -158,7 +158,7 @@ bool heap_yield_memory(uint64_t bytes)
     generation_notice_fork();
     uint64_t limit_bytes = resource_limit(RLIMIT_AS);
     if (limit_bytes == RLIM_INFINITY || bytes >= limit_bytes || !__libc_single_threaded ||
-        local.busy || !LOAD(generation_page.word) || !live_header || yielded)
+        local.busy || !generation_image() || !live_header || yielded)
         return false;
     yielded = true;
     recording_fail_with(ENOMEM);

@@ -7,12 +7,15 @@
 #include "record/libc_locks.h"
 #include "record/lock_names.h"
 #include "record/process_facts.h"
+#include "record/ranges.h"
 #include "record/real.h"
+#include "record/redirect.h"
 #include "record/sampler.h"
 #include "record/shadow.h"
 #include "record/thread_list.h"
 #include "record/ticks.h"
 #include "record/timeline.h"
+#include "stream/given_files.h"
 #include "stream/presence.h"
 #include "sys/clock.h"
 #include "sys/kernel.h"
@@ -23,6 +26,7 @@
 #include "unwind/frames.h"
 #include "unwind/learn.h"
 #include "unwind/module_list.h"
+#include "unwind/python_code.h"
 
 #include <string.h>
 
@@ -30,20 +34,26 @@ static bool constructed, program_started, has_capture, forked, is_unrecordable;
 static long pid, parent_pid;
 static uint32_t late_notes;
 
+static void prepare_program(void)
+{
+    if (!program_started) {
+        learn_init();
+        thread_list_init();
+        recorder_lock_on_wait(delays_note_wait);
+    }
+    process_facts_gather(options.libc_locks && libc_locks_divert());
+    if (!LOAD(control->cycles_ratio))
+        COMPARE_AND_SET(control->cycles_ratio, 0, clock_measure_ratio());
+    clock_cycles_ratio = LOAD(control->cycles_ratio);
+}
+
 static void start_program(void)
 {
     clock_init();
     options_read();
     has_capture = capture_join();
-    if (!has_capture)
-        return;
-    learn_init();
-    thread_list_init();
-    recorder_lock_on_wait(delays_note_wait);
-    process_facts_gather(options.libc_locks && libc_locks_divert());
-    if (!LOAD(control->cycles_ratio))
-        COMPARE_AND_SET(control->cycles_ratio, 0, clock_measure_ratio());
-    clock_cycles_ratio = LOAD(control->cycles_ratio);
+    if (has_capture)
+        prepare_program();
 }
 
 static void start_recording(void)
@@ -65,7 +75,7 @@ static void start_recording(void)
     if (!shadow_start(allocator.packs_blocks) || !lock_names_start())
         recording_fail_with(ENOMEM);
     inspection_start(forked, process_heap_is_unseen());
-    if (forked && options.sample_bytes)
+    if ((forked || loaded_late) && options.sample_bytes)
         memset(sampler_filter, 0, sizeof sampler_filter);
     ticks_start(now_ns, forked);
     if (!forked)
@@ -81,6 +91,8 @@ static void start_recording(void)
 
 bool image_start(void)
 {
+    if (loaded_late)
+        return false;
     real_resolve(); /* any kind of event may be the first */
     /* A sanitizer allocates as it starts, when the libc functions it intercepts do not work yet. */
     if (!constructed && process_has_sanitizer())
@@ -111,6 +123,67 @@ bool image_start(void)
     generation_open();
     errno = saved_errno;
     return true;
+}
+
+/* Every hook is in place before any records, so no block or hold is seen by half. */
+enum hl_attach_result image_attach(const struct hl_attach_request *request)
+{
+    generation_claim_start();
+    own_mappings_clear();
+    ranges_forget();
+    residency_miss_all();
+    late_notes = inspection_flags = 0;
+    real_resolve_again();
+    parent_pid = SYSCALL(getppid);
+    pid = SYSCALL(getpid);
+    clock_init();
+    clock_read_offsets();
+    presence_assume(request->vantage);
+    options_set(request->settings, request->texts + strlen(request->texts) + 1);
+    if (capture_map_control(given_file(HL_GIVEN_CONTROL)) && recorder_lock()) {
+        prepare_program();
+        program_started = true;
+        start_recording();
+        recorder_unlock();
+    }
+    enum hl_attach_result result = recording_has_failed() ? HL_ATTACH_FAILED
+                                   : redirect_calls()     ? HL_ATTACH_DONE
+                                                          : HL_ATTACH_PROTECTED;
+    if (result == HL_ATTACH_DONE) {
+        generation_open();
+    } else {
+        redirect_undo();
+        image_release();
+    }
+    return result;
+}
+
+/* Needs the recorder lock. */
+static void write_last_records(struct thread *thread)
+{
+    thread_list_check_name(thread);
+    timeline_flush(&thread->timeline);
+    timeline_end_tick(0);
+}
+
+void image_close(struct thread *thread)
+{
+    if (!generation_close())
+        return;
+    contention_settle_all(thread);
+    if (recorder_lock()) {
+        write_last_records(thread);
+        recorder_unlock();
+    }
+}
+
+void image_release(void)
+{
+    python_code_stop_watching();
+    own_mappings_release(&pid);
+    capture_map_control(-1);
+    options.sample_bytes = 0;
+    generation_release();
 }
 
 void image_note_constructed(void)
@@ -149,12 +222,10 @@ void image_end(enum hl_ending ending, int status, hook_frame frame)
         presence_keep(); /* the last thread may be past its destructors */
     }
     if (thread && ending != HL_ENDING_NONE && recorder_lock()) {
-        thread_list_check_name(thread);
-        timeline_flush(&thread->timeline);
-        timeline_end_tick(0);
+        write_last_records(thread);
         inspection_write_peak();
         /* `record` does this for many processes with one compressor, and after they are gone. */
-        if (!control_is_supervised(control_word())) {
+        if (!control_is_supervised(control_word()) && !loaded_late) {
             counters_flush(&thread->counters);
             stream_settle();
         }
@@ -162,7 +233,7 @@ void image_end(enum hl_ending ending, int status, hook_frame frame)
     }
     if (thread)
         thread_leave(thread);
-    if (!LOAD(generation_page.word) || !live_header)
+    if (!generation_image() || !live_header)
         return;
     struct hl_summary *summary = &live_header->summary;
     summary->end_ns = ending == HL_ENDING_NONE ? 0 : clock_now_ns();
@@ -179,7 +250,7 @@ void image_note_launch(uint64_t time_ns, long launched_pid, const char *path, bo
                        enum hl_obstacle obstacle)
 {
     generation_notice_fork();
-    if (!LOAD(generation_page.word) || recording_has_failed() || !options.follow ||
+    if (!generation_image() || recording_has_failed() || !options.follow ||
         recorder_lock_is_mine() || !address_is_readable((uintptr_t)path))
         return;
     uint64_t mask = signals_block();

@@ -3,9 +3,23 @@
 #define RECORD_IMAGE_H
 
 #include "record/thread.h"
+#include "sys/loaded.h"
+
+#include "heaplock/format/attach.h"
 
 /* Runs at an image's first event. False if it is too early, or another thread is doing so. */
 bool image_start(void);
+/* Starts one in the given files, in a recorder that was loaded late. */
+enum hl_attach_result image_attach(const struct hl_attach_request *request);
+/* Whether it is such an image, and `heaplock attach` has left. */
+HOT_INLINE bool image_is_abandoned(void)
+{
+    return loaded_late && !control_is_supervised(control_word());
+}
+/* For a thread that is inside it then. */
+void image_close(struct thread *thread);
+/* Gives back all that a closed image has. No thread may be inside it. */
+void image_release(void);
 /* From the library's constructor. */
 void image_note_constructed(void);
 /* Whether the program joined a capture, so that what it starts can too. */

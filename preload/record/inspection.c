@@ -48,9 +48,9 @@ void inspection_start(bool forked, bool heap_is_unseen)
     if (loaded_find(&inspection_flags, &library))
         own_mappings_add(library.start, library.end - library.start);
     ranges_start_image();
-    inherited_peak_bytes = forked ? 0 : peak_since_fork_bytes();
+    inherited_peak_bytes = forked || loaded_late ? 0 : peak_since_fork_bytes();
     family = forked ? family : live_header->serial;
-    inspection_flags |= (forked ? HL_LAYOUT_UNRECORDED_BLOCKS : 0) |
+    inspection_flags |= (forked || loaded_late ? HL_LAYOUT_UNRECORDED_BLOCKS : 0) |
                         (heap_is_unseen ? HL_LAYOUT_HEAP_UNSEEN : 0) |
                         (options.sample_bytes ? HL_LAYOUT_SAMPLED : 0) |
                         (options.leak_check ? HL_LAYOUT_CHECKS_AT_EXIT : 0);
@@ -67,7 +67,7 @@ void inspection_start(bool forked, bool heap_is_unseen)
         .range_table = (uintptr_t)&range_table,
         .live_bytes = (uintptr_t)peak_live_bytes_place()};
     /* Under Yama, only an ancestor could look otherwise. */
-    if (options.leak_check)
+    if (options.leak_check && !loaded_late)
         SYSCALL(prctl, PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 }
 
@@ -94,7 +94,8 @@ static uint64_t measure_peak_bytes(void)
 
 void inspection_write_peak(void)
 {
-    if (LOAD(inspection_flags) & HL_LAYOUT_SANDBOXED || !(peak_bytes = measure_peak_bytes()))
+    if (loaded_late || LOAD(inspection_flags) & HL_LAYOUT_SANDBOXED ||
+        !(peak_bytes = measure_peak_bytes()))
         return;
     own_bytes = own_mappings_resident_bytes();
     stream_put(HL_RECORD_PEAK_RSS, FIELDS(peak_bytes, own_bytes), NULL);
@@ -136,6 +137,8 @@ static bool ask_record(uint64_t patience_ns, bool is_for_check)
 static void ask_checker(void *unused)
 {
     (void)unused;
+    if (loaded_late)
+        return;
     STORE(live_header->layout.request, HL_REQUEST_TAKEN);
     long checker = checker_start();
     while (checker > 0 && LOAD(live_header->layout.request) == HL_REQUEST_TAKEN &&

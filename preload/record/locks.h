@@ -33,7 +33,7 @@ HOT_INLINE enum hl_lock_kind lock_type_of(enum lock_side side)
 /* True for the calls that sampling passes over, unless they turn out to wait. */
 HOT_INLINE bool lock_is_skipped(void)
 {
-    if (LIKELY(!local.lock_sample_gap))
+    if (LIKELY(!local.lock_sample_gap || !options.sample_bytes))
         return false;
     local.lock_sample_gap--;
     return true;

@@ -47,10 +47,11 @@ bool process_checks_every_access(void)
 static uint32_t find_notes(void)
 {
     const struct link_map *program = module_of_program();
-    const char *python_allocator = environment_value(initial_environment(), "PYTHONMALLOC");
+    const char *python_allocator =
+        environment_value(loaded_late ? environ : initial_environment(), "PYTHONMALLOC");
     uint32_t notes = 0;
     const struct link_map *first_malloc = module_containing(lookup_from(program, "malloc"));
-    if (first_malloc != module_of_preload())
+    if (loaded_late ? first_malloc == program : first_malloc != module_of_preload())
         notes |= first_malloc == program ? HL_NOTE_OWN_ALLOCATOR : HL_NOTE_ALLOCATOR_FIRST;
     if (process_has_sanitizer())
         notes |= HL_NOTE_SANITIZER;
@@ -60,6 +61,27 @@ static uint32_t find_notes(void)
     if (module_is_go(program) || lookup_from(program, "_cgo_topofstack"))
         notes |= HL_NOTE_GO;
     return notes;
+}
+
+static void copy_initial_arguments(void)
+{
+    for (char **argument = initial_arguments();
+         *argument && facts.argument_bytes < sizeof facts.arguments; argument++) {
+        struct text copy = text_start(facts.arguments + facts.argument_bytes,
+                                      sizeof facts.arguments - facts.argument_bytes);
+        text_add(&copy, *argument);
+        facts.argument_bytes += copy.length + 1;
+    }
+}
+
+/* A server may have written its title over them, and padded that. */
+static void read_present_arguments(void)
+{
+    size_t length =
+        text_read_file("/proc/thread-self/cmdline", facts.arguments, sizeof facts.arguments);
+    while (length && (facts.arguments[length - 1] == ' ' || !facts.arguments[length - 1]))
+        facts.arguments[--length] = '\0';
+    facts.argument_bytes = length ? length + 1 : 0;
 }
 
 void process_facts_gather(bool times_libc_locks)
@@ -74,13 +96,10 @@ void process_facts_gather(bool times_libc_locks)
         facts.notes |= HL_NOTE_LIBC_LOCKS_REFUSED;
     facts.cpus = count_cpus();
     facts.quota_millicpus = cpu_quota_millicpus();
-    for (char **argument = initial_arguments();
-         *argument && facts.argument_bytes < sizeof facts.arguments; argument++) {
-        struct text copy = text_start(facts.arguments + facts.argument_bytes,
-                                      sizeof facts.arguments - facts.argument_bytes);
-        text_add(&copy, *argument);
-        facts.argument_bytes += copy.length + 1;
-    }
+    if (loaded_late)
+        read_present_arguments();
+    else
+        copy_initial_arguments();
 }
 
 bool process_heap_is_unseen(void)
@@ -103,7 +122,9 @@ void process_facts_write(long pid, long parent_pid, uint64_t now_ns, bool forked
                                (uint64_t)parent_pid,
                                now_ns,
                                clock_read_ns(CLOCK_REALTIME),
-                               forked ? HL_ORIGIN_FORK : HL_ORIGIN_EXEC,
+                               loaded_late ? HL_ORIGIN_ATTACH
+                               : forked    ? HL_ORIGIN_FORK
+                                           : HL_ORIGIN_EXEC,
                                facts.cpus,
                                options.interval_ns,
                                options.sample_bytes,

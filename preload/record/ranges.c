@@ -151,6 +151,13 @@ void ranges_start_image(void)
         relink();
 }
 
+void ranges_forget(void)
+{
+    range_table = (struct hl_range_table){.cells = 1};
+    tree.root = tree.first_empty = 0;
+    tree.is_changing = false;
+}
+
 uint64_t ranges_next_serial(void)
 {
     return LOAD(tree.next_serial);

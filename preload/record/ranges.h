@@ -13,6 +13,8 @@ extern INTERNAL struct hl_range_table range_table;
 typedef void range_visitor(void *context, uint64_t owner, uint64_t bytes);
 
 void ranges_start_image(void);
+/* Before an attached image starts: what was unmapped since the last has not been seen. */
+void ranges_forget(void);
 /* That of the next range to be added. Needs no lock. */
 uint64_t ranges_next_serial(void);
 /* It must overlap no other. These two are false if out of memory. */

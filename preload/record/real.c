@@ -20,7 +20,7 @@ struct real real = {.malloc = resolve_then_malloc, .free = resolve_then_free};
 /* The definition that our own hides, if there is one. */
 static void *find_or_withdraw(const char *name)
 {
-    void *next = lookup_from(module_of_preload()->l_next, name);
+    void *next = lookup_hidden(name, NULL);
     if (!next)
         withdraw(name);
     return next;
@@ -45,10 +45,9 @@ static void resolve_operators(void)
     static const char *const names[] = {OPERATOR_FORMS(FORM_NAME)};
     for (enum operator_form form = 0; form < FORMS; form++) {
         void *next = real.operators[form] = find_or_withdraw(names[form]);
-        if (next && module_containing(next) != allocator.module) {
-            real.forwarded[form] = next;
+        real.forwarded[form] = next && module_containing(next) != allocator.module ? next : NULL;
+        if (real.forwarded[form])
             real.new_runtime = module_containing(next);
-        }
     }
 }
 
@@ -81,21 +80,18 @@ static void resolve_openmp(void)
     OPENMP_LOCKS(RESOLVE_LOCK)
 }
 
-void real_resolve(void)
+void real_resolve_again(void)
 {
-    if (real.resolved)
-        return;
-    const struct link_map *next = module_of_preload()->l_next;
-#define RESOLVE(name) real.name = lookup_from(next, #name);
+#define RESOLVE(name) real.name = lookup_hidden(#name, NULL);
 #define RESOLVE_VERSIONS(name, older, current)                                                     \
-    real.old_##name = lookup_version_from(next, #name, older);                                     \
-    real.name = lookup_version_from(next, #name, current);
+    real.old_##name = lookup_hidden(#name, older);                                                 \
+    real.name = lookup_hidden(#name, current);
 #define RESOLVE_BOTH(name) WITH_VERSIONS(RESOLVE_VERSIONS, name, ARCH_VERSIONS_##name)
     REAL_FUNCTIONS(RESOLVE)
     REAL_VERSIONED_FUNCTIONS(RESOLVE_BOTH)
 
     struct loaded_module loader;
-    loaded_init(lookup_from(next, "_dl_find_object"));
+    loaded_init(lookup_hidden("_dl_find_object", NULL));
     if (loaded_find((void *)_r_debug.r_brk, &loader)) {
         real.loader_start = loader.start;
         real.loader_bytes = loader.end - loader.start;
@@ -103,12 +99,20 @@ void real_resolve(void)
     resolve_allocator();
     real.is_postgres = lookup_entry(module_of_program(), "PostgresMain");
 
-    withdrawal_begin();
+    if (!loaded_late)
+        withdrawal_begin();
 #define RESOLVE_OPTIONAL(name) real.name = find_or_withdraw(#name);
     REAL_OPTIONAL_FUNCTIONS(RESOLVE_OPTIONAL)
     resolve_operators();
     resolve_openmp();
     resolve_allocator_calls();
-    withdrawal_end();
+    if (!loaded_late)
+        withdrawal_end();
     STORE(real.resolved, true);
+}
+
+void real_resolve(void)
+{
+    if (!real.resolved)
+        real_resolve_again();
 }

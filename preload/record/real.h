@@ -118,6 +118,8 @@ extern INTERNAL struct real {
 } real;
 
 void real_resolve(void);
+/* At each attach, since libraries may have come and gone. */
+void real_resolve_again(void);
 
 /* real.malloc and real.free need none of this: until resolved, they point at stubs that do it. */
 #define REAL(name) (LIKELY(real.resolved) ? (void)0 : real_resolve(), real.name)

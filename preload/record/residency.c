@@ -53,6 +53,11 @@ void residency_inherit(void)
     inherited_bytes = unrecorded_bytes() + peak_live_bytes();
 }
 
+void residency_miss_all(void)
+{
+    inherited_bytes = UINT64_MAX / 2;
+}
+
 /* The kernel refuses a range with a hole in it, so that is halved until it has none. */
 static void read_pages(uintptr_t start, size_t count, uint8_t *states)
 {

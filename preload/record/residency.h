@@ -24,6 +24,8 @@ enum { RESIDENCY_CELL_BYTES = 64 * KIB };
 void residency_publish(struct unrecorded *unrecorded);
 /* In a forked child, before its image starts: its parent's blocks are unrecorded too. */
 void residency_inherit(void);
+/* For an attached image, which knows nothing of the blocks from before. */
+void residency_miss_all(void);
 
 /* Goes on from where it last stopped, until done or past the deadline. True if it is done.
  * One thread at a time may call these two. */

@@ -24,7 +24,7 @@ HOT_INLINE uint16_t *sampler_filter_slot(const void *block)
 
 HOT_INLINE bool sampler_skips(size_t bytes)
 {
-    if (bytes >= local.sample_gap_bytes)
+    if (bytes >= local.sample_gap_bytes || !options.sample_bytes)
         return false;
     local.sample_gap_bytes -= bytes + 1;
     return true;

@@ -99,7 +99,7 @@ bool thread_is_within(hook_frame outer, hook_frame frame)
 static struct thread *enter_from_handler(hook_frame frame)
 {
     struct thread *outer = thread_peek();
-    if (!LOAD(generation_page.word) || recording_has_failed() || (outer && outer->trimming))
+    if (!generation_image() || recording_has_failed() || (outer && outer->trimming))
         return NULL;
     recorder_lock_defer_signals();
     if (!outer || recorder_lock_is_mine()) {
@@ -140,7 +140,7 @@ static void look_again(void)
     local.generation_seen ^= UINT64_C(1) << (GENERATION_IMAGE_SHIFT - 1);
 }
 
-static void follow_process(struct thread *thread)
+static void follow_process(struct thread *thread, uint64_t image)
 {
     uint64_t generation = LOAD(generation_page.word), word = control_word();
     uint32_t index = LOAD(tick.index);
@@ -156,20 +156,20 @@ static void follow_process(struct thread *thread)
             recorder_unlock();
         }
     }
-    local.generation_seen = ~generation;
+    /* The image may have been closed meanwhile, and the thread must not look current then. */
+    local.generation_seen = ~(generation | image << GENERATION_IMAGE_SHIFT);
     /* Every event must come here if it has to look at the clock, or for a fork. */
     local.control_seen =
         control_is_supervised(word) && generation_fork_sign == FORK_WIPES_PAGE ? word : ~word;
-    if (is_ahead)
+    if (is_ahead || image_is_abandoned())
         look_again();
     catch_up(thread, index + is_ahead);
 }
 
 static struct thread *bring_up_to_date(bool is_event)
 {
-    if (!generation_image() && !image_start())
-        return NULL;
-    if (recording_has_failed())
+    uint64_t image = generation_image() ?: image_start() ? generation_image() : 0;
+    if (!image || recording_has_failed())
         return NULL;
     struct thread *thread = thread_peek();
     if (!thread && !(thread = thread_list_add())) {
@@ -177,9 +177,13 @@ static struct thread *bring_up_to_date(bool is_event)
         return NULL;
     }
     local.thread = thread;
+    if (image_is_abandoned()) {
+        image_close(thread);
+        return NULL;
+    }
     if (is_event && !thread->ending)
         peak_count_thread(&thread->balance, true);
-    follow_process(thread);
+    follow_process(thread, image);
     if (thread->sees_own_end && !thread->ending)
         presence_keep();
     return thread;
@@ -208,6 +212,8 @@ static OUT_OF_LINE struct thread *enter_after_change(hook_frame frame, bool is_e
 struct thread *thread_enter_slowly(hook_frame frame)
 {
     generation_notice_fork();
+    if (loaded_late && !generation_image())
+        return NULL;
     if (!local.busy && local.generation_seen == ~LOAD(generation_page.word) &&
         local.control_seen == ~control_word() && clock_coarse_ns() < tick.end_ns) {
         local.busy = frame;

@@ -94,7 +94,7 @@ extern INTERNAL THREAD_LOCAL struct local {
     uint64_t control_seen;
     uint64_t serving;          /* inside the allocator: the size, plus one */
     uint64_t resizing;         /* see struct hl_layout */
-    uint64_t sample_gap_bytes; /* always 0 unless sampling, as is the next */
+    uint64_t sample_gap_bytes; /* this and the next mean nothing unless sampling */
     uint32_t lock_sample_gap;
     bool has_sampled_holds; /* may be set with none */
     bool is_shared;         /* with tasks that clone has started */
@@ -133,13 +133,18 @@ HOT_INLINE struct thread *thread_enter(hook_frame frame)
     return LIKELY(thread) ? thread : thread_enter_slowly(frame);
 }
 
+/* The image that the calling thread last entered. */
+HOT_INLINE uint64_t thread_image(void)
+{
+    return ~local.generation_seen >> GENERATION_IMAGE_SHIFT;
+}
+
 /* The calling thread's state if it has one, without entering: for what needs no stack or counter.
  */
 HOT_INLINE struct thread *thread_peek(void)
 {
     generation_notice_fork();
-    return ~local.generation_seen >> GENERATION_IMAGE_SHIFT == generation_image() ? local.thread
-                                                                                  : NULL;
+    return thread_image() == generation_image() ? local.thread : NULL;
 }
 
 /* Whether the hook with `frame` may have been called while the one with `outer` still runs. */

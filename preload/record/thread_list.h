@@ -22,6 +22,9 @@ void thread_list_give_back(struct thread *reserved);
  * unused. */
 struct thread *thread_list_offer(struct thread *reserved);
 
+/* For a closed image: whether any thread that has a state is still inside the recorder. */
+bool thread_list_has_busy(void);
+
 /* Records the calling thread's name if it has changed, and that needs no waiting. */
 void thread_list_check_name(struct thread *thread);
 void thread_list_rename(struct thread *caller, pthread_t handle, const char *name);

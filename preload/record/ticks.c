@@ -124,6 +124,7 @@ void ticks_start(uint64_t now_ns, bool forked)
 {
     uint64_t word = control_word();
     if (!forked) {
+        memset(&inherited, 0, sizeof inherited);
         uint64_t origin_ns = control->run_origin_ns ? control->run_origin_ns : control->origin_ns;
         if (options.delay_ns)
             inherited.start_at_ns = origin_ns + options.delay_ns;

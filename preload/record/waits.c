@@ -1,6 +1,7 @@
 #include "record/waits.h"
 
 #include "record/delays.h"
+#include "record/image.h"
 #include "record/sleepers.h"
 #include "stream/live_file.h"
 #include "sys/kernel.h"
@@ -20,7 +21,7 @@ void waits_begin(struct thread *thread, struct wait *wait, uint32_t flags, uint3
                  hook_frame frame)
 {
     struct hl_thread_state *state = thread->state;
-    wait->image = generation_image();
+    wait->image = thread_image();
     if (!waits_go_on(thread, frame) && thread == local.thread) {
         thread->open_wait =
             (struct open_wait){frame, frame[1], wait->waiter, wait->sleepers, wait->is_counted};
@@ -46,7 +47,7 @@ static void stop_showing(struct thread *thread)
 bool waits_end(const struct wait *wait)
 {
     generation_notice_fork();
-    if (wait->image != generation_image() ||
+    if (wait->image != generation_image() || image_is_abandoned() ||
         (wait->shown_in && wait->shown_in->state->wait_serial != wait->serial))
         return false;
     if (wait->shown_in)

@@ -24,7 +24,7 @@ struct wait {
 void waits_begin(struct thread *thread, struct wait *wait, uint32_t flags, uint32_t owner_tid,
                  hook_frame frame);
 /* As soon as the real call returns. False if the wait is no longer the caller's to count: a signal
- * handler forked, or it was given up for lost. */
+ * handler forked, the image has ended, or it was given up for lost. */
 bool waits_end(const struct wait *wait);
 /* Tells its ledger, if it has one. `event` has its kind, lock, state and time. The thread may be
  * null. */

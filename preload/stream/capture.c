@@ -161,6 +161,11 @@ static long map_control_page(long file)
     return result;
 }
 
+bool capture_map_control(long file)
+{
+    return map_control_page(file) >= 0;
+}
+
 /* Where there are no locks, the live files decide alone. */
 static bool is_finished(long folder, long file)
 {

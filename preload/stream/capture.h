@@ -26,9 +26,11 @@ bool control_is_supervised(uint64_t word);
 
 /* Creates or joins the capture that the options name. False, after a warning, if it cannot. */
 bool capture_join(void);
+/* Maps this control file in its place; or with -1, a page of zeros. */
+bool capture_map_control(long file);
 /* Once this image's live file can show that the capture is in use. */
 void capture_finish_joining(void);
-/* The folder's absolute path. */
+/* The folder's absolute path; empty for an attached image. */
 const char *capture_path(void);
 /* "HEAPLOCK_OUT=...", spelled so that a child joins this capture. */
 char *capture_variable(void);

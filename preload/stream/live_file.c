@@ -1,6 +1,7 @@
 #include "stream/live_file.h"
 
 #include "stream/capture.h"
+#include "stream/given_files.h"
 #include "stream/presence.h"
 #include "sys/generation.h"
 #include "sys/memory.h"
@@ -14,7 +15,9 @@ static PER_IMAGE struct mapped_file file;
 
 int live_file_create(const char *path, uint32_t serial)
 {
-    int error = mapped_file_create(&file, path, FIRST_WINDOW_BYTES, true);
+    int error = path ? mapped_file_create(&file, path, FIRST_WINDOW_BYTES, true)
+                     : mapped_file_adopt(&file, given_file(HL_GIVEN_LIVE), FIRST_WINDOW_BYTES,
+                                         &control->given_live_bytes);
     if (error || (error = mapping_reserve(file.window, PAGE_BYTES)))
         return error;
     live_header = mapped_file_at(&file, 0);

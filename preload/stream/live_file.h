@@ -9,7 +9,8 @@
 /* Null if this image is not recorded. */
 extern INTERNAL struct hl_live_header *live_header;
 
-/* All three need the recorder lock. The first gives 0 or an errno. */
+/* All three need the recorder lock. The first gives 0 or an errno, and without a path it
+ * takes the given file. */
 int live_file_create(const char *path, uint32_t serial);
 /* A zeroed area with disk space for its first `reserved_bytes`. Null if recording has stopped. */
 void *live_file_add_area(enum hl_area_type type, uint32_t bytes, uint32_t reserved_bytes);

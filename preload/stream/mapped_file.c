@@ -31,6 +31,17 @@ static long map_descriptor(long descriptor, uint64_t start, size_t bytes)
     return window;
 }
 
+static long map_first_window(struct mapped_file *file, long descriptor, size_t window_bytes)
+{
+    long window = map_descriptor(descriptor, 0, window_bytes);
+    if (window < 0)
+        return window;
+    own_mappings_add((uintptr_t)window, window_bytes);
+    file->window = (uint8_t *)window;
+    file->window_end = window_bytes;
+    return 0;
+}
+
 static long map_new_file(struct mapped_file *file, long descriptor, size_t window_bytes)
 {
     struct stat status = {0};
@@ -38,15 +49,14 @@ static long map_new_file(struct mapped_file *file, long descriptor, size_t windo
     file->inode = status.st_ino;
     file->size_bytes = allowed_size(RESERVE_BYTES);
     long result = SYSCALL(ftruncate, descriptor, file->size_bytes);
-    if (result < 0)
-        return result;
-    result = map_descriptor(descriptor, 0, window_bytes);
-    if (result < 0)
-        return result;
-    own_mappings_add((uintptr_t)result, window_bytes);
-    file->window = (uint8_t *)result;
-    file->window_end = window_bytes;
-    return 0;
+    return result < 0 ? result : map_first_window(file, descriptor, window_bytes);
+}
+
+int mapped_file_adopt(struct mapped_file *file, long descriptor, size_t window_bytes,
+                      const uint64_t *given_bytes)
+{
+    file->given_bytes = given_bytes;
+    return (int)-map_first_window(file, descriptor, window_bytes);
 }
 
 int mapped_file_create(struct mapped_file *file, const char *path, size_t window_bytes, bool locked)
@@ -69,6 +79,10 @@ int mapped_file_create(struct mapped_file *file, const char *path, size_t window
 
 int mapped_file_resize(struct mapped_file *file, uint64_t size_bytes)
 {
+    if (file->given_bytes) {
+        file->size_bytes = LOAD(*file->given_bytes);
+        return 0;
+    }
     if (size_bytes > file->size_bytes)
         size_bytes = max_u64(allowed_size(size_bytes), file->size_bytes);
     /* Opening it could take a descriptor number from under another thread. */
@@ -107,7 +121,7 @@ int mapped_file_move_window(struct mapped_file *file, uint64_t start, uint64_t e
     start = min_u64(page_start(start), file->window_end - PAGE_BYTES);
     end = round_up(max_u64(end, start + 256 * KIB), PAGE_BYTES);
     long window = SYSCALL(mremap, mapped_file_at(file, start), 0, end - start, MREMAP_MAYMOVE);
-    if (window < 0 && window != -ENOMEM)
+    if (window < 0 && window != -ENOMEM && file->path)
         window = map_by_path(file, start, end - start);
     if (window < 0)
         return (int)-window;

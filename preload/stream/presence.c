@@ -60,6 +60,11 @@ void presence_look_around(void)
     here.pid_namespace = status.st_ino;
 }
 
+void presence_assume(struct hl_vantage vantage)
+{
+    here = vantage;
+}
+
 uint64_t presence_pid_namespace(void)
 {
     return here.pid_namespace;
@@ -84,6 +89,12 @@ static void keep_on_own_list(void)
 
 void presence_start(struct hl_presence *presence, const char *path)
 {
+    if (!path) {
+        *presence = (struct hl_presence){
+            .vantage = here, .started_boot_ns = clock_since_boot_ns(), .is_attached = true};
+        STORE(presence->pid, (uint32_t)SYSCALL(getpid));
+        return;
+    }
     struct stat status = {0};
     struct statfs file_system = {0};
     SYSCALL(newfstatat, AT_FDCWD, path, &status);
@@ -150,7 +161,7 @@ bool presence_may_be_alive(long folder, const char *name)
     SYSCALL(fstat, file, &status);
     SYSCALL(fstatfs, file, &file_system);
     SYSCALL(close, file);
-    if (header.version < 2 || !header.presence.pid)
+    if (header.version < 2 || !header.presence.pid || header.presence.is_attached)
         return false;
 
     struct hl_vantage vantage = vantage_of(&status, &file_system);

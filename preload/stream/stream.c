@@ -39,9 +39,12 @@ static PER_IMAGE struct {
     bool compressing;
 } stream;
 
+/* Null if the file is a given one. */
 static const char *image_path(uint32_t pid, uint32_t serial, const char *suffix)
 {
     static char buffer[PATH_MAX];
+    if (!*capture_path())
+        return NULL;
     struct text path = TEXT_IN(buffer);
     text_add(&path, capture_path());
     text_add(&path, "/");

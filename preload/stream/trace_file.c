@@ -1,6 +1,7 @@
 #include "stream/trace_file.h"
 
 #include "stream/capture.h"
+#include "stream/given_files.h"
 #include "sys/memory.h"
 #include "sys/options.h"
 
@@ -24,7 +25,9 @@ static uint32_t checksum(const void *bytes, size_t count)
 
 int trace_file_create(const char *path, uint32_t serial, uint32_t pid)
 {
-    int error = mapped_file_create(&file, path, PAGE_BYTES, false);
+    int error = path ? mapped_file_create(&file, path, PAGE_BYTES, false)
+                     : mapped_file_adopt(&file, given_file(HL_GIVEN_TRACE), PAGE_BYTES,
+                                         &control->given_trace_bytes);
     if (error || (error = mapping_reserve(file.window, PAGE_BYTES)))
         return error;
     struct hl_file_header header = {

@@ -9,7 +9,7 @@ extern INTERNAL char __start_heaplock_image[], __stop_heaplock_image[];
 
 union generation_page generation_page __attribute__((aligned(PAGE_BYTES)));
 enum fork_sign generation_fork_sign;
-static uint16_t images;
+static uint32_t images;
 /* Holds its own hash, since a child may map something else there. */
 static uintptr_t *uninherited;
 
@@ -36,19 +36,36 @@ void generation_look_for_fork(void)
     STORE(generation_page.starting, 0);
 }
 
+static void zero_image(void)
+{
+    memset(__start_heaplock_image, 0, (size_t)(__stop_heaplock_image - __start_heaplock_image));
+}
+
 bool generation_claim_start(void)
 {
     if (!COMPARE_AND_SET(generation_page.starting, 0, 1))
         return false;
     if (images)
-        memset(__start_heaplock_image, 0, (size_t)(__stop_heaplock_image - __start_heaplock_image));
+        zero_image();
     if (!images || generation_fork_sign != FORK_WIPES_PAGE)
         generation_fork_sign = arrange_fork_sign();
-    images = images % 0x7fff + 1;
+    images = images % (UINT64_MAX >> GENERATION_IMAGE_SHIFT >> 1) + 1;
     return true;
 }
 
 void generation_open(void)
 {
     ADD(generation_page.word, (uint64_t)images << GENERATION_IMAGE_SHIFT);
+}
+
+bool generation_close(void)
+{
+    return EXCHANGE(generation_page.word, 0) >> GENERATION_IMAGE_SHIFT;
+}
+
+void generation_release(void)
+{
+    zero_image();
+    STORE(generation_page.word, 0);
+    STORE(generation_page.starting, 0);
 }

@@ -14,7 +14,7 @@ extern INTERNAL union generation_page {
     char page[PAGE_BYTES];
 } generation_page;
 
-enum { GENERATION_IMAGE_SHIFT = 48 };
+enum { GENERATION_IMAGE_SHIFT = 40 };
 
 extern INTERNAL enum fork_sign {
     FORK_WIPES_PAGE,
@@ -30,7 +30,7 @@ static inline void generation_notice_fork(void)
         generation_look_for_fork();
 }
 
-/* 0 until the image has started. */
+/* 0 until the image has started, and once an attached one is closed. */
 static inline uint64_t generation_image(void)
 {
     return LOAD(generation_page.word) >> GENERATION_IMAGE_SHIFT;
@@ -52,5 +52,9 @@ static inline void generation_announce_change(void)
  */
 bool generation_claim_start(void);
 void generation_open(void);
+/* Keeps threads from entering the image, but some may be inside. False if it was closed already. */
+bool generation_close(void);
+/* Once none is inside: zeroes its PER_IMAGE state, and lets another start. */
+void generation_release(void);
 
 #endif

@@ -17,6 +17,9 @@ struct found_object {
 
 extern INTERNAL const char __ehdr_start[];
 
+bool loaded_late;
+EXPORTED extern bool heaplock_is_late __attribute__((alias("loaded_late")));
+
 static int (*glibc_find_object)(const void *address, struct found_object *found);
 /* Where a link map keeps its module's start, and after that its end. */
 static size_t extent_word;

@@ -18,6 +18,10 @@ struct program_headers {
     size_t count;
 };
 
+/* Whether the recorder was loaded by `heaplock attach`, and so stands in front of nothing. Set by
+ * its constructor. */
+extern INTERNAL bool loaded_late;
+
 /* Before anything else here. `find_object` is glibc's _dl_find_object, or null before 2.35. */
 void loaded_init(void *find_object);
 

@@ -30,13 +30,17 @@ void *dynamic_table(const struct link_map *module, Elf64_Sxword tag)
     return (void *)(address && address < module->l_addr ? address + module->l_addr : address);
 }
 
-static const char *version_name(const struct search *search, unsigned number)
+const char *lookup_version_of(const struct link_map *module, uint32_t index)
 {
-    const char *at = dynamic_table(search->module, DT_VERDEF);
+    const Elf64_Versym *versions = dynamic_table(module, DT_VERSYM);
+    unsigned number = versions ? versions[index] & ~VERSION_HIDDEN : VER_NDX_GLOBAL;
+    const char *at = dynamic_table(module, DT_VERDEF), *names = dynamic_table(module, DT_STRTAB);
+    if (number <= VER_NDX_GLOBAL)
+        return NULL;
     for (const Elf64_Verdef *version = NULL; (version = (const void *)at);
          at = version->vd_next ? at + version->vd_next : NULL)
         if (version->vd_ndx == number)
-            return search->names + ((const Elf64_Verdaux *)(at + version->vd_aux))->vda_name;
+            return names + ((const Elf64_Verdaux *)(at + version->vd_aux))->vda_name;
     return "";
 }
 
@@ -50,7 +54,7 @@ static bool is_wanted(const struct search *search, uint32_t index)
     unsigned number = versions ? versions[index] : VER_NDX_GLOBAL;
     if (!search->version || number <= VER_NDX_GLOBAL)
         return !(number & VERSION_HIDDEN);
-    return texts_are_equal(version_name(search, number & ~VERSION_HIDDEN), search->version);
+    return texts_are_equal(lookup_version_of(search->module, index) ?: "", search->version);
 }
 
 static const uint32_t *buckets_of(const struct gnu_hash *table)
@@ -138,17 +142,27 @@ void *lookup_in(const struct link_map *module, const char *name)
     return module ? address_of(module, lookup_entry(module, name)) : NULL;
 }
 
-void *lookup_version_from(const struct link_map *first, const char *name, const char *version)
+void *lookup_hidden(const char *name, const char *version)
 {
+    const struct link_map *own = module_of_preload();
     void *address = NULL;
-    for (const struct link_map *module = first; module && !address; module = module->l_next)
-        address = address_of(module, find_entry(module, name, version));
+    for (const struct link_map *module = (loaded_late ? module_of_program() : own)->l_next;
+         module && !address; module = module->l_next)
+        address = module == own ? NULL : address_of(module, find_entry(module, name, version));
     return address;
 }
 
 void *lookup_from(const struct link_map *first, const char *name)
 {
-    return lookup_version_from(first, name, NULL);
+    void *address = NULL;
+    for (const struct link_map *module = first; module && !address; module = module->l_next)
+        address = lookup_in(module, name);
+    return address;
+}
+
+bool lookup_libc_is_first(void)
+{
+    return !lookup_from(module_of_preload(), "gnu_get_libc_version");
 }
 
 void *lookup_in_libc(const char *name)

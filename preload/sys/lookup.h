@@ -11,8 +11,13 @@ Elf64_Sym *lookup_entry(const struct link_map *module, const char *name);
 void *lookup_in(const struct link_map *module, const char *name);
 /* The first definition in `first` or a module loaded after it, or null. */
 void *lookup_from(const struct link_map *first, const char *name);
-/* The same for a caller that asks for this version, which an unversioned definition satisfies. */
-void *lookup_version_from(const struct link_map *first, const char *name, const char *version);
+/* The definition that the recorder's own stands in for, or null. With a version, it is for a caller
+ * that asks for that one, which an unversioned definition satisfies. */
+void *lookup_hidden(const char *name, const char *version);
+/* The version of an entry in the module's dynamic symbol table, or null. */
+const char *lookup_version_of(const struct link_map *module, uint32_t index);
+/* Whether glibc was loaded before the recorder. */
+bool lookup_libc_is_first(void);
 /* glibc's own definition, past whatever stands in for it. */
 void *lookup_in_libc(const char *name);
 

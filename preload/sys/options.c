@@ -55,28 +55,36 @@ static void warn_of_problem(enum hl_setting setting, const struct hl_setting_val
              " has to see every allocation");
 }
 
+void options_set(const uint64_t *numbers, const char *tripwire_phase)
+{
+    options = (struct options){
+        .force = numbers[HL_SETTING_FORCE],
+        .follow = !numbers[HL_SETTING_NO_FOLLOW],
+        .paused = numbers[HL_SETTING_PAUSED],
+        .libc_locks = numbers[HL_SETTING_LIBC_LOCKS],
+        .native = numbers[HL_SETTING_NATIVE],
+        .leak_check = numbers[HL_SETTING_LEAK_CHECK],
+        .delay_ns = numbers[HL_SETTING_DELAY],
+        .duration_ns = numbers[HL_SETTING_DURATION],
+        .interval_ns = numbers[HL_SETTING_INTERVAL],
+        .max_bytes = numbers[HL_SETTING_MAX_SIZE],
+        .sample_bytes = numbers[HL_SETTING_SAMPLE],
+        .tripwire_action = HEAPLOCK_TRIPWIRE_RECORD + numbers[HL_SETTING_TRIPWIRE_ACTION],
+    };
+    struct text phase = TEXT_IN(options.tripwire_phase);
+    text_add(&phase, tripwire_phase);
+}
+
 void options_read(void)
 {
     struct hl_setting_value values[HL_SETTINGS];
+    uint64_t numbers[HL_SETTINGS];
     hl_settings_read(values, variable);
-    for (enum hl_setting setting = 0; setting < HL_SETTINGS; setting++)
+    for (enum hl_setting setting = 0; setting < HL_SETTINGS; setting++) {
         warn_of_problem(setting, values);
-    options = (struct options){
-        .out = values[HL_SETTING_OUT].text,
-        .name = values[HL_SETTING_NAME].text,
-        .force = values[HL_SETTING_FORCE].number,
-        .follow = !values[HL_SETTING_NO_FOLLOW].number,
-        .paused = values[HL_SETTING_PAUSED].number,
-        .libc_locks = values[HL_SETTING_LIBC_LOCKS].number,
-        .native = values[HL_SETTING_NATIVE].number,
-        .leak_check = values[HL_SETTING_LEAK_CHECK].number,
-        .delay_ns = values[HL_SETTING_DELAY].number,
-        .duration_ns = values[HL_SETTING_DURATION].number,
-        .interval_ns = values[HL_SETTING_INTERVAL].number,
-        .max_bytes = values[HL_SETTING_MAX_SIZE].number,
-        .sample_bytes = values[HL_SETTING_SAMPLE].number,
-        .tripwire_action = HEAPLOCK_TRIPWIRE_RECORD + values[HL_SETTING_TRIPWIRE_ACTION].number,
-    };
-    struct text phase = TEXT_IN(options.tripwire_phase);
-    text_add(&phase, values[HL_SETTING_TRIPWIRE].text ?: "");
+        numbers[setting] = values[setting].number;
+    }
+    options_set(numbers, values[HL_SETTING_TRIPWIRE].text ?: "");
+    options.out = values[HL_SETTING_OUT].text;
+    options.name = values[HL_SETTING_NAME].text;
 }

@@ -19,6 +19,8 @@ extern INTERNAL struct options options;
 
 /* Warns of a value it cannot use, and takes the default. */
 void options_read(void);
+/* From the number of each hl_setting. */
+void options_set(const uint64_t *numbers, const char *tripwire_phase);
 
 char **initial_arguments(void);
 char **initial_environment(void);

@@ -21,6 +21,14 @@ void own_mappings_clear(void)
     own_mappings.count = 0;
 }
 
+void own_mappings_release(const void *kept)
+{
+    for (struct hl_own_slot *slot = own_mappings.slots; slot < end_of_slots(); slot++)
+        if (slot->end && (uintptr_t)kept - slot->start >= slot->end - slot->start)
+            SYSCALL(munmap, slot->start, slot->end - slot->start);
+    own_mappings_clear();
+}
+
 static bool claim(struct hl_own_slot *slot, uintptr_t start, size_t bytes)
 {
     if (LOAD(slot->start) || !COMPARE_AND_SET(slot->start, 0, start))

@@ -11,6 +11,8 @@ extern INTERNAL struct hl_own_table own_mappings;
 
 /* As an image starts: a forked child has none of its parent's. */
 void own_mappings_clear(void);
+/* Unmaps them all, but for the one that has this address. */
+void own_mappings_release(const void *kept);
 void own_mappings_add(uintptr_t start, size_t bytes);
 /* Before the unmapping. Does nothing unless one starts there. */
 void own_mappings_remove(uintptr_t start);

@@ -55,6 +55,13 @@ static void watch_for_frees(void)
     STORE(*dealloc, forget_and_free_code);
 }
 
+void python_code_stop_watching(void)
+{
+    if (python_build.end)
+        COMPARE_AND_SET(*(void (**)(void *))(python_build.code_type + TYPE_DEALLOC),
+                        forget_and_free_code, free_code);
+}
+
 static size_t length_of(const char *object)
 {
     return *(const size_t *)(object + HL_PYTHON_OBJECT_LENGTH);

@@ -13,4 +13,7 @@ extern INTERNAL uint64_t python_code_era;
  * Python's own tracebacks leave out too. False if the event has to be dropped. */
 bool python_code_frame(const char *code, const char *instruction, uint32_t *frame);
 
+/* Gives the interpreter its own function for freeing code again. */
+void python_code_stop_watching(void);
+
 #endif

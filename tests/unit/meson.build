@@ -13,6 +13,7 @@ unit_tests = [
   'figures',
   'reach',
   'round_trip',
+  'seccomp',
   'short_names',
   'signals',
   'statistics',

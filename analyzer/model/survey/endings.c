@@ -33,6 +33,8 @@ static enum process_ending ending_of(const struct surveyed_image *image,
         return PROCESS_RUNNING;
     if (image->summary.ending == HL_ENDING_EXEC)
         return PROCESS_EXECED;
+    if (image->summary.ending == HL_ENDING_DETACH)
+        return PROCESS_DETACHED;
     return image->summary_lost || image->summary.failure ? PROCESS_UNKNOWN : PROCESS_KILLED;
 }
 
@@ -54,6 +56,11 @@ static void settle_ending(struct surveyed_image *image, bool replaced)
     }
     raise_to(&process->end_ns, process->start_ns);
     raise_to(&process->cpu_ns, image->summary.end_cpu_ns);
+    if (process->is_attached) {
+        image->earlier_cpu_ns = process->start_cpu_ns;
+        process->cpu_ns -= process->start_cpu_ns;
+        process->start_cpu_ns = 0;
+    }
     vec_each (thread, &image->threads) {
         thread->end_ns = thread->end_ns ?: process->end_ns;
         raise_to(&thread->end_ns, thread->start_ns);

@@ -191,6 +191,8 @@ struct function_name function_names_of(struct function_names *names, const struc
                             xasprintf("%s (%s)", source->function, path_base_name(source->file)))
                 : NULL};
     const char *module = function_names_module(names, code->module);
+    if (!code->named && text_starts_with(module, "linux-vdso"))
+        return (struct function_name){"[vdso]", source->function};
     char *shown = source == code->frames && !code->named && *module
                       ? xasprintf("%s+0x%" PRIx64, module, code->function_address)
                       : demangle_fortran(source->function);

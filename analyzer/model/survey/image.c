@@ -54,6 +54,7 @@ static void take_process(struct image_reader *reader, const struct process_recor
         .parent_pid = record->parent_pid,
         .pid_namespace = record->pid_namespace,
         .forked = record->origin == HL_ORIGIN_FORK,
+        .is_attached = record->origin == HL_ORIGIN_ATTACH,
         .host = keep(reader, record->host),
         .executable = keep(reader, record->executable),
         .command = pool_take(&survey->strings, command_line(record->arguments)),
@@ -65,7 +66,11 @@ static void take_process(struct image_reader *reader, const struct process_recor
         .sight = record->sight,
         .exit_status = -1,
     };
-    image->process.name = name_run_as(image->first_word, image->process.executable);
+    /* A server's title is its name, and then what it is doing. */
+    const char *word = image->first_word;
+    if (image->process.is_attached && !text_starts_with(image->process.executable, word))
+        word = keep(reader, (struct text){.bytes = word, .length = strcspn(word, " :")});
+    image->process.name = name_run_as(word, image->process.executable);
     if (!survey->start_ns || record->start_ns < survey->start_ns)
         survey->start_ns = record->start_ns;
     if (!survey->start_unix_ns && record->start_unix_ns)

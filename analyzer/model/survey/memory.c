@@ -10,6 +10,8 @@ static uint64_t less_own(struct peak_rss_record peak)
 /* The profiler's part only grows, so the first reading after a peak is the nearest to it. */
 void memory_take_peak(struct surveyed_image *image, struct peak_rss_record peak, bool is_measured)
 {
+    if (image->process.is_attached)
+        return; /* the kernel's mark may be from long before */
     if (is_measured) {
         raise_to(&image->process.peak_rss_bytes, less_own(peak));
         raise_to(&image->measured_high_water_bytes, peak.high_water_bytes);

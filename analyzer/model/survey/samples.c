@@ -174,7 +174,8 @@ static uint64_t recorded_cpu_ns(struct surveyed_image *image, uint64_t first_cpu
     const struct process *process = &image->process;
     const struct stretch *stretch = image->stretches.items;
     uint64_t sum_ns = 0, last_ns = first_cpu_ns;
-    vec_push(&image->cpu_readings, (struct clock_reading){process->end_ns, process->cpu_ns});
+    vec_push(&image->cpu_readings,
+             (struct clock_reading){process->end_ns, image->earlier_cpu_ns + process->cpu_ns});
     vec_each (reading, &image->cpu_readings) {
         bool was_recording = stretch->recording;
         while (stretch->end_ns < reading->time_ns)
@@ -200,8 +201,9 @@ static void find_unsampled_time(struct matcher *matcher)
         if (!clock_is_comparable(survey, image))
             continue;
         uint64_t sampled_ns = matcher->sampled_ns.items[image - survey->images.items];
-        uint64_t used_ns = recorded_cpu_ns(
-            image, replaced ? survey->images.items[replaced - 1].process.cpu_ns : 0);
+        uint64_t used_ns =
+            recorded_cpu_ns(image, replaced ? survey->images.items[replaced - 1].process.cpu_ns
+                                            : image->earlier_cpu_ns);
         image->unsampled_cpu_ns = used_ns - MIN(used_ns, sampled_ns);
         lacking_ns += (double)image->unsampled_cpu_ns;
         surplus_ns += (double)(sampled_ns - MIN(used_ns, sampled_ns));

@@ -33,6 +33,13 @@ static void take_sample(struct survey *survey, const struct sample_record *sampl
     raise_to(&image->last_seen_ns, sample->time_ns);
     raise_to(&image->process.cpu_ns, sample->cpu_ns);
     memory_take_peak(image, sample->peak, false);
+    if (image->process.is_attached) {
+        raise_to(&image->process.peak_rss_bytes, sample->rss_bytes);
+        raise_to(&image->counted_until_ns, image->process.start_ns);
+        uint64_t since_ns = image->counted_until_ns;
+        raise_to(&image->counted_until_ns, sample->time_ns);
+        image->counted_thread_ns += (image->counted_until_ns - since_ns) * sample->threads;
+    }
     if (survey->sampling.period_ns)
         vec_push(&image->cpu_readings, (struct clock_reading){sample->time_ns, sample->cpu_ns});
 }

@@ -47,7 +47,10 @@ struct surveyed_image {
     VEC(struct tick_run) tick_runs;
     VEC(uint32_t) locks; /* by the image's id less one: an index in the survey's `locks` */
     VEC(struct clock_reading) cpu_readings; /* by rising time; only while samples are settled */
-    const char *first_word;                 /* of its command line */
+    /* Of an attached image: its clock at the start, and its threads' lives by their sampled number.
+     */
+    uint64_t earlier_cpu_ns, counted_thread_ns, counted_until_ns;
+    const char *first_word; /* of its command line */
     uint32_t ticks, notes;
     uint64_t last_tick_ns, last_seen_ns;
     uint64_t self_timed_ns; /* since when it has ended its own ticks; 0 if it does not */

@@ -3,6 +3,7 @@
 #define RUN_INSPECT_CPU_H
 
 #include <elf.h>
+#include <linux/audit.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/user.h>
@@ -11,15 +12,25 @@
 #error "the inspector has no port to this CPU"
 #endif
 
+#define CPU_AUDIT_ARCH AUDIT_ARCH_X86_64
+
 enum {
     CPU_RED_ZONE_BYTES = 128, /* below the stack pointer, and yet in use */
     CPU_VECTOR_REGISTERS = NT_X86_XSTATE,
     CPU_VECTOR_BYTES = 16384,
 };
 
+/* The kernel's results for a call that it is about to make again. */
+enum { RESTART_FIRST = -512, RESTART_UNLESS_HANDLED = -514, RESTART_BY_BLOCK = -516 };
+
 static inline uint64_t cpu_stack_pointer(const struct user_regs_struct *registers)
 {
     return registers->rsp;
+}
+
+static inline uint64_t cpu_program_counter(const struct user_regs_struct *registers)
+{
+    return registers->rip;
 }
 
 static inline uint64_t cpu_thread_pointer(const struct user_regs_struct *registers)

@@ -17,7 +17,6 @@ enum {
     STOP_PATIENCE_MS = 2000,
     TRANSFER_PATIENCE_MS = 1000,
     EXIT_PATIENCE_MS = 200,
-    RESTART_UNLESS_HANDLED = -514, /* the kernel's ERESTARTNOHAND */
 };
 
 static uint64_t deadline_in(uint64_t ms)
@@ -75,8 +74,8 @@ static bool has_ended(const struct subject *subject, const struct thread_place *
            strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX");
 }
 
-static enum hl_check_outcome stop_thread(struct halt *halt, const struct subject *subject,
-                                         const struct thread_place *place)
+enum hl_check_outcome halt_one(struct halt *halt, const struct subject *subject,
+                               const struct thread_place *place)
 {
     struct halted_thread thread = {.pid = (pid_t)place->pid};
     if (ptrace(PTRACE_SEIZE, thread.pid, NULL, (long)PTRACE_O_TRACESYSGOOD) != 0)
@@ -111,7 +110,7 @@ static enum hl_check_outcome stop_all(struct halt *halt, const struct subject *s
             id_map_intern(&seen, thread->pid, 1);
             outcome = !at_exit && transfer_is_blocked(subject, thread)
                           ? HL_CHECK_BUSY
-                          : stop_thread(halt, subject, thread);
+                          : halt_one(halt, subject, thread);
         }
         vec_free(&threads);
     }

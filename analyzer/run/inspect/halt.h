@@ -21,6 +21,9 @@ struct halt {
 /* Call halt_end whatever it gives. With `at_exit`, the thread that is exiting has stopped itself.
  */
 enum hl_check_outcome halt_begin(struct halt *halt, const struct subject *subject, bool at_exit);
+/* The same for one thread, with signals blocked. It has no entry if it has ended. */
+enum hl_check_outcome halt_one(struct halt *halt, const struct subject *subject,
+                               const struct thread_place *thread);
 /* For a process that is exiting. Threads that woke now would do what they never lived to do
  * unprofiled. So they stay stopped until it is gone, unless it seems to need one of them. */
 void halt_await_exit(void);

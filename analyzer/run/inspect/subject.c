@@ -29,6 +29,13 @@ static struct hl_live_header *map_header(int folder, const struct image_name *im
     return header == MAP_FAILED ? NULL : header;
 }
 
+bool subject_open_memory(struct subject *subject)
+{
+    subject->page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
+    subject->memory = open_part(subject, "mem");
+    return subject->memory >= 0;
+}
+
 static enum hl_check_outcome open_process(struct subject *subject, struct image_name *image)
 {
     struct process_id id = live_header_process(subject->header, image->pid);
@@ -40,8 +47,7 @@ static enum hl_check_outcome open_process(struct subject *subject, struct image_
     if (search == PROCESS_GONE || !proc_living_folder(&subject->place))
         return HL_CHECK_ENDED;
     image->proc_entry = subject->place.entry;
-    if ((subject->memory = open_part(subject, "mem")) < 0 ||
-        (subject->pagemap = open_part(subject, "pagemap")) < 0)
+    if (!subject_open_memory(subject) || (subject->pagemap = open_part(subject, "pagemap")) < 0)
         return HL_CHECK_FORBIDDEN;
     return HL_CHECK_DONE;
 }
@@ -72,6 +78,7 @@ void subject_close(struct subject *subject)
         munmap(subject->header, HL_LIVE_FIRST_AREA);
     close_if_open(subject->memory);
     close_if_open(subject->pagemap);
+    subject->memory = subject->pagemap = -1;
 }
 
 void subject_give_way(const struct subject *subject)

@@ -19,6 +19,8 @@ struct extent {
 
 /* Call subject_close whatever it gives. Keeps the image's `proc_entry` for next time. */
 enum hl_check_outcome subject_open(struct subject *subject, int folder, struct image_name *image);
+/* For any process, with only `place` set, and no image. False if that is forbidden. */
+bool subject_open_memory(struct subject *subject);
 void subject_close(struct subject *subject);
 
 /* Before each read of a process that runs. The kernel lets a busy reader overtake the process's

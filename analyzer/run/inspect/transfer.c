@@ -4,7 +4,9 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
@@ -70,6 +72,19 @@ static void take_pieces(struct transfer *transfer, const struct subject *subject
         transfer->count = count;
 }
 
+/* Unlike a pipe or a terminal, /dev/zero and /dev/urandom give all that is asked for. */
+static bool reads_endless_device(struct transfer *transfer, const struct subject *subject)
+{
+    enum { MEMORY_DEVICES = 1, ZERO = 5, RANDOM = 8, URANDOM = 9 };
+    char *path = xasprintf("%s/fd/%d", subject->place.folder, (int)*argument(transfer, 0));
+    struct stat status = {0};
+    stat(path, &status);
+    free(path);
+    unsigned device = minor(status.st_rdev);
+    return S_ISCHR(status.st_mode) && major(status.st_rdev) == MEMORY_DEVICES &&
+           (device == ZERO || device == RANDOM || device == URANDOM);
+}
+
 static void take_call(struct transfer *transfer, const struct subject *subject)
 {
     struct msghdr message = {0};
@@ -77,6 +92,10 @@ static void take_call(struct transfer *transfer, const struct subject *subject)
     case SYS_write:
     case SYS_sendto:
         take_one_piece(transfer, 1, 2);
+        break;
+    case SYS_read:
+        if (reads_endless_device(transfer, subject))
+            take_one_piece(transfer, 1, 2);
         break;
     case SYS_getrandom:
         take_one_piece(transfer, 0, 1);

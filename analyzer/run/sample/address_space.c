@@ -3,9 +3,8 @@
 #include <heaplock/quantity.h>
 
 #define STALE_NS SECOND_NS
-#define LEAST_GAP_NS                                                                               \
-    (20 * MILLISECOND_NS) /* reading the list holds up the process's mmap calls                    \
-                           */
+/* Reading the list holds up the process's mmap calls. */
+#define LEAST_GAP_NS (20 * MILLISECOND_NS)
 
 struct code_mapping {
     struct proc_mapping listed;

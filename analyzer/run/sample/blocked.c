@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/proc.h"
+#include "run/sample/blocking_call.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
@@ -12,34 +12,11 @@
 
 #define KERNEL_COUNT_EVERY_NS (50 * MILLISECOND_NS)
 
-enum { COPY_BYTES = 8 << 10, CALL_ARGUMENTS = 6, STAT_KERNEL_TICKS = 15 };
+enum { COPY_BYTES = 8 << 10, STAT_KERNEL_TICKS = 15 };
 
 static const char *const system_call_names[] = {
 #include "system_call_names.h"
 };
-
-/* A line of /proc/PID/task/TID/syscall. */
-struct blocking_call {
-    long number; /* -1 in a page fault, or when stopped */
-    uint64_t arguments[CALL_ARGUMENTS], sp, pc;
-};
-
-enum thread_state { THREAD_RUNS_OR_IS_GONE, THREAD_IS_BLOCKED, THREAD_IS_HIDDEN };
-
-static enum thread_state read_call(const char *folder, struct blocking_call *call)
-{
-    char line[256], *at = line;
-    *call = (struct blocking_call){0};
-    errno = 0;
-    if (!proc_read(line, sizeof line, "%s/syscall", folder))
-        return errno == EACCES || errno == EPERM ? THREAD_IS_HIDDEN : THREAD_RUNS_OR_IS_GONE;
-    call->number = strtol(at, &at, 10);
-    for (size_t i = 0; call->number >= 0 && i < CALL_ARGUMENTS; i++)
-        call->arguments[i] = strtoull(at, &at, 16);
-    call->sp = strtoull(at, &at, 16);
-    call->pc = strtoull(at, &at, 16);
-    return call->pc ? THREAD_IS_BLOCKED : THREAD_RUNS_OR_IS_GONE;
-}
 
 /* Anyone may read this much. */
 static bool is_asleep(const char *folder)
@@ -92,9 +69,7 @@ static bool describe(struct sample_maker *maker, const struct blocking_call *cal
                                 .stack = copy,
                                 .stack_bytes =
                                     live_memory_read(&maker->memory, call->sp, copy, sizeof copy)};
-    struct blocking_call again;
-    if (read_call(maker->memory.folder, &again) != THREAD_IS_BLOCKED ||
-        memcmp(&again, call, sizeof again) != 0)
+    if (!blocking_call_goes_on(maker->memory.folder, call))
         return false;
     registers_set(&snapshot.registers, MACHINE_SP, call->sp);
     *sample = sample_maker_describe(maker, &snapshot, true);
@@ -162,7 +137,8 @@ static void sample_thread(struct sample_maker *maker, struct task_process *proce
         return;
     }
     struct blocking_call call;
-    enum thread_state state = is_wanted ? read_call(folder, &call) : THREAD_RUNS_OR_IS_GONE;
+    enum thread_state state =
+        is_wanted ? blocking_call_read(folder, &call) : THREAD_RUNS_OR_IS_GONE;
     struct stack_sample_record sample = {.flags = HL_STACK_BLOCKED};
     thread->run_turns = 0;
     if (state == THREAD_IS_BLOCKED && sample_maker_begin(maker, process, thread)) {
@@ -197,6 +173,16 @@ static void list_threads(struct task_process *process, uint64_t round)
             tasks_thread(process, (uint32_t)strtoul(entry->d_name, NULL, 10))->round = round;
     if (listing)
         closedir(listing);
+}
+
+void blocked_pass_over_past(struct sample_maker *maker, struct task_process *process)
+{
+    list_threads(process, 0);
+    hash_each (thread, process->threads) {
+        char folder[48];
+        snprintf(folder, sizeof folder, "/proc/%u/task/%u", process->pid, thread->tid);
+        count_kernel_time(maker, thread, folder, false);
+    }
 }
 
 size_t blocked_sample_all(struct sample_maker *maker, const struct round *round)

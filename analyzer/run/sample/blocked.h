@@ -14,4 +14,7 @@ struct round {
 /* Returns how many threads there were. */
 size_t blocked_sample_all(struct sample_maker *maker, const struct round *round);
 
+/* For a process that was running already: what its threads have used so far is not to count. */
+void blocked_pass_over_past(struct sample_maker *maker, struct task_process *process);
+
 #endif

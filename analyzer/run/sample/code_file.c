@@ -3,6 +3,7 @@
 #include "base/file_io.h"
 #include "base/proc_maps.h"
 #include "model/wrappers.h"
+#include "run/target.h"
 
 #include <dwarf.h>
 #include <heaplock/format/layout.h>
@@ -82,6 +83,28 @@ static void define_module(struct code_files *files, struct code_file *file,
     free(path);
 }
 
+static void find_hook_sections(struct code_file *file, Elf *elf)
+{
+    if (!elf_section_named(elf, HL_HOOKS_SECTION, &file->hooks) ||
+        !elf_section_named(elf, HL_HEAP_HOOKS_SECTION, &file->heap_hooks))
+        file->hooks = file->heap_hooks = (GElf_Shdr){0};
+}
+
+/* A recorder that was handed over in memory shows no sections. */
+static void borrow_hook_sections(struct code_file *file)
+{
+    char *path = preload_find(&(struct error){""});
+    struct elf_file own = {0};
+    if (path && elf_open(&own, path, &(struct stat){0})) {
+        struct text ours = elf_build_id(own.elf), theirs = elf_build_id(file->file.elf);
+        if (ours.length == theirs.length &&
+            (!ours.length || memcmp(ours.bytes, theirs.bytes, ours.length) == 0))
+            find_hook_sections(file, own.elf);
+        elf_close(&own);
+    }
+    free(path);
+}
+
 static void read_layout(struct code_file *file)
 {
     Elf *elf = file->file.elf;
@@ -90,9 +113,7 @@ static void read_layout(struct code_file *file)
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
         vec_push(&file->segments, segment);
-    if (!elf_section_named(elf, HL_HOOKS_SECTION, &file->hooks) ||
-        !elf_section_named(elf, HL_HEAP_HOOKS_SECTION, &file->heap_hooks))
-        file->hooks = file->heap_hooks = (GElf_Shdr){0};
+    find_hook_sections(file, elf);
 }
 
 struct code_file *code_file_open(struct code_files *files, struct live_memory *process,
@@ -125,7 +146,10 @@ struct code_file *code_file_open(struct code_files *files, struct live_memory *p
     HASH_ADD(hh, files->open, identity, sizeof identity, file);
     elf_release_descriptor(&file->file);
     read_layout(file);
-    define_module(files, file, process, path);
+    if (!file->hooks.sh_size && strstr(path, PRELOAD_NAME))
+        borrow_hook_sections(file);
+    if (files->log)
+        define_module(files, file, process, path);
     return file;
 }
 

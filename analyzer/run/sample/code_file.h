@@ -31,7 +31,7 @@ struct code_file {
 };
 
 struct code_files {
-    struct sample_log *log;
+    struct sample_log *log; /* null if the files are only for unwinding */
     struct kept_files *kept;
     struct code_file *open; /* private */
 };

@@ -2,27 +2,37 @@
 
 #include "base/clock.h"
 #include "base/file_io.h"
+#include "base/proc.h"
 
 #include <errno.h>
 #include <heaplock/format/cpu_ring.h>
 #include <linux/perf_event.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MOST_RING_BYTES = 2 << 20, LEAST_RING_BYTES = 4 * HL_STACK_COPY_BYTES };
+enum {
+    MOST_RING_BYTES = 2 << 20,
+    LEAST_RING_BYTES = 4 * HL_STACK_COPY_BYTES,
+    SPARE_DESCRIPTORS = 256
+};
 
 struct ring {
     int descriptor;
     struct perf_event_mmap_page *page; /* null until it is mapped */
-    uint64_t next_ns;                  /* of its oldest record; UINT64_MAX if it has none */
+    long cpu;
+    uint64_t next_ns; /* of its oldest record; UINT64_MAX if it has none */
 };
 
 struct perf_rings {
     VEC(struct ring) rings; /* an inherited event can be mapped only if it is for one CPU */
     VEC(struct pollfd) polled;
+    VEC(int) joined; /* the events of further threads, which write to the same rings */
+    struct perf_event_attr attributes;
     size_t mapped_bytes;
     uint64_t period_ns;
     uint64_t record[(UINT16_MAX + 1) / sizeof(uint64_t)];
@@ -65,10 +75,16 @@ static void close_rings(struct perf_rings *rings)
     rings->rings.count = 0;
 }
 
-static bool open_events(struct perf_rings *rings, pid_t process, bool sees_kernel)
+static int open_event(struct perf_rings *rings, pid_t thread, long cpu)
 {
-    struct perf_event_attr attributes = {
-        .size = sizeof attributes,
+    return (int)syscall(SYS_perf_event_open, &rings->attributes, thread, cpu, -1,
+                        PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool open_events(struct perf_rings *rings, pid_t process, bool is_running, bool sees_kernel)
+{
+    rings->attributes = (struct perf_event_attr){
+        .size = sizeof rings->attributes,
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = rings->period_ns,
@@ -76,8 +92,8 @@ static bool open_events(struct perf_rings *rings, pid_t process, bool sees_kerne
             PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .sample_regs_user = MACHINE_PERF_REGISTERS,
         .sample_stack_user = HL_STACK_COPY_BYTES,
-        .disabled = 1,
-        .enable_on_exec = 1,
+        .disabled = !is_running,
+        .enable_on_exec = !is_running,
         .inherit = 1,
         .exclude_kernel = !sees_kernel,
         .exclude_hv = 1,
@@ -92,10 +108,9 @@ static bool open_events(struct perf_rings *rings, pid_t process, bool sees_kerne
         .wakeup_events = 1}; /* Python's frames and the segment can be read only at once */
     close_rings(rings);
     for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_CONF); cpu < count; cpu++) {
-        int descriptor =
-            (int)syscall(SYS_perf_event_open, &attributes, process, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+        int descriptor = open_event(rings, process, cpu);
         if (descriptor >= 0)
-            vec_push(&rings->rings, (struct ring){.descriptor = descriptor});
+            vec_push(&rings->rings, (struct ring){.descriptor = descriptor, .cpu = cpu});
         else if (errno != ENODEV) /* offline */
             return false;
     }
@@ -121,12 +136,32 @@ static bool map_rings(struct perf_rings *rings, size_t bytes)
     return true;
 }
 
-struct perf_rings *perf_rings_open(pid_t process, uint64_t period_ns, bool *sees_kernel)
+/* An event is inherited only by threads that start later. One that gets none, for want of
+ * descriptors, has its time counted as not sampled. */
+static void join_threads(struct perf_rings *rings, const thread_places *threads, pid_t first)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    vec_each (thread, threads) {
+        if ((pid_t)thread->pid == first ||
+            rings->joined.count + 2 * rings->rings.count + SPARE_DESCRIPTORS > limit.rlim_max)
+            continue;
+        vec_each (ring, &rings->rings) {
+            int descriptor = open_event(rings, (pid_t)thread->pid, ring->cpu);
+            ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor);
+            vec_push(&rings->joined, descriptor);
+        }
+    }
+}
+
+static struct perf_rings *open_first(pid_t process, bool is_running, uint64_t period_ns,
+                                     bool *sees_kernel)
 {
     struct perf_rings *rings = xcalloc(1, sizeof *rings);
     rings->period_ns = period_ns;
-    *sees_kernel = open_events(rings, process, true);
-    bool is_open = *sees_kernel || open_events(rings, process, false);
+    *sees_kernel = open_events(rings, process, is_running, true);
+    bool is_open = *sees_kernel || open_events(rings, process, is_running, false);
     for (size_t bytes = MOST_RING_BYTES; is_open && bytes >= LEAST_RING_BYTES; bytes /= 2) {
         if (!map_rings(rings, bytes))
             continue;
@@ -140,10 +175,29 @@ struct perf_rings *perf_rings_open(pid_t process, uint64_t period_ns, bool *sees
     return NULL;
 }
 
+struct perf_rings *perf_rings_open(pid_t process, bool is_running, uint64_t period_ns,
+                                   bool *sees_kernel)
+{
+    thread_places threads =
+        is_running ? proc_threads((uint32_t)process, false) : (thread_places){0};
+    pid_t first =
+        threads.count > 1 && threads.items->has_ended ? (pid_t)threads.items[1].pid : process;
+    struct perf_rings *rings = open_first(first, is_running, period_ns, sees_kernel);
+    int reason = errno;
+    if (rings && is_running)
+        join_threads(rings, &threads, first);
+    vec_free(&threads);
+    errno = reason;
+    return rings;
+}
+
 void perf_rings_close(struct perf_rings *rings)
 {
     if (!rings)
         return;
+    vec_each (descriptor, &rings->joined)
+        close_if_open(*descriptor);
+    vec_free(&rings->joined);
     close_rings(rings);
     vec_free(&rings->rings);
     vec_free(&rings->polled);

@@ -1,11 +1,13 @@
-/* The kernel's samples of a process and its descendants, from the next exec on. */
+/* The kernel's samples of a process and its descendants. */
 #ifndef RUN_SAMPLE_PERF_RINGS_H
 #define RUN_SAMPLE_PERF_RINGS_H
 
 #include "run/sample/stacks.h"
 
-/* Null with errno. `*sees_kernel`: samples fall in system calls and page faults too. */
-struct perf_rings *perf_rings_open(pid_t process, uint64_t period_ns, bool *sees_kernel);
+/* From its next exec on, unless it `is_running`. Null with errno. `*sees_kernel`: samples fall in
+ * system calls and page faults too. */
+struct perf_rings *perf_rings_open(pid_t process, bool is_running, uint64_t period_ns,
+                                   bool *sees_kernel);
 /* Takes null. */
 void perf_rings_close(struct perf_rings *rings);
 

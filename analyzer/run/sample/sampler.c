@@ -12,9 +12,8 @@
 #include <sys/prctl.h>
 
 #define LONGEST_SLEEP_NS (20 * MILLISECOND_NS)
-#define LONGEST_DELAY_NS                                                                           \
-    (100 * MILLISECOND_NS) /* a round that is later does not stand for that                        \
-                            */
+/* A round that is later than this does not stand for the time between. */
+#define LONGEST_DELAY_NS (100 * MILLISECOND_NS)
 #define WRITE_EVERY_NS SECOND_NS
 #define RUN_PER_THREAD_NS (10 * MILLISECOND_NS) /* bounds the records that idle threads take */
 #define LONGEST_RUN_NS (30 * SECOND_NS)
@@ -109,14 +108,15 @@ static void *sample(void *context)
     return NULL;
 }
 
-static void open_method(struct sampler *sampler, pid_t child, struct hl_control *page)
+static void open_method(struct sampler *sampler, pid_t process, bool is_running,
+                        struct hl_control *page)
 {
     struct sampling_record *facts = &sampler->facts;
     bool sees_kernel = true;
     if (facts->method == HL_CPU_BY_TIMER)
         sampler->timer = timer_ring_open(page, facts->period_ns);
     else
-        sampler->perf = perf_rings_open(child, facts->period_ns, &sees_kernel);
+        sampler->perf = perf_rings_open(process, is_running, facts->period_ns, &sees_kernel);
     facts->refusal_errno = sampler->timer || sampler->perf ? 0 : (uint32_t)errno;
     char paranoid[16];
     proc_read(paranoid, sizeof paranoid, "/proc/sys/kernel/perf_event_paranoid");
@@ -136,9 +136,17 @@ static void sampler_free(struct sampler *sampler)
     free(sampler);
 }
 
-struct sampler *sampler_start(pid_t child, const struct control *control, struct kept_files *kept,
-                              const struct hl_setting_value *settings)
+static void warn_of_refusal(const struct sampler *sampler, const struct recording_options *options)
 {
+    char *text = sampling_refusal_text(&sampler->facts);
+    options->warn("%s", text);
+    free(text);
+}
+
+struct sampler *sampler_start(pid_t process, bool is_running, const struct control *control,
+                              struct kept_files *kept, const struct recording_options *options)
+{
+    const struct hl_setting_value *settings = options->settings;
     bool is_wanted = settings[HL_SETTING_CPU].number || settings[HL_SETTING_CPU_RATE].text ||
                      settings[HL_SETTING_CPU_METHOD].text;
     struct sample_log *log = is_wanted ? sample_log_open(control->folder) : NULL;
@@ -151,7 +159,11 @@ struct sampler *sampler_start(pid_t child, const struct control *control, struct
         .method = (uint32_t)settings[HL_SETTING_CPU_METHOD].number,
         .period_ns = SECOND_NS / settings[HL_SETTING_CPU_RATE].number,
         .unsampled_node = sample_maker_lone_node(maker, HL_FRAME_UNSAMPLED)};
-    open_method(sampler, child, control->page);
+    open_method(sampler, process, is_running, control->page);
+    if (sampler->facts.refusal_errno && options->warn)
+        warn_of_refusal(sampler, options);
+    if (is_running)
+        blocked_pass_over_past(maker, tasks_process(&maker->tasks, (uint32_t)process));
     maker->is_native = settings[HL_SETTING_NATIVE].number;
     maker->starts_paused = settings[HL_SETTING_PAUSED].number || settings[HL_SETTING_DELAY].number;
     maker->wants_unrecorded = sampler->perf && !settings[HL_SETTING_NO_FOLLOW].number;
@@ -163,11 +175,6 @@ struct sampler *sampler_start(pid_t child, const struct control *control, struct
         return sampler;
     sampler_free(sampler);
     return NULL;
-}
-
-char *sampler_refusal(const struct sampler *sampler)
-{
-    return sampler && sampler->facts.refusal_errno ? sampling_refusal_text(&sampler->facts) : NULL;
 }
 
 void sampler_stop(struct sampler *sampler)

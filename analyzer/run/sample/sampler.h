@@ -3,17 +3,16 @@
 #define RUN_SAMPLE_SAMPLER_H
 
 #include "run/control.h"
+#include "run/recording.h"
 #include "symbols/kept_files.h"
 
-#include <heaplock/settings.h>
 #include <sys/types.h>
 
-/* Before the child execs. The caller must have blocked its signals. Null if the settings do not ask
+/* For a child that has yet to exec, or a process that `is_running` the recorder already. The caller
+ * must have blocked its signals. Warns if the method is refused. Null if the settings do not ask
  * for samples, or none can be taken. */
-struct sampler *sampler_start(pid_t child, const struct control *control, struct kept_files *kept,
-                              const struct hl_setting_value *settings);
-/* Why CPU time is not being sampled, and the cure. Allocated, or null. Takes null. */
-char *sampler_refusal(const struct sampler *sampler);
+struct sampler *sampler_start(pid_t process, bool is_running, const struct control *control,
+                              struct kept_files *kept, const struct recording_options *options);
 /* Takes null. */
 void sampler_stop(struct sampler *sampler);
 

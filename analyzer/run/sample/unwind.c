@@ -102,8 +102,9 @@ static void walk_up(struct walk *walk, struct native_stack *stack)
         walk->has_missed_code = place.kind == CODE_NONE;
         if (place.kind == CODE_NONE || place.kind == CODE_UNREADABLE)
             break;
-        stack->frames[stack->count] = (struct native_frame){
-            place, walk->registers.values[MACHINE_SP], stack->count && step == STEP_INTERRUPTED};
+        stack->frames[stack->count] =
+            (struct native_frame){place, walk->registers.pc, walk->registers.values[MACHINE_SP],
+                                  stack->count && step == STEP_INTERRUPTED};
         stack->count++;
         sure_count = walk->has_left_copy ? sure_count : stack->count;
         step = step_to_caller(walk, place);

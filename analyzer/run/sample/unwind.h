@@ -8,7 +8,7 @@ enum { MOST_NATIVE_FRAMES = 2048 };
 
 struct native_frame {
     struct code_spot place;
-    uint64_t sp;
+    uint64_t pc, sp;
     bool was_interrupted; /* by a signal, whose handler the frames before it belong to */
 };
 

@@ -75,6 +75,8 @@ struct hl_control {
     uint64_t arrivals[HL_ARRIVAL_SLOTS];
     /* With --cpu-method timer: the id and the token of cpu_ring.h. The token is 0 otherwise. */
     uint64_t cpu_ring_id, cpu_ring_token;
+    /* The lengths that `heaplock attach` has given the image's files, which it alone can extend. */
+    uint64_t given_live_bytes, given_trace_bytes;
 };
 
 _Static_assert(sizeof(struct hl_control) <= HL_CONTROL_BYTES, "it must fit its page");

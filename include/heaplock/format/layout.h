@@ -84,7 +84,7 @@ struct hl_listed_module {
 };
 
 enum hl_layout_flag {
-    HL_LAYOUT_UNRECORDED_BLOCKS = 1 << 0, /* from before a fork, or from a pause */
+    HL_LAYOUT_UNRECORDED_BLOCKS = 1 << 0, /* from before a fork or an attach, or from a pause */
     HL_LAYOUT_SAMPLED = 1 << 1,
     HL_LAYOUT_NESTED_STACKS = 1 << 2, /* live frames may lie below a thread's stack pointer */
     HL_LAYOUT_HEAP_UNSEEN = 1 << 3,   /* malloc's calls may pass the hooks by */

@@ -5,7 +5,9 @@
  *   NFS, but on overlayfs it ends at once, since a mapping there holds another file.
  * - A robust mutex in that file, which the kernel marks when its owner dies or execs. That shows
  *   on any file system and in any namespace, but the owner is only one thread.
- * - Its pid, for those who can see into its PID namespace. */
+ * - Its pid, for those who can see into its PID namespace.
+ *
+ * An attached image lasts only as long as `heaplock attach`, so that holds the flock instead. */
 #ifndef HEAPLOCK_FORMAT_PRESENCE_H
 #define HEAPLOCK_FORMAT_PRESENCE_H
 
@@ -31,6 +33,7 @@ struct hl_presence {
     struct hl_vantage vantage;
     uint64_t started_boot_ns; /* CLOCK_BOOTTIME; a process that began later has reused the pid */
     uint32_t pid;             /* written last */
+    uint32_t is_attached;     /* cleared if the process ends first */
 };
 
 enum hl_sign {

@@ -201,7 +201,7 @@ enum hl_id_space {
     HL_ID_SPACES,
 };
 
-enum hl_origin { HL_ORIGIN_EXEC = 0, HL_ORIGIN_FORK = 1 };
+enum hl_origin { HL_ORIGIN_EXEC = 0, HL_ORIGIN_FORK = 1, HL_ORIGIN_ATTACH = 2 };
 
 enum hl_process_note {
     HL_NOTE_STATIC = 1 << 0,
@@ -345,6 +345,7 @@ enum hl_ending {
     HL_ENDING_NONE = 0, /* still running, or killed by a signal */
     HL_ENDING_EXIT = 1,
     HL_ENDING_EXEC = 2,
+    HL_ENDING_DETACH = 3, /* its process ran on */
 };
 
 /* Why recording stopped for good. Later events, frees among them, are lost. */

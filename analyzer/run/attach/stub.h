@@ -1,0 +1,44 @@
+/* Code that a held thread runs to call one function. A port supplies stub_CPU.c.
+ *
+ * It blocks signals, moves to a stack of its own, and saves the vector registers, errno and the
+ * state of dlerror. It calls the function, puts all that back, and sends itself a signal that the
+ * process ignores. That stops it for its tracer, who puts its registers back. If the tracer has
+ * died it runs on, and does that itself. */
+#ifndef RUN_ATTACH_STUB_H
+#define RUN_ATTACH_STUB_H
+
+#include "run/inspect/cpu.h"
+#include "run/sample/machine.h"
+
+enum { STUB_ARGUMENTS = 5, STUB_RESUME_WORDS = 20 };
+
+/* It lies on the thread's own stack. */
+struct stub_call {
+    uint64_t function, arguments[STUB_ARGUMENTS];
+    uint64_t explain;                /* called if the function gives 0, unless this is */
+    uint64_t lock, try_lock, unlock; /* the mutex to hold meanwhile, or 0; libc's functions */
+    uint64_t errno_location;
+    int64_t dlerror_offset; /* from errno to that state, or 0 */
+    uint64_t blocked_mask, old_mask, pid, tid, signal;
+
+    uint64_t was_called, result, explanation; /* the first is 0 if the mutex was taken */
+
+    /* For stub_enter. */
+    uint64_t cpu_features, scratch, resume[STUB_RESUME_WORDS];
+};
+
+extern const uint8_t stub_code[], stub_signalled[], stub_code_end[];
+
+/* Completes a call that will lie at `address`. Returns the registers that start the code. */
+struct user_regs_struct stub_enter(struct stub_call *call, uint64_t address, uint64_t code,
+                                   const struct user_regs_struct *held);
+struct registers stub_registers_to_unwind(const struct user_regs_struct *held);
+
+/* Whether a stopped thread was asleep in a system call, and will be again. */
+static inline bool stub_interrupted_call(struct user_regs_struct held)
+{
+    long result = (long)*cpu_call_result(&held);
+    return cpu_call_number(&held) >= 0 && result <= RESTART_FIRST && result >= RESTART_BY_BLOCK;
+}
+
+#endif

@@ -110,6 +110,7 @@ static bool refuse_key(const char *key, struct error *error)
     struct suggestions suggestions = {.wanted = key};
     char *keys[METRIC_COUNT];
     suggestions_offer(&suggestions, "forbid");
+    suggestions_offer(&suggestions, "optional");
     for (size_t i = 0; i < COUNT_OF(selector_keys); i++)
         suggestions_offer(&suggestions, selector_keys[i].key);
     for (int metric = 0; metric < METRIC_COUNT; metric++) {
@@ -161,9 +162,22 @@ static bool parse_limit(struct limit *limit, char *value, struct error *error)
            error_wrap(error, "%s", limit->key);
 }
 
+static bool parse_truth(const char *value, bool *truth, struct error *error)
+{
+    int place = hl_word_index("false|true|no|yes|off|on|0|1|", value, value + strlen(value));
+    *truth = place % 2 == 1;
+    return place >= 0 || error_set(error, "optional is true or false, not '%s'", value);
+}
+
 /* Takes both strings. */
 static bool add_setting(struct rule *rule, char *key, char *value, int line, struct error *error)
 {
+    if (strcmp(key, "optional") == 0) {
+        bool parsed = parse_truth(value, &rule->is_optional, error);
+        free(key);
+        free(value);
+        return parsed;
+    }
     for (size_t i = 0; i < COUNT_OF(selector_keys); i++) {
         if (strcmp(key, selector_keys[i].key) == 0) {
             vec_push(&rule->selectors,

@@ -24,6 +24,7 @@ struct rule_selector {
 
 struct rule {
     char *title;
+    bool is_optional; /* skipped if what it selects is not in the program */
     int line;
     VEC(struct rule_selector) selectors;
     VEC(struct limit) limits;

@@ -13,9 +13,25 @@ static bool refuse_selector(const struct unmatched_pattern *unmatched, struct er
     return error_set(error, "%s", unmatched->text + strlen("--"));
 }
 
-static bool check_selectors(const struct rule *rule, const struct profile *profile,
-                            const char *path, struct error *error)
+/* Both runs with no rule's selectors, which are needed only to find a new name. */
+struct whole_runs {
+    struct profile *base, *new;
+};
+
+static void suggest_new_name(struct error *error, struct whole_runs runs, const char *pattern)
 {
+    const char *name = runs.base ? function_renamed_to(runs.base, runs.new, pattern) : NULL;
+    if (name)
+        error_set(error,
+                  "'%s' is gone, and '%s' does the same work: if it was renamed, change the rule",
+                  pattern, name);
+}
+
+/* Sets the status to say whether the rule may be skipped. */
+static bool check_selectors(struct rule_result *result, struct whole_runs runs, const char *path,
+                            struct error *error)
+{
+    const struct profile *profile = result->profile;
     vec_each (unmatched, &profile->unmatched) {
         if (selector_names_function(unmatched->selector)
                 ? profile_has_function(profile, unmatched->pattern, error)
@@ -23,10 +39,18 @@ static bool check_selectors(const struct rule *rule, const struct profile *profi
                 ? profile_has_file(profile, unmatched->pattern, error)
                 : refuse_selector(unmatched, error))
             continue;
-        vec_each (selector, &rule->selectors)
-            if (selector->selector == unmatched->selector &&
-                !strcmp(selector->pattern, unmatched->pattern))
-                return error_wrap(error, "%s: line %d", path, selector->line);
+        char *candidates = lookup_candidates(profile, unmatched->pattern);
+        bool is_absent = !candidates && !function_is_hooked(unmatched->pattern);
+        free(candidates);
+        if (is_absent && selector_names_function(unmatched->selector))
+            suggest_new_name(error, runs, unmatched->pattern);
+        vec_each (selector, &result->rule->selectors) {
+            if (selector->selector != unmatched->selector ||
+                strcmp(selector->pattern, unmatched->pattern) != 0)
+                continue;
+            result->status = result->rule->is_optional && is_absent ? RULE_SKIPPED : RULE_UNJUDGED;
+            return error_wrap(error, "%s: line %d", path, selector->line);
+        }
         return false;
     }
     return true;
@@ -175,32 +199,52 @@ static bool may_judge(const struct limit *limit, const struct profile *profile, 
     return !forbids || profile_has_function(profile, limit->pattern, error);
 }
 
-static bool judge_rule(struct rule_result *result, const char *path, struct error *error)
+static bool judge_limit(struct rule_result *result, const struct limit *limit, struct error *error)
 {
-    const struct rule *rule = result->rule;
-    const struct profile *profile = result->profile;
-    /* In an incomplete capture, what a selector names may be among the losses. It fails anyway. */
-    if (profile->complete && !check_selectors(rule, profile, path, error))
-        return false;
-    result->passed = profile->complete;
+    const struct profile *profile = result->profile, *baseline = result->baseline;
     bool names_lock = false;
-    vec_each (selector, &rule->selectors)
+    vec_each (selector, &result->rule->selectors)
         names_lock |= selector->selector == SELECT_LOCK;
-    vec_each (limit, &rule->limits) {
-        if (!may_judge(limit, profile, names_lock, error))
-            return error_wrap(error, "%s: line %d", path, limit->line);
-        struct limit_result judged = {.limit = limit};
-        if (limit->kind == LIMIT_FORBID)
-            judge_forbidden(&judged, rule, profile);
-        else
-            judge_amount(&judged, profile);
-        if (profile->complete && !passes_surely(&judged, profile, error))
-            return error_wrap(error, "%s: line %d", path, limit->line);
-        leaks_finish_ranking(&judged.stacks, limit->metric, SIZE_MAX);
-        result->passed &= judged.passed;
-        vec_push(&result->limits, judged);
-    }
+    if (!may_judge(limit, profile, names_lock, error))
+        return false;
+    struct limit_result judged = {.limit = limit};
+    if (limit->kind == LIMIT_FORBID)
+        judge_forbidden(&judged, result->rule, profile);
+    else
+        judge_amount(&judged, profile);
+    if (profile->complete && !passes_surely(&judged, profile, error))
+        return false;
+    leaks_finish_ranking(&judged.stacks, limit->metric, SIZE_MAX);
+    judged.has_baseline =
+        baseline && limit->kind != LIMIT_FORBID && !baseline->unmeasured[judged.stack_metric];
+    if (!judged.passed && judged.has_baseline)
+        judged.grown = sites_that_grew(baseline, profile, judged.stack_metric);
+    result->status = judged.passed ? result->status : RULE_FAILED;
+    vec_push(&result->limits, judged);
     return true;
+}
+
+static void judge_rule(struct rule_result *result, struct whole_runs runs, const char *path)
+{
+    struct error error;
+    result->status = RULE_UNJUDGED;
+    /* In an incomplete capture, what a selector names may be among the losses. It fails anyway. */
+    if (result->profile->complete && !check_selectors(result, runs, path, &error)) {
+        result->problem = xstrdup(error.text);
+        return;
+    }
+    result->status = result->profile->complete ? RULE_PASSED : RULE_FAILED;
+    vec_each (limit, &result->rule->limits) {
+        if (judge_limit(result, limit, &error) || result->problem)
+            continue;
+        if (limit->kind == LIMIT_FORBID &&
+            !profile_has_function(result->profile, limit->pattern, &(struct error){""}))
+            suggest_new_name(&error, runs, limit->pattern);
+        error_wrap(&error, "%s: line %d", path, limit->line);
+        result->problem = xstrdup(error.text);
+    }
+    if (result->problem && result->status == RULE_PASSED)
+        result->status = RULE_UNJUDGED;
 }
 
 /* What a rule's feed borrows. */
@@ -226,19 +270,23 @@ static struct rule_query query_of(const struct rule *rule, const struct filter *
     return query;
 }
 
-static bool load_rules(rule_results *results, const struct check_request *request,
-                       struct error *error)
+/* `whole` may be null. */
+static bool load_rules(rule_results *results, const struct check_request *request, bool is_baseline,
+                       struct profile **whole, struct error *error)
 {
     struct rule_query *queries = xcalloc(results->count, sizeof *queries);
-    struct feed *feeds = xcalloc(results->count, sizeof *feeds);
+    struct feed *feeds = xcalloc(results->count + 1, sizeof *feeds);
     for (size_t i = 0; i < results->count; i++) {
-        queries[i] = query_of(results->items[i].rule, request->filter);
+        struct rule_result *result = &results->items[i];
+        queries[i] = query_of(result->rule, request->filter);
         feeds[i] = (struct feed){.filter = &queries[i].filter,
-                                 .profile = &results->items[i].profile,
-                                 .sought_functions = &queries[i].functions};
+                                 .profile = is_baseline ? &result->baseline : &result->profile,
+                                 .sought_functions = is_baseline ? NULL : &queries[i].functions};
     }
-    struct load load = {.paths = request->captures->items, .path_count = request->captures->count};
-    bool loaded = load_feeds(load, feeds, results->count, error);
+    feeds[results->count] = (struct feed){.filter = request->filter, .profile = whole};
+    struct load load = {.paths = is_baseline ? &request->baseline : request->captures->items,
+                        .path_count = is_baseline ? 1 : request->captures->count};
+    bool loaded = load_feeds(load, feeds, results->count + (whole != NULL), error);
     for (size_t i = 0; i < results->count; i++) {
         filter_free(&queries[i].filter);
         vec_free(&queries[i].functions);
@@ -250,21 +298,48 @@ static bool load_rules(rule_results *results, const struct check_request *reques
 
 bool budget_check(rule_results *results, const struct check_request *request, struct error *error)
 {
+    struct whole_runs runs = {0};
     vec_each (rule, &request->budget->rules)
         vec_push(results, (struct rule_result){.rule = rule});
-    bool judged = load_rules(results, request, error);
+    bool loaded =
+        load_rules(results, request, false, request->baseline ? &runs.new : NULL, error) &&
+        (!request->baseline || load_rules(results, request, true, &runs.base, error));
+    for (size_t i = 0; loaded && i < results->count; i++)
+        judge_rule(&results->items[i], runs, request->budget->path);
+    profile_free(runs.base);
+    profile_free(runs.new);
+    return loaded;
+}
+
+size_t rules_count(const rule_results *results, enum rule_status status)
+{
+    size_t count = 0;
     vec_each (result, results)
-        judged = judged && judge_rule(result, request->budget->path, error);
-    return judged;
+        count += result->status == status;
+    return count;
+}
+
+/* A budget never passes on nothing. */
+const char *rules_problem(const rule_results *results)
+{
+    bool all_skipped = rules_count(results, RULE_SKIPPED) == results->count;
+    vec_each (result, results)
+        if (result->problem && (result->status != RULE_SKIPPED || all_skipped))
+            return result->problem;
+    return NULL;
 }
 
 void rule_results_free(rule_results *results)
 {
     vec_each (result, results) {
-        vec_each (limit, &result->limits)
+        vec_each (limit, &result->limits) {
             vec_free(&limit->stacks);
+            vec_free(&limit->grown);
+        }
         vec_free(&result->limits);
+        free(result->problem);
         profile_free(result->profile);
+        profile_free(result->baseline);
     }
     vec_free(results);
 }

@@ -60,6 +60,7 @@ struct diff {
     VEC(struct diff_row) rows; /* causes first, and larger changes before smaller */
     size_t tests;              /* distinct uncertain figures, which share FALSE_ALARM_RATE */
     bool complete, sampled;
+    bool blames_scheduling; /* for some change, since a side has one run of several threads */
     char *blind_spot; /* why the runs cannot vouch for anything, such as lost events; or null */
     VEC(char *) limitations;
 

@@ -21,9 +21,10 @@ struct subject {
     bool active[SIDES];
     double *values; /* for each slot, the base runs and then the new runs; never rates */
     struct side_means total, self;
-    struct side_means variance; /* of the metric itself, from sampling */
-    double wait_only;           /* the most such acquisitions in any one run */
-    uint32_t first_caller;      /* an index in `calls`, or 0 */
+    struct side_means variance;  /* of the metric itself, from sampling */
+    double wait_only;            /* the most such acquisitions in any one run */
+    double leaked_blocks[SIDES]; /* likewise */
+    uint32_t first_caller;       /* an index in `calls`, or 0 */
     UT_hash_handle hh;
 };
 
@@ -52,6 +53,7 @@ struct diff_data {
     bool unmeasured[SIDES][METRIC_COUNT];
     struct side_means doubts[2]; /* metric_doubt's, for the total and for a function */
     size_t most_threads;         /* that allocated in any one run */
+    bool is_threaded;            /* some process had events on several threads */
     VEC(struct pattern_miss) misses;
 };
 

@@ -7,6 +7,10 @@
 #define TIMING_THRESHOLD_PCT 10
 #define FLOOR_PART_OF_TOTAL 1e-3
 #define TIMING_FLOOR_PART_OF_TOTAL 1e-2
+/* What one run of several threads has to move by, as a part of the total. */
+#define THREADED_HEAP_PART 0.1
+#define THREADED_LOCK_PART 0.25
+#define THREADED_PEAK_PART 0.5
 #define PEAK_ERROR_BYTES_A_THREAD 65536.0
 
 /* With several threads, the peak depends on how their work overlaps. */
@@ -46,7 +50,14 @@ static double mean_seconds(const struct diff *diff)
     return fmax(diff->mean_duration_ns[SIDE_BASE] + diff->mean_duration_ns[SIDE_NEW], 1) / 2e9;
 }
 
-/* The least change that can count, whatever its percentage. */
+static bool is_of_leaks(enum metric metric)
+{
+    return metric == METRIC_LEAKED_BYTES || metric == METRIC_LEAKED_ALLOCS ||
+           metric_table[metric].unmeasured & IF_UNSEARCHED;
+}
+
+/* The least change that can count, whatever its percentage. A leak is no smaller for being beside
+ * a cache. */
 static double floor_of(const struct diff *diff, uint32_t slot)
 {
     enum metric metric = diff->metrics.items[slot];
@@ -58,7 +69,7 @@ static double floor_of(const struct diff *diff, uint32_t slot)
     double floor = absolute_floor(diff, metric);
     if (diff_is_rate(diff, metric))
         floor /= mean_seconds(diff);
-    if (info->base != metric)
+    if (info->base != metric || is_of_leaks(metric))
         return floor;
     double total = fabs(diff->data->subjects.items[TOTAL_SUBJECT]->total.of[slot][SIDE_BASE]);
     return fmax(floor, total * (info->timing ? TIMING_FLOOR_PART_OF_TOTAL : FLOOR_PART_OF_TOTAL));
@@ -194,6 +205,49 @@ static bool shows_in_total(const struct diff *diff, const struct diff_row *row)
     return own != 0 && mean_change(&subjects[TOTAL_SUBJECT]->total, row->slot) / own >= 0.5;
 }
 
+/* For a function that is on one side only. A total that fell may hide a new leak, so it excuses one
+ * only if some function that leaked as much is gone. */
+static bool has_only_moved(const struct diff *diff, const struct diff_row *row)
+{
+    if (shows_in_total(diff, row))
+        return false;
+    double own = row->new - row->base;
+    if (!is_of_leaks(row->metric) || own < 0 ||
+        mean_change(&diff->data->subjects.items[TOTAL_SUBJECT]->total, row->slot) > -own / 2)
+        return true;
+    vec_each (subject, &diff->data->subjects)
+        if (!(*subject)->active[SIDE_NEW] && (*subject)->total.of[row->slot][SIDE_BASE] >= own / 2)
+            return true;
+    return false;
+}
+
+/* Each thread may have a block or two in hand when the process exits. */
+static bool is_new_leak(const struct diff *diff, const struct diff_row *row)
+{
+    const double *blocks = diff->data->subjects.items[row->subject]->leaked_blocks;
+    return is_of_leaks(row->metric) && row->kind == SUBJECT_FUNCTION && row->new > 2 * row->base &&
+           (metric_table[row->metric].unmeasured & IF_UNSEARCHED ||
+            blocks[SIDE_NEW] > 2 * (blocks[SIDE_BASE] + (double)diff->data->most_threads));
+}
+
+/* One run shows nothing of how much a threaded program's counts vary. */
+static bool may_come_from_scheduling(const struct diff *diff, const struct diff_row *row)
+{
+    if (!diff->data->is_threaded || (diff->runs[SIDE_BASE] > 1 && diff->runs[SIDE_NEW] > 1) ||
+        diff->options.threshold_given || diff->options.floor_given[row->metric] ||
+        is_new_leak(diff, row))
+        return false;
+    const struct side_means *total = &diff->data->subjects.items[TOTAL_SUBJECT]->total;
+    double part = row->metric == METRIC_PEAK_BYTES                   ? THREADED_PEAK_PART
+                  : metric_table[row->metric].domain == DOMAIN_LOCKS ? THREADED_LOCK_PART
+                                                                     : THREADED_HEAP_PART;
+    double least = part * fabs(total->of[row->slot][SIDE_BASE]),
+           direction = row->new > row->base ? 1 : -1;
+    return direction * mean_change(total, row->slot) < least ||
+           direction * mean_change(&diff->data->subjects.items[row->subject]->total, row->slot) <
+               least / 10;
+}
+
 static bool comes_from_run_length(const struct diff *diff, const struct diff_row *row)
 {
     if (!diff->options.per_second || row->metric == METRIC_ALLOC_SHARE_PCT)
@@ -230,7 +284,7 @@ static bool comes_from_lost_stacks(const struct diff *diff, const struct diff_ro
 }
 
 /* A proven difference may still not be the program's doing. */
-static void discount_row(const struct diff *diff, struct diff_row *row)
+static void discount_row(struct diff *diff, struct diff_row *row)
 {
     const bool *active = diff->data->subjects.items[row->subject]->active;
     if (diff->blind_spot)
@@ -239,12 +293,17 @@ static void discount_row(const struct diff *diff, struct diff_row *row)
         set_aside(row, VERDICT_INCONCLUSIVE, "older recorder");
     else if (comes_from_lost_stacks(diff, row))
         set_aside(row, VERDICT_INCONCLUSIVE, "time without stacks");
-    else if (active[SIDE_BASE] != active[SIDE_NEW] && !shows_in_total(diff, row))
+    else if (active[SIDE_BASE] != active[SIDE_NEW] && has_only_moved(diff, row))
         set_aside(row, VERDICT_UNCHANGED, "moved or renamed");
     else if (row->metric == METRIC_PEAK_BYTES && !shows_in_total(diff, row))
         set_aside(row, VERDICT_UNCHANGED, "the peak moved");
     else if (comes_from_run_length(diff, row))
         set_aside(row, VERDICT_UNCHANGED, "run length");
+    if (!row->decides || !may_come_from_scheduling(diff, row))
+        return;
+    row->verdict = VERDICT_INCONCLUSIVE;
+    row->remark = "one run of threads";
+    diff->blames_scheduling = true;
 }
 
 /* One function's growth lowers every other's share, so a share is listed only beside a change in

@@ -79,6 +79,8 @@ static void add_figures(const struct run *run, struct subject *subject, const st
     const struct diff *diff = run->diff;
     subject->active[run->side] = true;
     subject->wait_only = fmax(subject->wait_only, (double)tally->sums[SUM_WAIT_ONLY_ACQUISITIONS]);
+    subject->leaked_blocks[run->side] =
+        fmax(subject->leaked_blocks[run->side], (double)tally->sums[SUM_LEAKED_ALLOCS]);
     for (size_t slot = 0; slot < diff->metrics.count; slot++) {
         enum metric metric = diff->metrics.items[slot];
         subject->values[slot * diff_run_count(diff) + run->index] =
@@ -198,6 +200,7 @@ static void note_quality(const struct run *run)
         threads += thread->tally.sums[SUM_ALLOCS] > 0;
     if (threads > diff->data->most_threads)
         diff->data->most_threads = threads;
+    diff->data->is_threaded |= profile_is_threaded(profile);
 }
 
 void diff_add_run(struct diff *diff, enum side side, const struct profile *profile)

@@ -9,6 +9,7 @@ analyzer_sources += files(
   'diff_runs.c',
   'evaluation.c',
   'function_tree.c',
+  'growth.c',
   'hints.c',
   'hot_spots.c',
   'leaks.c',

@@ -38,7 +38,9 @@ const struct command attach_command = {
         "few milliseconds at each end. The process's children are not recorded.",
     .options =
         (const struct command_option[]){
-            {"output", "CAPTURE", "the folder to write (heaplock.NAME.PID.hl)", .letter = 'o'},
+            {"output", "CAPTURE",
+             "the folder to write (heaplock.NAME.PID.hl); may hold %p, %h and %q{VARIABLE}",
+             .letter = 'o'},
             {"force", .help = "replace CAPTURE if it is an earlier capture"},
             {"name", "NAME", .help = "the NAME in the default folder, instead of the program's"},
             {"duration", "TIME", .help = "detach after this long"},

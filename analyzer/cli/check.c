@@ -1,8 +1,5 @@
-#include "render/check.h"
 #include "base/output_file.h"
-#include "cli/command.h"
-
-enum { STACKS_SHOWN = 3 };
+#include "cli/summary.h"
 
 static bool write_first_budget(const struct arguments *arguments, struct error *error)
 {
@@ -24,32 +21,39 @@ static bool write_first_budget(const struct arguments *arguments, struct error *
     return written;
 }
 
-/* A report for CI to pick up is replaced on every run. */
-static bool write_junit_file(const char *path, const rule_results *results, size_t top,
-                             struct error *error)
-{
-    struct output_file file;
-    if (!output_open(&file, path, OUTPUT_REPLACE, error))
-        return false;
-    check_write_junit(file.stream, results, top);
-    return output_commit(&file, error);
-}
-
-static bool show_results(const struct arguments *arguments, const rule_results *results,
+static bool show_summary(const struct arguments *arguments, const struct summary *summary,
                          struct error *error)
 {
-    const char *format = arguments->json ? "json" : option_text(arguments, "format");
+    const char *format = arguments->json ? "json" : option_text(arguments, "format") ?: "text";
     const char *junit_path = option_text(arguments, "junit");
-    size_t top = arguments->top_given ? arguments->top : STACKS_SHOWN;
-    if (!format || strcmp(format, "text") == 0)
-        render_check(&arguments->out, results, top);
+    struct output out =
+        output_to_stream(stdout, !strcmp(format, "markdown") || !strcmp(format, "md"));
+    if (out.markdown || strcmp(format, "text") == 0)
+        render_summary(&out, summary);
     else if (strcmp(format, "json") == 0)
-        json_print(check_json(results, arguments->top), stdout);
+        json_print(summary_json(summary, arguments->top), stdout);
     else if (strcmp(format, "junit") == 0)
-        check_write_junit(stdout, results, top);
+        summary_write_junit(stdout, summary);
     else
-        return error_set(error, "--format: '%s' is not text, json or junit", format);
-    return !junit_path || write_junit_file(junit_path, results, top, error);
+        return error_set(error, "--format: '%s' is not text, markdown, json or junit", format);
+    return !junit_path || summary_write_junit_file(junit_path, summary, error);
+}
+
+/* Several captures are one run here, as they are for the budget. */
+static bool compare(const struct arguments *arguments, struct diff **diff, struct error *error)
+{
+    struct profile *base = NULL, *new = NULL;
+    bool loaded = command_load_baseline(arguments, (struct feed){0}, &base, error) &&
+                  (!base || (new = command_load_operands(arguments, error)));
+    if (new) {
+        *diff = diff_new(&(struct diff_options){0}, 1, 1);
+        diff_add_run(*diff, SIDE_BASE, base);
+        diff_add_run(*diff, SIDE_NEW, new);
+        diff_finish(*diff);
+    }
+    profile_free(base);
+    profile_free(new);
+    return loaded;
 }
 
 static int run_check(const struct arguments *arguments, struct error *error)
@@ -62,12 +66,16 @@ static int run_check(const struct arguments *arguments, struct error *error)
     }
     struct budget budget;
     rule_results results = {0};
-    struct check_request request = {&budget, &arguments->operands, &arguments->filter};
-    bool judged = budget_read(&budget, option_text(arguments, "budget"), error) &&
-                  budget_check(&results, &request, error);
-    int status = !judged || !show_results(arguments, &results, error) ? STATUS_UNUSABLE
-                 : rules_all_passed(&results)                         ? STATUS_OK
-                                                                      : STATUS_GATE_FAILED;
+    struct check_request request = {&budget, &arguments->operands,
+                                    option_text(arguments, "baseline"), &arguments->filter};
+    struct diff *diff = NULL;
+    bool loaded = budget_read(&budget, option_text(arguments, "budget"), error) &&
+                  budget_check(&results, &request, error) && compare(arguments, &diff, error);
+    struct summary summary = {&results, diff, .top = arguments->top_given ? arguments->top : 0};
+    int status = loaded && show_summary(arguments, &summary, error)
+                     ? summary_exit_status(&summary, error)
+                     : STATUS_UNUSABLE;
+    diff_free(diff);
     rule_results_free(&results);
     budget_free(&budget);
     return status;
@@ -85,12 +93,13 @@ const struct command check_command = {
         "  max_allocs = 0\n\n"
         "Selectors: function, lock, phase, segment, thread, process, exclude. Limits: max_\n"
         "and a metric, also with _per_op or _per_second; and forbid = PATTERN.\n"
-        "Exits 1 on a breach or an incomplete capture.",
+        "Exits 1 on a breach or an incomplete capture, and 2 if a rule cannot be judged.",
     .takes = TAKES_JSON | TAKES_TOP | TAKES_FILTERS,
     .options =
         (const struct command_option[]){
             {"budget", "FILE", .help = "the budget to check, or with --init to write"},
-            {"format", "FORMAT", .help = "text, json or junit"},
+            {"baseline", "CAPTURE", .help = "explain a breach by what grew since this capture"},
+            {"format", "FORMAT", .help = "text, markdown, json or junit"},
             {"junit", "FILE", .help = "also write JUnit XML here, replacing the file"},
             {"init", .help = "write a first budget from the capture"},
             {"force", .help = "let --init replace FILE"},

@@ -1,37 +1,6 @@
-#include "render/diff.h"
-#include "cli/command.h"
+#include "cli/summary.h"
 
 enum { SUBJECTS_SHOWN = 10 };
-
-static bool parse_floor(const char *text, struct diff_options *options, struct error *error)
-{
-    const char *equals = strchr(text, '=');
-    if (!equals)
-        return error_set(error, "'%s' is not METRIC=AMOUNT, such as bytes=64KiB", text);
-    char *name = xstrndup(text, (size_t)(equals - text));
-    enum metric metric = METRIC_BYTES;
-    bool known = metric_parse(name, &metric, error);
-    free(name);
-    options->floor_given[metric] = true;
-    return known &&
-           parse_value(metric_table[metric].unit, equals + 1, &options->floors[metric], error);
-}
-
-static bool parse_options(const struct arguments *arguments, struct diff_options *options,
-                          struct error *error)
-{
-    *options = (struct diff_options){.one_metric = arguments->by_given,
-                                     .metric = arguments->by,
-                                     .threshold_given = option_given(arguments, "threshold"),
-                                     .per_second = option_given(arguments, "per-second")};
-    bool parsed =
-        option_value(arguments, "threshold", UNIT_PERCENT, &options->threshold_pct, error);
-    text_list floors = option_list(arguments, "floor");
-    vec_each (floor, &floors)
-        parsed = parsed && (parse_floor(*floor, options, error) || error_wrap(error, "--floor"));
-    vec_free(&floors);
-    return parsed;
-}
 
 static bool choose_captures(const struct arguments *arguments, text_list paths[SIDES],
                             struct error *error)
@@ -50,24 +19,9 @@ static bool choose_captures(const struct arguments *arguments, text_list paths[S
                             "--base CAPTURE... --new CAPTURE...");
 }
 
-static bool add_runs(const struct arguments *arguments, struct diff *diff,
-                     const text_list paths[SIDES], struct error *error)
+static int report_diff(const struct arguments *arguments, const struct diff *diff,
+                       struct error *error)
 {
-    for (int side = 0; side < SIDES; side++) {
-        vec_each (path, &paths[side]) {
-            struct profile *profile = command_load(arguments, path, 1, &(struct feed){0}, 1, error);
-            if (!profile)
-                return false;
-            diff_add_run(diff, side, profile);
-            profile_free(profile);
-        }
-    }
-    return true;
-}
-
-static int report_diff(const struct arguments *arguments, struct diff *diff, struct error *error)
-{
-    diff_finish(diff);
     size_t top = option_top(arguments, SUBJECTS_SHOWN);
     if (arguments->json)
         json_print(diff_json(diff, top), stdout);
@@ -87,9 +41,10 @@ static int run(const struct arguments *arguments, struct error *error)
     struct diff_options options;
     text_list paths[SIDES] = {0};
     int status = STATUS_UNUSABLE;
-    if (parse_options(arguments, &options, error) && choose_captures(arguments, paths, error)) {
-        struct diff *diff = diff_new(&options, paths[SIDE_BASE].count, paths[SIDE_NEW].count);
-        if (add_runs(arguments, diff, paths, error))
+    if (diff_options_parse(arguments, &options, error) &&
+        choose_captures(arguments, paths, error)) {
+        struct diff *diff = diff_of_captures(arguments, &options, paths, error);
+        if (diff)
             status = report_diff(arguments, diff, error);
         diff_free(diff);
     }

@@ -1,6 +1,7 @@
 #include "cli/recording.h"
 
 #include "render/figures.h"
+#include "run/new_capture.h"
 
 #include "heaplock/format/control.h"
 
@@ -74,7 +75,10 @@ bool recording_read_options(const struct arguments *arguments, struct recording_
     if (!path && !text_ends_with(settings[HL_SETTING_OUT].text ?: "", HL_JOIN_SUFFIX))
         path = settings[HL_SETTING_OUT].text;
     options->path = path && *path ? path : NULL;
-    return true;
+    options->is_pattern = true;
+    char *filled = options->path ? new_capture_fill_in(path, 0, error) : NULL;
+    free(filled);
+    return filled || !options->path;
 }
 
 /* The report has the rest; these are the ones that a user would want to record again for. */

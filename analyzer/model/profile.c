@@ -236,6 +236,18 @@ double lock_metric_value(const struct profile *profile, const struct lock *lock,
     return is_unknown ? NAN : metric_value(profile, &lock->tally, metric);
 }
 
+bool profile_is_threaded(const struct profile *profile)
+{
+    uint8_t *counts = xcalloc(profile->processes.count + 1, sizeof *counts);
+    bool is_threaded = false;
+    vec_each (thread, &profile->threads)
+        if (thread->tid && !is_threaded &&
+            (thread->tally.sums[SUM_ALLOCS] || thread->tally.sums[SUM_ACQUISITIONS]))
+            is_threaded = counts[thread->process]++;
+    free(counts);
+    return is_threaded;
+}
+
 bool profile_was_attached(const struct profile *profile)
 {
     vec_each (process, &profile->processes)

@@ -1,21 +1,25 @@
 #include "render/check.h"
 
-#include <math.h>
+#include "base/short_names.h"
+
 #include <sys/param.h>
 
-enum { STACK_FRAMES = 10 };
+enum {
+    STACK_FRAMES = 10,
+    SHORT_STACK_FRAMES = 4,
+    SITES_SHOWN = 3,
+    CAUSES_SHOWN = 5,
+    SUBJECTS_SHOWN = 5
+};
 
-static size_t count_failed(const rule_results *results)
+enum summary_outcome summary_outcome(const struct summary *summary)
 {
-    size_t failed = 0;
-    vec_each (result, results)
-        failed += !result->passed;
-    return failed;
-}
-
-bool rules_all_passed(const rule_results *results)
-{
-    return !count_failed(results);
+    const struct diff *diff = summary->diff_decides ? summary->diff : NULL;
+    if (rules_problem(summary->rules) || (diff && diff->blind_spot))
+        return SUMMARY_UNJUDGED;
+    return rules_count(summary->rules, RULE_FAILED) || (diff && diff->verdict == VERDICT_REGRESSED)
+               ? SUMMARY_FAILED
+               : SUMMARY_PASSED;
 }
 
 /* Rounding could show a breach as equal to its limit. */
@@ -34,41 +38,81 @@ static char *limit_text(const struct limit_result *result)
     return text;
 }
 
-static void render_breach(const struct output *out, const struct profile *profile,
-                          const struct limit_result *result, size_t top)
+static void render_site_line(const struct output *out, const struct profile *profile, uint32_t node,
+                             const char *amount)
 {
-    for (size_t i = 0; i < MIN(result->stacks.count, top); i++) {
-        const struct ranked *stack = &result->stacks.items[i];
-        if (result->limit->kind == LIMIT_FORBID)
-            output_line(out, STYLE_PLAIN, "    %s from", format_count(stack->value).text);
-        else
-            output_line(out, STYLE_PLAIN, "    %s %s from",
-                        metric_table[result->stack_metric].label,
-                        format_metric(profile, stack->tally, result->stack_metric).text);
-        render_stack(out, profile, profile->stacks.items[stack->id].node, result->stack_metric,
-                     STACK_FRAMES);
-    }
-    if (result->stacks.count > top)
-        output_line(out, STYLE_DIM, "    and %zu more stacks; --top shows them",
-                    result->stacks.count - top);
+    char *stack = stack_text(profile, node, SHORT_STACK_FRAMES),
+         *place = location_text(profile, node_location(profile, node_site(profile, node)));
+    output_text(out, STYLE_PLAIN, "%s%s  ", out->markdown ? "  - " : "      ", amount);
+    output_hang(out, false);
+    output_code(out, STYLE_BOLD, stack);
+    output_text(out, STYLE_DIM, "  %s", place);
+    output_newline(out);
+    free(stack);
+    free(place);
 }
 
-static void render_rule(const struct output *out, const struct rule_result *result, size_t top)
+static void render_remark(const struct output *out, const char *text)
 {
-    output_text(out, result->passed ? STYLE_GOOD : STYLE_BAD, "%s",
-                result->passed ? "ok    " : "FAIL  ");
-    output_line(out, STYLE_BOLD, "%s%s", result->rule->title,
+    output_text(out, STYLE_DIM, "%s%s", out->markdown ? "  - " : "    ", text);
+    output_newline(out);
+}
+
+static void render_growth(const struct output *out, const struct profile *profile,
+                          const struct limit_result *result, size_t top)
+{
+    enum unit unit = metric_table[result->stack_metric].unit;
+    for (size_t i = 0; i < MIN(result->grown.count, top ?: SITES_SHOWN); i++) {
+        const struct site_growth *site = &result->grown.items[i];
+        char *amount =
+            xasprintf("%s (%s → %s)", format_change(unit, site->new - site->base).text,
+                      format_value(unit, site->base).text, format_value(unit, site->new).text);
+        render_site_line(out, profile, site->node, amount);
+        free(amount);
+    }
+}
+
+static void render_largest(const struct output *out, const struct profile *profile,
+                           const struct limit_result *result, size_t top)
+{
+    bool forbids = result->limit->kind == LIMIT_FORBID;
+    if (!forbids && result->stacks.count > 1)
+        render_remark(out, result->has_baseline
+                               ? "Nothing grew. These are only the largest:"
+                               : "These are only the largest; --baseline CAPTURE shows what grew:");
+    for (size_t i = 0; i < MIN(result->stacks.count, top ?: SITES_SHOWN); i++) {
+        const struct ranked *stack = &result->stacks.items[i];
+        uint32_t node = profile->stacks.items[stack->id].node;
+        render_site_line(out, profile, node,
+                         forbids ? format_count(stack->value).text
+                                 : format_metric(profile, stack->tally, result->stack_metric).text);
+        if (top)
+            render_stack(out, profile, node, result->stack_metric, STACK_FRAMES);
+    }
+}
+
+void render_rule(const struct output *out, const struct rule_result *result, size_t top)
+{
+    static const char *const labels[] = {"FAIL  ", "ERROR ", "skip  ", "ok    "};
+    static const enum style styles[] = {STYLE_BAD, STYLE_BAD, STYLE_WARNING, STYLE_GOOD};
+    output_text(out, styles[result->status], "%s", labels[result->status]);
+    output_text(out, STYLE_BOLD, "%s%s", result->rule->title,
                 result->profile->complete ? "" : " (the capture is incomplete)");
+    output_newline(out);
+    if (result->problem)
+        output_item(out, STYLE_WARNING, "%s", result->problem);
     vec_each (limit, &result->limits) {
         char *text = limit_text(limit);
         output_item(out, limit->passed ? STYLE_DIM : STYLE_BAD, "%s", text);
         free(text);
-        render_breach(out, result->profile, limit, top);
+        (limit->grown.count ? render_growth : render_largest)(out, result->profile, limit, top);
     }
+    if (out->markdown)
+        output_newline(out);
 }
 
 /* Those of every rule's selection, each once. Unmatched patterns have been judged already. */
-static text_list limitations_of(const rule_results *results)
+text_list rules_limitations(const rule_results *results)
 {
     text_list texts = {0};
     vec_each (result, results) {
@@ -83,116 +127,99 @@ static text_list limitations_of(const rule_results *results)
     return texts;
 }
 
-static void render_check_limitations(const struct output *out, const rule_results *results)
+static void render_verdict(const struct output *out, const struct summary *summary)
 {
-    text_list texts = limitations_of(results);
+    static const char *const words[] = {"PASSED", "FAILED", "NOT JUDGED"};
+    const rule_results *rules = summary->rules;
+    enum summary_outcome outcome = summary_outcome(summary);
+    size_t failed = rules_count(rules, RULE_FAILED), unjudged = rules_count(rules, RULE_UNJUDGED),
+           skipped = rules_count(rules, RULE_SKIPPED);
+    bool regressed = summary->diff && summary->diff->verdict == VERDICT_REGRESSED;
+    char *text = xasprintf("%s:", words[failed ? SUMMARY_FAILED : outcome]);
+    if (rules->count && (failed || unjudged || !(regressed && summary->diff_decides)))
+        text_append(&text, " %zu of %zu rules", failed ?: unjudged ?: rules->count - skipped, rules->count);
+    else
+        text_append(&text, " %s",
+                    regressed ? "worse than the base"
+                    : outcome ? "the runs cannot be compared"
+                              : "no worse than the base");
+    if (failed && unjudged)
+        text_append(&text, ", and %zu not judged", unjudged);
+    if (skipped)
+        text_append(&text, ", with %zu skipped", skipped);
+    if (regressed && !outcome)
+        text_append(&text, ", but worse than the baseline");
+    output_text(out, outcome ? STYLE_BAD : STYLE_GOOD, "%s", text);
+    output_newline(out);
+    free(text);
+}
+
+static void render_cause(const struct output *out, const struct rule_result *result)
+{
+    const struct limit_result *breach = NULL;
+    vec_each (limit, &result->limits)
+        if (!limit->passed && (!breach || (limit->grown.count && !breach->grown.count)))
+            breach = limit;
+    char *text =
+        breach ? limit_text(breach) : xstrdup(result->problem ?: "the capture is incomplete");
+    output_text(out, STYLE_PLAIN, "%s%s: %s", out->markdown ? "- " : "  - ", result->rule->title,
+                text);
+    free(text);
+    if (breach && breach->grown.count) {
+        const struct site_growth *site = breach->grown.items;
+        char *name = short_name(site->name);
+        output_text(out, STYLE_PLAIN, "; grew most in ");
+        output_code(out, STYLE_BOLD, name);
+        output_text(
+            out, STYLE_PLAIN, " (%s)",
+            format_change(metric_table[breach->stack_metric].unit, site->new - site->base).text);
+        free(name);
+    }
+    output_newline(out);
+}
+
+/* What fails comes first. */
+static void render_causes(const struct output *out, const struct summary *summary)
+{
+    size_t shown = 0;
+    if (out->markdown)
+        output_newline(out);
+    for (enum rule_status status = 0; status < RULE_PASSED; status++) {
+        if (status == RULE_SKIPPED && summary->diff) {
+            output_text(out, STYLE_PLAIN, "%sAgainst the base: ", out->markdown ? "- " : "  - ");
+            render_diff_verdict(out, summary->diff);
+        }
+        vec_each (result, summary->rules)
+            if (result->status == status && shown++ < CAUSES_SHOWN)
+                render_cause(out, result);
+    }
+}
+
+static void render_rules(const struct output *out, const struct summary *summary)
+{
+    text_list texts = rules_limitations(summary->rules);
+    if (out->markdown)
+        output_heading(out, "Budget");
     vec_each (text, &texts)
         output_item(out, STYLE_WARNING, "%s", *text);
+    if (texts.count || !out->markdown)
+        output_newline(out);
     vec_free(&texts);
+    for (enum rule_status status = 0; status < RULE_STATUSES; status++)
+        vec_each (result, summary->rules)
+            if (result->status == status)
+                render_rule(out, result, summary->top);
 }
 
-void render_check(const struct output *out, const rule_results *results, size_t top)
+void render_summary(const struct output *out, const struct summary *summary)
 {
-    size_t failed = count_failed(results);
-    if (failed)
-        output_line(out, STYLE_BAD, "FAILED: %zu of %zu rules", failed, results->count);
-    else
-        output_line(out, STYLE_GOOD, "PASSED: %zu of %zu rules", results->count, results->count);
-    render_check_limitations(out, results);
-    output_newline(out);
-    for (int passed = 0; passed < 2; passed++)
-        vec_each (result, results)
-            if (result->passed == passed)
-                render_rule(out, result, top);
-}
-
-static json_t *limit_json(const struct profile *profile, const struct limit_result *result,
-                          size_t top)
-{
-    const struct limit *limit = result->limit;
-    bool forbids = limit->kind == LIMIT_FORBID;
-    json_t *stacks = json_array();
-    for (size_t i = 0; i < MIN(result->stacks.count, top); i++) {
-        const struct ranked *stack = &result->stacks.items[i];
-        json_array_append_new(
-            stacks, json_pack("{so so so}", "name", json_text(stack->name), "value",
-                              json_figure(stack->value), "stack",
-                              json_stack(profile, profile->stacks.items[stack->id].node)));
+    render_verdict(out, summary);
+    if (summary->diff || out->markdown)
+        render_causes(out, summary);
+    if (summary->rules->count)
+        render_rules(out, summary);
+    if (summary->diff && (out->markdown || summary->diff_decides)) {
+        output_heading(out, "Comparison");
+        render_diff_details(out, summary->diff, summary->top ?: SUBJECTS_SHOWN);
     }
-    return json_pack("{so si ss? so so so sb so}", "key", json_text(limit->key), "line",
-                     limit->line, "metric", forbids ? NULL : metric_table[limit->metric].key,
-                     "pattern", json_text(forbids ? limit->pattern : NULL), "limit",
-                     json_figure(limit->most), "value", json_figure(result->value), "passed",
-                     result->passed, "stacks", stacks);
-}
-
-json_t *check_json(const rule_results *results, size_t top)
-{
-    json_t *rules = json_array(), *limitations = json_array();
-    bool complete = true;
-    vec_each (result, results) {
-        json_t *limits = json_array();
-        vec_each (limit, &result->limits)
-            json_array_append_new(limits, limit_json(result->profile, limit, top));
-        json_array_append_new(
-            rules, json_pack("{so si sb so}", "name", json_text(result->rule->title), "line",
-                             result->rule->line, "passed", result->passed, "limits", limits));
-        complete &= result->profile->complete;
-    }
-    text_list texts = limitations_of(results);
-    vec_each (text, &texts)
-        json_array_append_new(limitations, json_text(*text));
-    vec_free(&texts);
-    return json_pack("{si sb sb so so}", "schema", JSON_SCHEMA, "passed", rules_all_passed(results),
-                     "complete", complete, "limitations", limitations, "rules", rules);
-}
-
-/* `text` is printable already, but for its newlines. */
-static void write_xml(FILE *file, const char *text)
-{
-    for (; *text; text++) {
-        if (strchr("<>&\"", *text))
-            fprintf(file, "&#%d;", *text);
-        else if (text_starts_with(text, "\xef\xbf\xbe") || text_starts_with(text, "\xef\xbf\xbf"))
-            text += 2; /* XML has no way to write these two */
-        else
-            fputc(*text, file);
-    }
-}
-
-static void write_junit_failure(FILE *file, const rule_results *results,
-                                const struct rule_result *result, size_t top)
-{
-    char *details = NULL;
-    size_t length = 0;
-    struct output out = {.file = open_memstream(&details, &length)};
-    if (!out.file)
-        return;
-    render_rule(&out, result, top);
-    render_check_limitations(&out, results);
-    fclose(out.file);
-    fprintf(file, "      <failure message=\"%s\">",
-            result->profile->complete ? "over budget" : "incomplete capture");
-    write_xml(file, details);
-    fputs("</failure>\n", file);
-    free(details);
-}
-
-void check_write_junit(FILE *file, const rule_results *results, size_t top)
-{
-    fprintf(file,
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite "
-            "name=\"heaplock\" tests=\"%zu\" failures=\"%zu\" errors=\"0\">\n",
-            results->count, count_failed(results));
-    vec_each (result, results) {
-        char *title = text_printable(result->rule->title);
-        fputs("    <testcase classname=\"heaplock\" name=\"", file);
-        write_xml(file, title);
-        fputs("\">\n", file);
-        if (!result->passed)
-            write_junit_failure(file, results, result, top);
-        fputs("    </testcase>\n", file);
-        free(title);
-    }
-    fputs("  </testsuite>\n</testsuites>\n", file);
 }

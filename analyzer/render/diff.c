@@ -70,6 +70,12 @@ static void add_figure_columns(struct table *table)
     table_column(table, COLUMN_SENTENCE, "verdict");
 }
 
+static bool is_under_threshold(const struct diff_row *row)
+{
+    return row->verdict == VERDICT_UNCHANGED && !row->remark && !row->noticeable &&
+           row->new != row->base;
+}
+
 static void add_figure_cells(struct table *table, const struct diff *diff,
                              const struct diff_row *row)
 {
@@ -78,8 +84,9 @@ static void add_figure_cells(struct table *table, const struct diff *diff,
     table_change(table, info->unit, row->base, row->new,
                  diff_is_rate(diff, row->metric) ? "/s" : "");
     table_cell(table, "%s", format_interval(row->interval, info->unit, row->base).text);
-    table_cell(table, "%s%s%s", verdict_name(row->verdict), row->remark ? ": " : "",
-               row->remark ? row->remark : "");
+    table_cell(table, "%s%s%s",
+               is_under_threshold(row) ? "under the threshold" : verdict_name(row->verdict),
+               row->remark ? ": " : "", row->remark ? row->remark : "");
     table_style(table, row->remark ? STYLE_DIM : verdict_style(row->verdict));
 }
 
@@ -190,9 +197,34 @@ static void render_totals(const struct output *out, const struct diff *diff)
     table_print(&table, out);
 }
 
-static void render_verdict(const struct output *out, const struct diff *diff)
+static void explain_unchanged(const struct output *out, const struct diff *diff)
 {
-    output_text(out, STYLE_PLAIN, "Verdict: ");
+    const struct diff_row *moved = NULL, *largest = NULL;
+    vec_each (row, &diff->rows) {
+        if (!moved && row->cause && row->remark && row->verdict == VERDICT_UNCHANGED && !row->base)
+            moved = row;
+        if (row->kind == SUBJECT_TOTAL && is_under_threshold(row) &&
+            !metric_table[row->metric].timing &&
+            (!largest || fabs(percent_of(row->new - row->base, row->base)) >
+                             fabs(percent_of(largest->new - largest->base, largest->base))))
+            largest = row;
+    }
+    if (largest)
+        output_text(
+            out, STYLE_PLAIN, ": what moved is under the threshold, most of all %s %s (%s)",
+            metric_table[largest->metric].label,
+            format_change(metric_table[largest->metric].unit, largest->new - largest->base).text,
+            format_change_pct(largest->new - largest->base, largest->base).text);
+    if (!moved)
+        return;
+    char *name = short_name(moved->name);
+    output_text(out, STYLE_PLAIN, "; work only moved, as to ");
+    output_code(out, STYLE_PLAIN, name);
+    free(name);
+}
+
+void render_diff_verdict(const struct output *out, const struct diff *diff)
+{
     output_text(out, verdict_style(diff->verdict), "%s", verdict_name(diff->verdict));
     const struct diff_row *lead = NULL;
     vec_each (row, &diff->rows)
@@ -211,7 +243,12 @@ static void render_verdict(const struct output *out, const struct diff *diff)
                     diff_is_rate(diff, lead->metric) ? "/s" : "",
                     format_change_pct(lead->new - lead->base, lead->base).text);
     } else if (diff->verdict == VERDICT_INCONCLUSIVE) {
-        output_text(out, STYLE_PLAIN, ": no change is proven, and more runs may tell");
+        output_text(out, STYLE_PLAIN,
+                    diff->blames_scheduling ? ": the counts of threads depend on scheduling, and "
+                                              "more runs may tell; take five a side"
+                                            : ": no change is proven, and more runs may tell");
+    } else if (diff->verdict == VERDICT_UNCHANGED) {
+        explain_unchanged(out, diff);
     }
     output_newline(out);
 }
@@ -228,9 +265,8 @@ static void render_method(const struct output *out, const struct diff *diff)
                     diff->tests, diff->tests == 1 ? "" : "s");
 }
 
-void render_diff(const struct output *out, const struct diff *diff, size_t top)
+void render_diff_details(const struct output *out, const struct diff *diff, size_t top)
 {
-    render_verdict(out, diff);
     render_method(out, diff);
     render_subjects(out, diff, "What changed", is_proven, top);
     render_subjects(out, diff, "Differences that prove nothing", is_unproven,
@@ -240,4 +276,11 @@ void render_diff(const struct output *out, const struct diff *diff, size_t top)
         output_heading(out, "Limitations");
     vec_each (text, &diff->limitations)
         output_item(out, STYLE_WARNING, "%s", *text);
+}
+
+void render_diff(const struct output *out, const struct diff *diff, size_t top)
+{
+    output_text(out, STYLE_PLAIN, "Verdict: ");
+    render_diff_verdict(out, diff);
+    render_diff_details(out, diff, top);
 }

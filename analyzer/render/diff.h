@@ -8,6 +8,9 @@
 
 /* `top` limits the functions and locks in each table. */
 void render_diff(const struct output *out, const struct diff *diff, size_t top);
+/* Its two parts. The first is the rest of a line. */
+void render_diff_verdict(const struct output *out, const struct diff *diff);
+void render_diff_details(const struct output *out, const struct diff *diff, size_t top);
 /* `top` limits "changes". */
 json_t *diff_json(const struct diff *diff, size_t top);
 

@@ -2,7 +2,20 @@
 
 #include <math.h>
 
-enum { SITES = 5, PHASES = 8, HEADROOM_PCT = 10 };
+enum {
+    SITES = 5,
+    PHASES = 8,
+    HEADROOM_PCT = 10,
+    THREADED_HEADROOM_PCT = 25,
+    THREADED_PEAK_HEADROOM_PCT = 100
+};
+
+static int headroom_pct(bool is_threaded, enum metric metric)
+{
+    return !is_threaded                  ? HEADROOM_PCT
+           : metric == METRIC_PEAK_BYTES ? THREADED_PEAK_HEADROOM_PCT
+                                         : THREADED_HEADROOM_PCT;
+}
 
 /* Timings differ from run to run, so a first budget has only counts. */
 static void write_limits(FILE *file, const struct profile *profile, const struct tally *tally,
@@ -10,15 +23,17 @@ static void write_limits(FILE *file, const struct profile *profile, const struct
 {
     static const enum metric metrics[] = {METRIC_ALLOCS, METRIC_BYTES, METRIC_PEAK_BYTES,
                                           METRIC_LEAKED_BYTES, METRIC_ACQUISITIONS};
+    bool is_threaded = profile_is_threaded(profile);
     for (size_t i = 0; i < COUNT_OF(metrics); i++) {
         const struct metric_info *info = &metric_table[metrics[i]];
         double value = metric_value(profile, tally, metrics[i]);
         if (isnan(value) || (profile->hidden_heap && info->domain == DOMAIN_HEAP) ||
             (info->domain == DOMAIN_LOCKS &&
-             (profile->hidden_locks || tally->sums[SUM_WAIT_ONLY_ACQUISITIONS])) ||
+             (profile->hidden_locks || tally->sums[SUM_WAIT_ONLY_ACQUISITIONS] ||
+              (is_threaded && !whole_run))) ||
             (!whole_run && info->kind != METRIC_FLOW))
             continue;
-        double most = value + floor(value * HEADROOM_PCT / 100);
+        double most = value + floor(value * headroom_pct(is_threaded, metrics[i]) / 100);
         bool in_kib = info->unit == UNIT_BYTES && most >= 100 * 1024;
         char *key = budget_key(metrics[i]);
         fprintf(file, "%s = %.0f%s  # measured: %s\n", key, in_kib ? ceil(most / 1024) : most,
@@ -35,6 +50,7 @@ static void write_rule(FILE *file, const struct profile *profile, const char *ke
     if (strcmp(printable, name) == 0 && !strpbrk(name, "\"*?[]")) {
         const char *quote = strpbrk(name, " #;'") ? "\"" : "";
         fprintf(file, "\n[%s %s]\n%s = %s%s%s\n", key, name, key, quote, name, quote);
+        fputs(strcmp(key, "function") == 0 ? "optional = true\n" : "", file);
         write_limits(file, profile, tally, false);
     }
     free(printable);
@@ -42,10 +58,13 @@ static void write_rule(FILE *file, const struct profile *profile, const char *ke
 
 void budget_write_first(FILE *file, const struct profile *profile)
 {
-    fprintf(file,
-            "# Each limit is %d%% above what was measured. Keep the rules that matter, and tighten "
-            "them.\n\n[whole run]\n",
-            HEADROOM_PCT);
+    fprintf(
+        file,
+        "# Each limit is %d%% above what was measured%s. Keep the rules that matter, and tighten "
+        "them.\n# An optional rule is skipped once its function is renamed or removed.\n\n[whole "
+        "run]\n",
+        headroom_pct(profile_is_threaded(profile), METRIC_ALLOCS),
+        profile_is_threaded(profile) ? ", and the peak more" : "");
     write_limits(file, profile, &profile->totals, true);
     for (size_t i = 0; i < profile->phases.count && i < PHASES; i++)
         write_rule(file, profile, "phase", profile->phases.items[i].name,

@@ -1,5 +1,6 @@
 analyzer_sources += files(
   'check.c',
+  'check_data.c',
   'deadlocks.c',
   'diff.c',
   'diff_json.c',

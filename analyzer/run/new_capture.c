@@ -10,12 +10,56 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <heaplock/out_pattern.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 char *new_capture_default_path(const char *program, pid_t pid)
 {
     return xasprintf("heaplock.%s.%d.hl", path_base_name(program), (int)pid);
+}
+
+static const char *variable(const char *name)
+{
+    return getenv(name);
+}
+
+static void add_piece(void *path, const char *piece)
+{
+    text_append(path, "%s", piece);
+}
+
+char *new_capture_fill_in(const char *pattern, pid_t pid, struct error *error)
+{
+    char *path = NULL, number[16], host[HOST_NAME_MAX + 1] = "";
+    snprintf(number, sizeof number, "%d", (int)pid);
+    gethostname(host, sizeof host);
+    struct hl_out_pattern filler = {number, host, variable, add_piece, &path, ""};
+    if (hl_out_pattern_fill(&filler, pattern))
+        return path;
+    free(path);
+    error_set(error, "-o %s: the variable %s is not set; set it, or use %%p for the pid", pattern,
+              filler.name);
+    return NULL;
+}
+
+/* Several at once, as under mpiexec, are the usual reason for a name that is taken. */
+static bool suggest_pattern(struct error *error)
+{
+    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
+                                        "SLURM_PROCID"};
+    size_t found = 0;
+    while (found < COUNT_OF(ranks) && !getenv(ranks[found]))
+        found++;
+    struct error cause = *error;
+    return error_set(error,
+                     "%s. To give each process its own, use %%p, %%h or a variable in the name, as "
+                     "in -o 'run.%s%s%s.hl'",
+                     cause.text, found < COUNT_OF(ranks) ? "%q{" : "%p",
+                     found < COUNT_OF(ranks) ? ranks[found] : "",
+                     found < COUNT_OF(ranks) ? "}" : "");
 }
 
 static size_t count_entries(const char *path)
@@ -41,7 +85,7 @@ static bool remove_if_empty(const char *path)
     return rmdir(path) == 0;
 }
 
-bool new_capture_clear_the_way(const char *path, bool force, struct error *error)
+static bool clear_the_way(const char *path, bool force, struct error *error)
 {
     struct stat status;
     if (lstat(path, &status) != 0)
@@ -54,6 +98,11 @@ bool new_capture_clear_the_way(const char *path, bool force, struct error *error
         return error_set(error, "%s exists; add --force to replace it, or choose another name",
                          path);
     return capture_remove(path, error);
+}
+
+bool new_capture_clear_the_way(const char *path, bool force, struct error *error)
+{
+    return clear_the_way(path, force, error) || suggest_pattern(error);
 }
 
 static uint64_t inode_of(const char *path)
@@ -74,8 +123,11 @@ bool new_capture_create(const char *path, struct control *control, struct error 
     page.fields.runs = 1;
     page.fields.root_inode = inode_of("/");
     page.fields.mount_namespace = inode_of("/proc/self/ns/mnt");
-    if (mkdir(path, 0700) != 0)
-        return error_set(error, "cannot create %s: %s", path, strerror(errno));
+    if (mkdir(path, 0700) != 0) {
+        bool is_taken = errno == EEXIST;
+        error_set(error, "cannot create %s: %s", path, strerror(errno));
+        return is_taken && suggest_pattern(error);
+    }
     char *name = xasprintf("%s/" HL_CONTROL_FILE, path);
     int file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     bool written = file >= 0 && write_at(file, &page, sizeof page, 0);

@@ -9,6 +9,8 @@
 
 /* Allocated. */
 char *new_capture_default_path(const char *program, pid_t pid);
+/* See heaplock/out_pattern.h. Allocated; null if a variable is not set. */
+char *new_capture_fill_in(const char *pattern, pid_t pid, struct error *error);
 /* Removes an empty folder, and with `force` a finished capture. */
 bool new_capture_clear_the_way(const char *path, bool force, struct error *error);
 /* On success, call control_close. */

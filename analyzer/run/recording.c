@@ -28,10 +28,16 @@ struct child_plan {
     int go[2], failure[2];
 };
 
-static char *default_path(const struct child_plan *plan, pid_t pid)
+/* Allocated. */
+static char *capture_path(const struct child_plan *plan, pid_t pid)
 {
-    return new_capture_default_path(
-        plan->options->settings[HL_SETTING_NAME].text ?: plan->program[0], pid);
+    const struct recording_options *options = plan->options;
+    if (!options->path)
+        return new_capture_default_path(options->settings[HL_SETTING_NAME].text ?: plan->program[0],
+                                        pid);
+    return (options->is_pattern ? new_capture_fill_in(options->path, pid, &(struct error){""})
+                                : NULL)
+               ?: xstrdup(options->path);
 }
 
 static void set_environment(const struct child_plan *plan, const char *path)
@@ -45,7 +51,7 @@ static void set_environment(const struct child_plan *plan, const char *path)
            true);
 }
 
-/* Waits to hear whether there is a capture, since its default name needs this pid. */
+/* Waits to hear whether there is a capture, since its name may need this pid. */
 static _Noreturn void become_program(struct child_plan *plan)
 {
     bool recorded = false;
@@ -53,8 +59,7 @@ static _Noreturn void become_program(struct child_plan *plan)
     if (read(plan->go[0], &recorded, 1) != 1)
         _exit(STATUS_REFUSED);
     if (recorded)
-        set_environment(plan,
-                        plan->options->path ? plan->options->path : default_path(plan, getpid()));
+        set_environment(plan, capture_path(plan, getpid()));
     int nowhere = plan->options->quiet ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
     for (int stream = 0; nowhere >= 0 && stream <= STDERR_FILENO; stream++)
         dup2(nowhere, stream);
@@ -88,7 +93,14 @@ static bool run_child(struct recording *recording, struct child_plan *plan, pid_
 {
     const struct recording_options *options = plan->options;
     struct control control;
-    recording->path = options->path ? xstrdup(options->path) : default_path(plan, child);
+    recording->path = capture_path(plan, child);
+    if (options->path && !new_capture_clear_the_way(
+                             recording->path, options->settings[HL_SETTING_FORCE].number, error)) {
+        kill(child, SIGKILL);
+        waitpid(child, NULL, 0);
+        close(plan->failure[1]);
+        return false;
+    }
     /* An unusable folder is no reason not to run the program. */
     bool recorded = new_capture_create(recording->path, &control, &recording->warning);
     struct kept_files *kept = recorded ? kept_files_create(recording->path) : NULL;
@@ -165,11 +177,8 @@ bool recording_run(struct recording *recording, char *const *program,
     struct child_plan plan = {.program = program, .options = options, .library_descriptor = -1};
     if (!may_run(program[0], recording, error) || !(plan.library = preload_find(error)))
         return false;
-    bool ran =
-        !options->path ||
-        new_capture_clear_the_way(options->path, options->settings[HL_SETTING_FORCE].number, error);
-    if (ran && (pipe2(plan.go, O_CLOEXEC) != 0 || pipe2(plan.failure, O_CLOEXEC) != 0))
-        ran = error_set(error, "cannot make a pipe: %s", strerror(errno));
+    bool ran = (pipe2(plan.go, O_CLOEXEC) == 0 && pipe2(plan.failure, O_CLOEXEC) == 0) ||
+               error_set(error, "cannot make a pipe: %s", strerror(errno));
     if (ran) {
         name_library_safely(&plan);
         supervisor_block_signals(&plan.signal_mask, &plan.child_action);

@@ -9,6 +9,7 @@
 /* The program gets its settings from our environment, so these must have been read from that. */
 struct recording_options {
     const char *path; /* null for heaplock.NAME.PID.hl */
+    bool is_pattern;  /* the path: see heaplock/out_pattern.h */
     bool quiet;       /* send the program's output nowhere, and give it no input */
     void (*warn)(const char *format, ...); /* of what cannot wait for the end; may be null */
     struct hl_setting_value settings[HL_SETTINGS];

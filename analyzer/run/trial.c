@@ -77,6 +77,22 @@ bool trial_time(const char *command, double *wall_ns, double *cpu_ns, struct err
                         error);
 }
 
+bool trial_record(const char *command, const char *path, struct error *error)
+{
+    struct words words = split(command);
+    struct recording_options options = recording_options_from_environment();
+    options.path = path;
+    options.quiet = true;
+    options.settings[HL_SETTING_FORCE].number = true;
+    struct recording recording;
+    bool is_recorded = recording_run(&recording, words.list.items, &options, error) &&
+                       check_status(command, recording.status, error) &&
+                       (recording.path || error_set(error, "%s", recording.warning.text));
+    free(recording.path);
+    words_free(&words);
+    return is_recorded;
+}
+
 struct profile *trial_profile(const char *command, const struct filter *filter, struct error *error)
 {
     const char *temporary = getenv("TMPDIR");
@@ -86,19 +102,11 @@ struct profile *trial_profile(const char *command, const struct filter *filter, 
         free(folder);
         return NULL;
     }
-    struct words words = split(command);
-    struct recording_options options = recording_options_from_environment();
-    options.path = folder;
-    options.quiet = true;
-    struct recording recording;
-    struct profile *profile = NULL;
-    if (recording_run(&recording, words.list.items, &options, error) &&
-        check_status(command, recording.status, error))
-        profile = profile_load(options.path, (struct feed){.filter = filter}, error);
+    struct profile *profile = trial_record(command, folder, error)
+                                  ? profile_load(folder, (struct feed){.filter = filter}, error)
+                                  : NULL;
     if (!capture_remove(folder, &(struct error){""}))
         rmdir(folder);
-    free(recording.path);
     free(folder);
-    words_free(&words);
     return profile;
 }

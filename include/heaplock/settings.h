@@ -9,7 +9,8 @@
  * The variable is HEAPLOCK_NAME. */
 /* clang-format off */
 #define HL_SETTING_TABLE(X) \
-    X(OUT, "output", 'o', "CAPTURE", "the folder to write (heaplock.NAME.PID.hl)", HL_TEXT) \
+    X(OUT, "output", 'o', "CAPTURE", \
+      "the folder to write (heaplock.NAME.PID.hl); may hold %p, %h and %q{VARIABLE}", HL_TEXT) \
     X(FORCE, "force", 0, NULL, "replace CAPTURE if it is an earlier capture", HL_FLAG) \
     X(NAME, "name", 0, "NAME", "the NAME in the default folder, instead of the program's", \
       HL_TEXT) \

@@ -85,7 +85,7 @@ void inherit_init(void)
     }
     /* Children then join this run from any directory, and do not repeat a warning about it. */
     char **out = environment_find(environment, "HEAPLOCK_OUT");
-    if (out)
+    if (out && *capture_variable())
         *out = capture_variable();
     const char *added = environment_value(environment, ADDED);
     if (added)

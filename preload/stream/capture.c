@@ -7,6 +7,7 @@
 #include "sys/text.h"
 
 #include "heaplock/format/live.h"
+#include "heaplock/out_pattern.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -16,6 +17,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #define VARIABLE_PREFIX "HEAPLOCK_OUT="
 
@@ -48,8 +50,29 @@ static bool ends_with(const char *text, const char *suffix)
            strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
 }
 
-/* Absolute, since the program may change its directory. */
-static bool choose_path(void)
+static void add_piece(void *path, const char *piece)
+{
+    text_add(path, piece);
+}
+
+static bool add_filled_in(struct text *path, const char *given)
+{
+    char pid[24];
+    struct text number = TEXT_IN(pid);
+    struct utsname host = {0};
+    text_add_number(&number, (uint64_t)SYSCALL(getpid), 10);
+    if (strstr(given, "%h"))
+        SYSCALL(uname, &host);
+    struct hl_out_pattern pattern = {pid, host.nodename, initial_variable, add_piece, path, ""};
+    if (hl_out_pattern_fill(&pattern, given))
+        return true;
+    WARN("HEAPLOCK_OUT names the variable ", pattern.name,
+         ", which is not set; nothing is recorded");
+    return false;
+}
+
+/* Absolute, since the program may change its directory. False after a warning. */
+static bool choose_path(bool inherited)
 {
     struct text path = TEXT_IN(folder_path);
     if (!options.out || options.out[0] != '/') {
@@ -57,8 +80,11 @@ static bool choose_path(void)
         path.length = length > 0 ? (size_t)length - 1 : 0;
         text_add(&path, length > 0 ? "/" : "./");
     }
-    if (options.out) {
+    if (inherited) {
         text_add(&path, options.out);
+    } else if (options.out) {
+        if (!add_filled_in(&path, options.out))
+            return false;
     } else {
         const char *program = initial_arguments()[0] ? initial_arguments()[0] : "program";
         text_add(&path, "heaplock.");
@@ -68,6 +94,9 @@ static bool choose_path(void)
         text_add(&path, ".hl");
     }
     bool fits = !text_is_full(&path);
+    if (!fits && !inherited)
+        WARN(folder_path, ": ", strerrordesc_np(ENAMETOOLONG),
+             "; nothing is recorded. Set HEAPLOCK_OUT to a shorter one");
     while (path.length > 1 && (ends_with(folder_path, "/") || ends_with(folder_path, "/.")))
         folder_path[--path.length] = '\0';
 
@@ -220,9 +249,9 @@ void capture_finish_joining(void)
 bool capture_join(void)
 {
     bool inherited = options.out && ends_with(options.out, HL_JOIN_SUFFIX);
-    long result = choose_path() ? 0 : -ENAMETOOLONG;
-    if (result == 0 && !inherited)
-        result = SYSCALL(mkdirat, AT_FDCWD, folder_path, 0700);
+    if (!choose_path(inherited))
+        return false;
+    long result = inherited ? 0 : SYSCALL(mkdirat, AT_FDCWD, folder_path, 0700);
     if (result == 0 || result == -EEXIST) {
         long folder =
             SYSCALL(openat, AT_FDCWD, folder_path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);

@@ -35,7 +35,7 @@ const char *environment_value(char *const *environment, const char *name)
     return entry ? *entry + strlen(name) + 1 : NULL;
 }
 
-static const char *variable(const char *name)
+const char *initial_variable(const char *name)
 {
     return environment_value(initial_environment(), name);
 }
@@ -79,7 +79,7 @@ void options_read(void)
 {
     struct hl_setting_value values[HL_SETTINGS];
     uint64_t numbers[HL_SETTINGS];
-    hl_settings_read(values, variable);
+    hl_settings_read(values, initial_variable);
     for (enum hl_setting setting = 0; setting < HL_SETTINGS; setting++) {
         warn_of_problem(setting, values);
         numbers[setting] = values[setting].number;

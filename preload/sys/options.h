@@ -24,6 +24,7 @@ void options_set(const uint64_t *numbers, const char *tripwire_phase);
 
 char **initial_arguments(void);
 char **initial_environment(void);
+const char *initial_variable(const char *name);
 /* The entry for `name` in an environment, which may be null; or null. */
 char **environment_find(char *const *environment, const char *name);
 const char *environment_value(char *const *environment, const char *name);

@@ -162,7 +162,8 @@ def test_what_came_before_is_in_no_figure(service, capture):
     assert by["map"]["mapped_live_bytes"] == document["totals"]["mapped_bytes"] == 1 << 20
     assert by["let_go"]["caused_wait_ns"] == approx(by["queue_up"]["wait_ns"], rel=0.5)
     assert not by["let_go"]["hold_ns"] and "hold" not in by and "fill" not in by
-    assert process["cpu_ns"] < 200e6 and process["time"]["thread_ns"] > 0.9 * document["duration_ns"]
+    assert process["cpu_ns"] < 200e6
+    assert process["time"]["thread_ns"] > 0.9 * document["duration_ns"]
     assert re.search(r"attached to at 20\d\d-.* counts from then", limitations(capture))
     screen = heaplock("report", capture).stdout
     assert re.search(r"Top sites by (\w+).*\n.*\n.* (\w+) ", screen).groups() == ("growth", "serve")

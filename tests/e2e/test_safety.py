@@ -77,7 +77,8 @@ def test_library_exports_only_hooks_and_its_api():
     for name in ("libc.so.6", "libstdc++.so.6", "libgomp.so.1", "libjemalloc.so.2",
                  "libmimalloc.so", "libtcmalloc_minimal.so.4"):
         hooked |= exports(run("c++", f"-print-file-name={name}").stdout.strip())
-    assert exports(PRELOAD) - hooked == {"heaplock_api_v1", "__asan_default_options"}
+    assert exports(PRELOAD) - hooked == {"heaplock_api_v1", "heaplock_attach", "heaplock_is_late",
+                                         "__asan_default_options"}
 
 
 @both_ways

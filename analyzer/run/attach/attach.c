@@ -145,9 +145,12 @@ static bool fill_capture(struct attachment *attachment, struct error *error)
 static bool make_capture(struct attachment *attachment, struct error *error)
 {
     const struct recording_options *options = &attachment->options;
-    char *path = options->path ? xstrdup(options->path) : default_path(attachment);
+    char *path = options->path
+                     ? new_capture_fill_in(options->path, (pid_t)attachment->process.pid, error)
+                     : default_path(attachment);
     attachment->recording->path = path;
-    if (!new_capture_clear_the_way(path, options->settings[HL_SETTING_FORCE].number, error) ||
+    if (!path ||
+        !new_capture_clear_the_way(path, options->settings[HL_SETTING_FORCE].number, error) ||
         !new_capture_create(path, &attachment->control, error))
         return false;
     bool is_filled = fill_capture(attachment, error);

@@ -16,6 +16,7 @@ enum {
 #define FIELD(name) [name] "i"(offsetof(struct stub_call, name))
 
 /* A function only so that the code can have operands. rbx points at the call. */
+// NOLINTNEXTLINE(readability-function-size): it is one statement
 __attribute__((used)) static void define_stub(void)
 {
     __asm__(".pushsection .rodata\n"

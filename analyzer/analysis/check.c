@@ -27,6 +27,17 @@ static void suggest_new_name(struct error *error, struct whole_runs runs, const 
                   pattern, name);
 }
 
+/* Whether the rule still selects something without this pattern. */
+static bool can_do_without(const struct rule_result *result, const struct unmatched_pattern *absent)
+{
+    size_t given = 0, unmatched_count = 0;
+    vec_each (selector, &result->rule->selectors)
+        given += selector->selector == absent->selector;
+    vec_each (unmatched, &result->profile->unmatched)
+        unmatched_count += unmatched->selector == absent->selector;
+    return selector_excludes(absent->selector) || given > unmatched_count;
+}
+
 /* Sets the status to say whether the rule may be skipped. */
 static bool check_selectors(struct rule_result *result, struct whole_runs runs, const char *path,
                             struct error *error)
@@ -44,6 +55,17 @@ static bool check_selectors(struct rule_result *result, struct whole_runs runs, 
         free(candidates);
         if (is_absent && selector_names_function(unmatched->selector))
             suggest_new_name(error, runs, unmatched->pattern);
+        if (result->rule->is_optional && is_absent &&
+            selector_names_function(unmatched->selector) &&
+            profile_may_hide_function(profile, unmatched->pattern)) {
+            is_absent = false;
+            error_set(error,
+                      "'%s' is not found, but the program is stripped or gone, so it may be there; "
+                      "check a build with symbols",
+                      unmatched->pattern);
+        }
+        if (result->rule->is_optional && is_absent && can_do_without(result, unmatched))
+            continue;
         vec_each (selector, &result->rule->selectors) {
             if (selector->selector != unmatched->selector ||
                 strcmp(selector->pattern, unmatched->pattern) != 0)

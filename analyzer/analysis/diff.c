@@ -45,15 +45,27 @@ void diff_add_limitation(struct diff *diff, char *text)
 
 static void find_blind_spot(struct diff *diff)
 {
-    vec_each (miss, &diff->data->misses)
-        if (!diff->blind_spot && miss->runs >= diff_run_count(diff))
-            diff->blind_spot = xstrdup(miss->text);
+    vec_each (miss, &diff->data->misses) {
+        bool is_in_base = miss->runs[SIDE_BASE] < diff->runs[SIDE_BASE];
+        if (!diff->blind_spot && miss->runs[SIDE_NEW] >= diff->runs[SIDE_NEW] &&
+            (!is_in_base || diff->options.needs_matches))
+            diff->blind_spot = xasprintf(
+                "%s matches nothing in %s", miss->text,
+                is_in_base ? "the new runs; if it was renamed, use a wildcard that fits both names"
+                           : "any capture");
+    }
+    const struct metric_info *info = &metric_table[diff->options.metric];
     bool comparable = false;
     vec_each (metric, &diff->metrics)
         comparable |= !diff->data->unmeasured[SIDE_BASE][*metric] &&
                       !diff->data->unmeasured[SIDE_NEW][*metric];
     if (!diff->blind_spot && !comparable)
-        diff->blind_spot = xstrdup("the two sides measured nothing in common");
+        diff->blind_spot =
+            xasprintf("the two sides measured nothing in common%s",
+                      !diff->options.one_metric          ? ""
+                      : info->domain == DOMAIN_SAMPLES   ? "; record both with --cpu"
+                      : info->unmeasured & IF_UNSEARCHED ? "; record both with --leak-check"
+                                                         : "");
 }
 
 static enum verdict overall_verdict(const struct diff *diff)

@@ -22,6 +22,7 @@ struct diff_options {
     bool floor_given[METRIC_COUNT];
     double floors[METRIC_COUNT];
     bool per_second;
+    bool needs_matches; /* a filter that selects nothing of the new runs is no improvement */
 };
 
 /* One caller's part of a function's figure, as the mean of each side's runs. */

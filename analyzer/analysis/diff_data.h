@@ -21,10 +21,11 @@ struct subject {
     bool active[SIDES];
     double *values; /* for each slot, the base runs and then the new runs; never rates */
     struct side_means total, self;
-    struct side_means variance;  /* of the metric itself, from sampling */
-    double wait_only;            /* the most such acquisitions in any one run */
-    double leaked_blocks[SIDES]; /* likewise */
-    uint32_t first_caller;       /* an index in `calls`, or 0 */
+    struct side_means variance;      /* of the metric itself, from sampling */
+    double wait_only;                /* the most such acquisitions in any one run */
+    double leaked_blocks[SIDES];     /* likewise */
+    double own_leaked_blocks[SIDES]; /* the mean, without its callees' */
+    uint32_t first_caller;           /* an index in `calls`, or 0 */
     UT_hash_handle hh;
 };
 
@@ -38,7 +39,12 @@ struct call {
 
 struct pattern_miss {
     char *text;
-    size_t runs;
+    size_t runs[SIDES];
+};
+
+/* What the base's functions do less of themselves, and what those that it lacks do themselves. */
+struct handover {
+    double given, taken;
 };
 
 struct diff_data {
@@ -53,7 +59,9 @@ struct diff_data {
     bool unmeasured[SIDES][METRIC_COUNT];
     struct side_means doubts[2]; /* metric_doubt's, for the total and for a function */
     size_t most_threads;         /* that allocated in any one run */
-    bool is_threaded;            /* some process had events on several threads */
+    size_t most_cut_off;         /* of those, beside the first, that still ran at exit */
+    bool is_threaded;            /* see profile_is_threaded */
+    struct handover handovers[DIFF_SLOTS], block_handover; /* the last is of leaked blocks */
     VEC(struct pattern_miss) misses;
 };
 
@@ -67,6 +75,18 @@ static inline double mean_change(const struct side_means *means, uint32_t slot)
     return means->of[slot][SIDE_NEW] - means->of[slot][SIDE_BASE];
 }
 
+static inline bool metric_is_of_leaks(enum metric metric)
+{
+    return metric == METRIC_LEAKED_BYTES || metric == METRIC_LEAKED_ALLOCS ||
+           metric_table[metric].unmeasured & IF_UNSEARCHED;
+}
+
+/* Call before diff_has_only_moved. */
+void diff_sum_handovers(struct diff *diff);
+/* Whether the row's subject is on one side only, and another does its work on the other. */
+bool diff_has_only_moved(const struct diff *diff, const struct diff_row *row);
+/* Whether the whole run moved the same way as the row, by at least half as much. */
+bool diff_shows_in_total(const struct diff *diff, const struct diff_row *row);
 /* Takes the text, and adds it unless it is already listed. */
 void diff_add_limitation(struct diff *diff, char *text);
 /* Fills `rows`, with their verdicts, in the order of subjects and slots. */

@@ -11,6 +11,7 @@
 #define THREADED_HEAP_PART 0.1
 #define THREADED_LOCK_PART 0.25
 #define THREADED_PEAK_PART 0.5
+#define RUNS_THAT_AGREE 3 /* on one side, which show that a count does not vary */
 #define PEAK_ERROR_BYTES_A_THREAD 65536.0
 
 /* With several threads, the peak depends on how their work overlaps. */
@@ -50,12 +51,6 @@ static double mean_seconds(const struct diff *diff)
     return fmax(diff->mean_duration_ns[SIDE_BASE] + diff->mean_duration_ns[SIDE_NEW], 1) / 2e9;
 }
 
-static bool is_of_leaks(enum metric metric)
-{
-    return metric == METRIC_LEAKED_BYTES || metric == METRIC_LEAKED_ALLOCS ||
-           metric_table[metric].unmeasured & IF_UNSEARCHED;
-}
-
 /* The least change that can count, whatever its percentage. A leak is no smaller for being beside
  * a cache. */
 static double floor_of(const struct diff *diff, uint32_t slot)
@@ -69,7 +64,7 @@ static double floor_of(const struct diff *diff, uint32_t slot)
     double floor = absolute_floor(diff, metric);
     if (diff_is_rate(diff, metric))
         floor /= mean_seconds(diff);
-    if (info->base != metric || is_of_leaks(metric))
+    if (info->base != metric || metric_is_of_leaks(metric))
         return floor;
     double total = fabs(diff->data->subjects.items[TOTAL_SUBJECT]->total.of[slot][SIDE_BASE]);
     return fmax(floor, total * (info->timing ? TIMING_FLOOR_PART_OF_TOTAL : FLOOR_PART_OF_TOTAL));
@@ -197,45 +192,24 @@ static void test_row(const struct diff *diff, struct diff_row *row)
         row->verdict = VERDICT_UNCHANGED;
 }
 
-/* Whether the whole run moved the same way as the row, by at least half as much. */
-static bool shows_in_total(const struct diff *diff, const struct diff_row *row)
-{
-    struct subject *const *subjects = diff->data->subjects.items;
-    double own = mean_change(&subjects[row->subject]->total, row->slot);
-    return own != 0 && mean_change(&subjects[TOTAL_SUBJECT]->total, row->slot) / own >= 0.5;
-}
-
-/* For a function that is on one side only. A total that fell may hide a new leak, so it excuses one
- * only if some function that leaked as much is gone. */
-static bool has_only_moved(const struct diff *diff, const struct diff_row *row)
-{
-    if (shows_in_total(diff, row))
-        return false;
-    double own = row->new - row->base;
-    if (!is_of_leaks(row->metric) || own < 0 ||
-        mean_change(&diff->data->subjects.items[TOTAL_SUBJECT]->total, row->slot) > -own / 2)
-        return true;
-    vec_each (subject, &diff->data->subjects)
-        if (!(*subject)->active[SIDE_NEW] && (*subject)->total.of[row->slot][SIDE_BASE] >= own / 2)
-            return true;
-    return false;
-}
-
-/* Each thread may have a block or two in hand when the process exits. */
+/* A thread that still runs when the process exits may have a block or two in hand. */
 static bool is_new_leak(const struct diff *diff, const struct diff_row *row)
 {
     const double *blocks = diff->data->subjects.items[row->subject]->leaked_blocks;
-    return is_of_leaks(row->metric) && row->kind == SUBJECT_FUNCTION && row->new > 2 * row->base &&
+    return metric_is_of_leaks(row->metric) && row->kind == SUBJECT_FUNCTION &&
+           row->new > 2 * row->base &&
            (metric_table[row->metric].unmeasured & IF_UNSEARCHED ||
-            blocks[SIDE_NEW] > 2 * (blocks[SIDE_BASE] + (double)diff->data->most_threads));
+            blocks[SIDE_NEW] > 2 * (blocks[SIDE_BASE] + (double)diff->data->most_cut_off));
 }
 
 /* One run shows nothing of how much a threaded program's counts vary. */
 static bool may_come_from_scheduling(const struct diff *diff, const struct diff_row *row)
 {
-    if (!diff->data->is_threaded || (diff->runs[SIDE_BASE] > 1 && diff->runs[SIDE_NEW] > 1) ||
-        diff->options.threshold_given || diff->options.floor_given[row->metric] ||
-        is_new_leak(diff, row))
+    bool shows_variation = (diff->runs[SIDE_BASE] > 1 && diff->runs[SIDE_NEW] > 1) ||
+                           (diff_run_count(diff) > RUNS_THAT_AGREE &&
+                            !change_is_uncertain(&row->change) && row->base > 0);
+    if (!diff->data->is_threaded || shows_variation || diff->options.threshold_given ||
+        diff->options.floor_given[row->metric] || is_new_leak(diff, row))
         return false;
     const struct side_means *total = &diff->data->subjects.items[TOTAL_SUBJECT]->total;
     double part = row->metric == METRIC_PEAK_BYTES                   ? THREADED_PEAK_PART
@@ -286,16 +260,15 @@ static bool comes_from_lost_stacks(const struct diff *diff, const struct diff_ro
 /* A proven difference may still not be the program's doing. */
 static void discount_row(struct diff *diff, struct diff_row *row)
 {
-    const bool *active = diff->data->subjects.items[row->subject]->active;
     if (diff->blind_spot)
         set_aside(row, VERDICT_INCONCLUSIVE, "unreliable capture");
     else if (comes_from_newer_recorder(diff, row))
         set_aside(row, VERDICT_INCONCLUSIVE, "older recorder");
     else if (comes_from_lost_stacks(diff, row))
         set_aside(row, VERDICT_INCONCLUSIVE, "time without stacks");
-    else if (active[SIDE_BASE] != active[SIDE_NEW] && has_only_moved(diff, row))
+    else if (diff_has_only_moved(diff, row))
         set_aside(row, VERDICT_UNCHANGED, "moved or renamed");
-    else if (row->metric == METRIC_PEAK_BYTES && !shows_in_total(diff, row))
+    else if (row->metric == METRIC_PEAK_BYTES && !diff_shows_in_total(diff, row))
         set_aside(row, VERDICT_UNCHANGED, "the peak moved");
     else if (comes_from_run_length(diff, row))
         set_aside(row, VERDICT_UNCHANGED, "run length");
@@ -334,6 +307,7 @@ void diff_judge_rows(struct diff *diff)
         for (uint32_t slot = 0; slot < diff->metrics.count; slot++)
             add_row(diff, *subject, slot);
     diff->tests = count_tests(diff);
+    diff_sum_handovers(diff);
     vec_each (row, &diff->rows) {
         test_row(diff, row);
         if (verdict_is_change(row->verdict))

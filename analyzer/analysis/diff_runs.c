@@ -2,6 +2,7 @@
 #include "analysis/diff_data.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #define NO_SUBJECT UINT32_MAX
 
@@ -120,7 +121,10 @@ static void add_stack(const struct run *run, const struct stack *stack)
         if (subject == NO_SUBJECT || subject == callee)
             continue;
         if (callee == NO_SUBJECT) {
-            add_parts(run, &data->subjects.items[subject]->self, parts);
+            struct subject *site = data->subjects.items[subject];
+            add_parts(run, &site->self, parts);
+            site->own_leaked_blocks[run->side] +=
+                (double)stack->tally.sums[SUM_LEAKED_ALLOCS] / run->diff->runs[run->side];
         } else {
             struct call *call = call_between(data, subject, callee);
             if (call->last_stack != serial)
@@ -150,18 +154,31 @@ static void add_functions(struct run *run)
     free(run->function_subjects);
 }
 
-static void note_miss(struct diff_data *data, const struct unmatched_pattern *unmatched)
+static void note_miss(const struct run *run, const struct unmatched_pattern *unmatched)
 {
-    char *text = xasprintf("--%s '%s' matches nothing in any capture",
-                           selector_name(unmatched->selector), unmatched->pattern);
-    vec_each (miss, &data->misses) {
-        if (strcmp(miss->text, text) == 0) {
-            miss->runs++;
-            free(text);
-            return;
-        }
+    struct diff_data *data = run->diff->data;
+    char *text = xasprintf("--%s '%s'", selector_name(unmatched->selector), unmatched->pattern);
+    size_t found = 0;
+    while (found < data->misses.count && strcmp(data->misses.items[found].text, text) != 0)
+        found++;
+    if (found == data->misses.count)
+        vec_push(&data->misses, (struct pattern_miss){.text = xstrdup(text)});
+    data->misses.items[found].runs[run->side]++;
+    free(text);
+}
+
+static void note_threads(struct diff_data *data, const struct profile *profile)
+{
+    size_t threads = 0, cut_off = 0;
+    vec_each (thread, &profile->threads) {
+        const struct process *process = &profile->processes.items[thread->process];
+        bool allocated = thread->tally.sums[SUM_ALLOCS] > 0;
+        threads += allocated;
+        cut_off += allocated && thread->tid != process->pid && thread->end_ns >= process->end_ns;
     }
-    vec_push(&data->misses, (struct pattern_miss){text, 1});
+    data->most_threads = MAX(data->most_threads, threads);
+    data->most_cut_off = MAX(data->most_cut_off, cut_off);
+    data->is_threaded |= profile_is_threaded(profile);
 }
 
 static void add_doubts(const struct run *run)
@@ -193,14 +210,8 @@ static void note_quality(const struct run *run)
     vec_each (unmatched, &profile->unmatched)
         if (!selector_excludes(unmatched->selector) && unmatched->selector != SELECT_HIDE &&
             !selector_only_declares(unmatched->selector))
-            note_miss(diff->data, unmatched);
-
-    size_t threads = 0;
-    vec_each (thread, &profile->threads)
-        threads += thread->tally.sums[SUM_ALLOCS] > 0;
-    if (threads > diff->data->most_threads)
-        diff->data->most_threads = threads;
-    diff->data->is_threaded |= profile_is_threaded(profile);
+            note_miss(run, unmatched);
+    note_threads(diff->data, profile);
 }
 
 void diff_add_run(struct diff *diff, enum side side, const struct profile *profile)

@@ -100,6 +100,19 @@ static void undo_moves(site_growths *sites)
     }
 }
 
+/* What functions that are gone did may have been split among several new ones. */
+static void undo_splits(site_growths *sites)
+{
+    double given = 0, taken = 0;
+    vec_each (site, sites) {
+        given += site->new == 0 ? site->base : 0;
+        taken += site->base == 0 ? site->new : 0;
+    }
+    vec_each (site, sites)
+        if (site->base == 0 && given >= 0.9 * taken && given <= 1.1 * taken)
+            site->base = site->new;
+}
+
 site_growths sites_that_grew(const struct profile *base, const struct profile *new,
                              enum metric metric)
 {
@@ -121,6 +134,7 @@ site_growths sites_that_grew(const struct profile *base, const struct profile *n
         vec_push(&sites, site->growth);
     vec_sort(&sites, compare_gains);
     undo_moves(&sites);
+    undo_splits(&sites);
     vec_sort(&sites, compare_gains);
     while (sites.count && gain_of(&sites.items[sites.count - 1]) <= 0)
         sites.count--;

@@ -5,6 +5,7 @@ analyzer_sources += files(
   'check.c',
   'diff.c',
   'diff_judge.c',
+  'diff_moves.c',
   'diff_rank.c',
   'diff_runs.c',
   'evaluation.c',

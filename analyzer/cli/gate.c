@@ -2,6 +2,7 @@
 #include "cli/summary.h"
 #include "dashboard/page.h"
 #include "run/trial.h"
+#include "trace/folder.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -37,6 +38,41 @@ static bool prepare_folder(struct gate *gate, struct error *error)
     return true;
 }
 
+static bool is_baseline(const struct gate *gate, const char *path)
+{
+    struct stat own, other;
+    vec_each (baseline, &gate->captures[SIDE_BASE])
+        if (stat(path, &own) == 0 && stat(*baseline, &other) == 0 && own.st_dev == other.st_dev &&
+            own.st_ino == other.st_ino)
+            return true;
+    return false;
+}
+
+static char *run_path(const struct gate *gate, enum side side, size_t number)
+{
+    return xasprintf("%s/%s-%zu.hl", gate->folder, side_name(side), number);
+}
+
+/* All of them, since an earlier gate may have made more runs than this one will. */
+static bool remove_earlier_runs(const struct gate *gate, enum side side, struct error *error)
+{
+    bool is_clear = true;
+    for (int is_removing = 0; is_removing < 2; is_removing++) {
+        for (size_t number = 1; is_clear && number <= MOST_RUNS; number++) {
+            char *path = run_path(gate, side, number);
+            if (is_baseline(gate, path))
+                is_clear = error_set(
+                    error,
+                    "the baseline %s would be recorded over; move it, or give -o another folder",
+                    path);
+            else if (is_removing && access(path, F_OK) == 0)
+                is_clear = capture_remove(path, error);
+            free(path);
+        }
+    }
+    return is_clear;
+}
+
 static bool plan(struct gate *gate, struct error *error)
 {
     const struct arguments *arguments = gate->arguments;
@@ -51,11 +87,14 @@ static bool plan(struct gate *gate, struct error *error)
         setenv("HEAPLOCK_LEAK_CHECK", "1", true);
     if (option_given(arguments, "cpu"))
         setenv("HEAPLOCK_CPU", "1", true);
-    return option_whole(arguments, "runs", UNIT_COUNT, &gate->runs, error) &&
+    return prepare_folder(gate, error) &&
+           option_whole(arguments, "runs", UNIT_COUNT, &gate->runs, error) &&
            ((gate->runs && gate->runs <= MOST_RUNS) ||
             error_set(error, "--runs is from 1 to %d", MOST_RUNS)) &&
-           diff_options_parse(arguments, &gate->options, error) && prepare_folder(gate, error) &&
-           (!budget || budget_read(&gate->budget, budget, error));
+           diff_options_parse(arguments, &gate->options, error) &&
+           (!budget || budget_read(&gate->budget, budget, error)) &&
+           remove_earlier_runs(gate, SIDE_NEW, error) &&
+           (!option_given(arguments, "base") || remove_earlier_runs(gate, SIDE_BASE, error));
 }
 
 /* In the order base, new, new, base, so that a machine that slows down favours neither. */
@@ -66,8 +105,7 @@ static bool record_runs(struct gate *gate, struct error *error)
         const char *command = option_text(gate->arguments, side_name(side));
         if (!command)
             continue;
-        char *path = xasprintf("%s/%s-%zu.hl", gate->folder, side_name(side),
-                               gate->captures[side].count + 1);
+        char *path = run_path(gate, side, gate->captures[side].count + 1);
         vec_push(&gate->made, path);
         vec_push(&gate->captures[side], path);
         if (!trial_record(command, path, error))
@@ -79,6 +117,7 @@ static bool record_runs(struct gate *gate, struct error *error)
 static bool judge(struct gate *gate, struct error *error)
 {
     text_list first = {0};
+    gate->options.needs_matches = true;
     vec_push(&first, gate->captures[SIDE_NEW].items[0]);
     struct check_request request = {&gate->budget, &first, gate->captures[SIDE_BASE].items[0],
                                     &gate->arguments->filter};
@@ -104,6 +143,17 @@ static bool write_markdown(const char *path, const struct summary *summary, cons
         output_newline(&out);
     }
     return output_commit(&file, error);
+}
+
+static void write_failure(const struct gate *gate, const char *failure)
+{
+    struct error ignored;
+    struct output_file file;
+    write_markdown(gate->reports[REPORT_SUMMARY], NULL, failure, &ignored);
+    if (output_open(&file, gate->reports[REPORT_JUNIT], OUTPUT_REPLACE, &ignored)) {
+        failure_write_junit(file.stream, failure);
+        output_commit(&file, &ignored);
+    }
 }
 
 /* The verdict does not depend on it. */
@@ -161,7 +211,7 @@ static int run_gate(const struct arguments *arguments, struct error *error)
     if (plan(&gate, error) && record_runs(&gate, error) && judge(&gate, error))
         status = conclude(&gate, error);
     else if (gate.reports[REPORT_SUMMARY])
-        write_markdown(gate.reports[REPORT_SUMMARY], NULL, error->text, &(struct error){""});
+        write_failure(&gate, error->text);
     gate_free(&gate);
     return status;
 }
@@ -173,7 +223,7 @@ const struct command gate_command = {
     .description =
         "Records both commands in turn, compares them as `diff` does, and checks the new one's\n"
         "budget. The folder gets summary.md, junit.xml, dashboard.html and the captures.\n"
-        "Exits 1 on a breach or a regression, and 2 if it cannot tell.",
+        "Exits 1 on a breach or a regression, and 2 if something cannot be judged.",
     .takes = TAKES_JSON | TAKES_FORMAT | TAKES_BY | TAKES_TOP | TAKES_FILTERS,
     .options =
         (const struct command_option[]){

@@ -295,6 +295,19 @@ bool profile_has_function(const struct profile *profile, const char *pattern, st
                           "; `heaplock report --inclusive` lists the busiest", error);
 }
 
+bool profile_may_hide_function(const struct profile *profile, const char *pattern)
+{
+    const struct code_search *search = search_for(profile, pattern, false);
+    vec_each (function, &profile->functions) {
+        if (!function->unnamed || function->wrapper)
+            continue;
+        vec_each (process, &profile->processes)
+            if (process->selected && strcmp(function->module, process->executable) == 0)
+                return true;
+    }
+    return search && search->incomplete;
+}
+
 bool profile_has_file(const struct profile *profile, const char *pattern, struct error *error)
 {
     const struct code_search *search = search_for(profile, pattern, true);

@@ -11,6 +11,9 @@
 /* True if the pattern matches a function of the profile or, if its feed sought the pattern, of its
  * binaries. Otherwise the error says so, with the candidates or the nearest names. */
 bool profile_has_function(const struct profile *profile, const char *pattern, struct error *error);
+/* Whether a function that was not found may be there all the same: a program is stripped, or gone.
+ */
+bool profile_may_hide_function(const struct profile *profile, const char *pattern);
 /* The same for a source file that a filter names. */
 bool profile_has_file(const struct profile *profile, const char *pattern, struct error *error);
 /* Whether each location is in a function that the pattern stands for. Allocated. */

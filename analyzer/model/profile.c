@@ -236,8 +236,25 @@ double lock_metric_value(const struct profile *profile, const struct lock *lock,
     return is_unknown ? NAN : metric_value(profile, &lock->tally, metric);
 }
 
+/* A copy that does some of the work while another process of the same program runs. */
+static bool is_forked_worker(const struct profile *profile, const struct process *process)
+{
+    if (!process->forked || process->ending == PROCESS_EXECED ||
+        process->tally.sums[SUM_ALLOCS] * 100 <= profile->totals.sums[SUM_ALLOCS])
+        return false;
+    vec_each (other, &profile->processes)
+        if (other != process && other->capture == process->capture &&
+            other->start_ns < process->end_ns && process->start_ns < other->end_ns &&
+            strcmp(other->executable, process->executable) == 0)
+            return true;
+    return false;
+}
+
 bool profile_is_threaded(const struct profile *profile)
 {
+    vec_each (process, &profile->processes)
+        if (is_forked_worker(profile, process))
+            return true;
     uint8_t *counts = xcalloc(profile->processes.count + 1, sizeof *counts);
     bool is_threaded = false;
     vec_each (thread, &profile->threads)

@@ -271,8 +271,7 @@ static inline bool lock_is_seen_uncontended(const struct lock *lock)
 }
 
 /* "exit", "exec", "killed", "running" or "unknown". */
-/* Whether some process had events on several threads, so that its counts may depend on scheduling.
- */
+/* Whether threads or forked workers shared the work, so that counts may depend on scheduling. */
 bool profile_is_threaded(const struct profile *profile);
 /* Whether any selected process was. */
 bool profile_was_attached(const struct profile *profile);

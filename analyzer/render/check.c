@@ -137,15 +137,15 @@ static void render_verdict(const struct output *out, const struct summary *summa
     bool regressed = summary->diff && summary->diff->verdict == VERDICT_REGRESSED;
     char *text = xasprintf("%s:", words[failed ? SUMMARY_FAILED : outcome]);
     if (rules->count && (failed || unjudged || !(regressed && summary->diff_decides)))
-        text_append(&text, " %zu of %zu rules", failed ?: unjudged ?: rules->count - skipped, rules->count);
+        text_append(&text, " %zu of %zu rules", failed ?: unjudged ?: outcome ? skipped : rules->count - skipped, rules->count);
     else
         text_append(&text, " %s",
                     regressed ? "worse than the base"
                     : outcome ? "the runs cannot be compared"
-                              : "no worse than the base");
+                              : "no regression is proven");
     if (failed && unjudged)
         text_append(&text, ", and %zu not judged", unjudged);
-    if (skipped)
+    if (skipped && skipped < rules->count)
         text_append(&text, ", with %zu skipped", skipped);
     if (regressed && !outcome)
         text_append(&text, ", but worse than the baseline");
@@ -162,8 +162,9 @@ static void render_cause(const struct output *out, const struct rule_result *res
             breach = limit;
     char *text =
         breach ? limit_text(breach) : xstrdup(result->problem ?: "the capture is incomplete");
-    output_text(out, STYLE_PLAIN, "%s%s: %s", out->markdown ? "- " : "  - ", result->rule->title,
-                text);
+    output_text(out, STYLE_PLAIN, out->markdown ? "- " : "  - ");
+    output_text(out, STYLE_BOLD, "%s", result->rule->title);
+    output_text(out, STYLE_PLAIN, ": %s", text);
     free(text);
     if (breach && breach->grown.count) {
         const struct site_growth *site = breach->grown.items;

@@ -23,8 +23,10 @@ void render_summary(const struct output *out, const struct summary *summary);
 /* `top` limits each list. */
 json_t *summary_json(const struct summary *summary, size_t top);
 void summary_write_junit(FILE *file, const struct summary *summary);
+/* For when there is no summary. */
+void failure_write_junit(FILE *file, const char *failure);
 
-/* For those two. The list borrows the results' texts. */
+/* For those. The list borrows the results' texts. */
 void render_rule(const struct output *out, const struct rule_result *result, size_t top);
 text_list rules_limitations(const rule_results *results);
 

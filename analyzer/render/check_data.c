@@ -93,10 +93,25 @@ static void write_case(FILE *file, const char *name, const char *element, const 
     free(title);
 }
 
+/* A budget of which every rule was skipped is not judged. */
+static enum rule_status junit_status(const rule_results *rules, const struct rule_result *result)
+{
+    return rules_count(rules, RULE_SKIPPED) == rules->count ? RULE_UNJUDGED : result->status;
+}
+
+static enum rule_status diff_status(const struct diff *diff)
+{
+    return diff->blind_spot                        ? RULE_UNJUDGED
+           : diff->verdict == VERDICT_REGRESSED    ? RULE_FAILED
+           : diff->verdict == VERDICT_INCONCLUSIVE ? RULE_SKIPPED
+                                                   : RULE_PASSED;
+}
+
+static const char *const elements[RULE_STATUSES] = {"failure", "error", "skipped"};
+
 static void write_rule_case(FILE *file, const struct summary *summary,
                             const struct rule_result *result)
 {
-    static const char *const elements[RULE_STATUSES] = {"failure", "error", "skipped"};
     char *details = NULL;
     size_t length = 0;
     struct output out = {.file = open_memstream(&details, &length)};
@@ -107,7 +122,7 @@ static void write_rule_case(FILE *file, const struct summary *summary,
             output_item(&out, STYLE_WARNING, "%s", *text);
         fclose(out.file);
     }
-    write_case(file, result->rule->title, elements[result->status],
+    write_case(file, result->rule->title, elements[junit_status(summary->rules, result)],
                result->status != RULE_FAILED ? "not judged"
                : result->profile->complete   ? "over budget"
                                              : "incomplete capture",
@@ -126,28 +141,47 @@ static void write_diff_case(FILE *file, const struct diff *diff)
         render_diff(&out, diff, SUBJECTS_SHOWN);
         fclose(out.file);
     }
-    write_case(file, "no worse than the base",
-               diff->blind_spot                     ? "error"
-               : diff->verdict == VERDICT_REGRESSED ? "failure"
-                                                    : NULL,
-               diff->blind_spot ? "not judged" : "regressed", details);
+    write_case(file, "no worse than the base", elements[diff_status(diff)],
+               diff->blind_spot ? "not judged" : verdict_name(diff->verdict), details);
     free(details);
+}
+
+static void open_suite(FILE *file, const size_t counts[RULE_STATUSES])
+{
+    fprintf(file,
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite "
+            "name=\"heaplock\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n",
+            counts[RULE_FAILED] + counts[RULE_UNJUDGED] + counts[RULE_SKIPPED] +
+                counts[RULE_PASSED],
+            counts[RULE_FAILED], counts[RULE_UNJUDGED], counts[RULE_SKIPPED]);
+}
+
+static void close_suite(FILE *file)
+{
+    fputs("  </testsuite>\n</testsuites>\n", file);
 }
 
 void summary_write_junit(FILE *file, const struct summary *summary)
 {
-    const rule_results *rules = summary->rules;
     const struct diff *diff = summary->diff_decides ? summary->diff : NULL;
-    fprintf(file,
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite "
-            "name=\"heaplock\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n",
-            rules->count + (diff != NULL),
-            rules_count(rules, RULE_FAILED) + (diff && diff->verdict == VERDICT_REGRESSED),
-            rules_count(rules, RULE_UNJUDGED) + (diff && diff->blind_spot),
-            rules_count(rules, RULE_SKIPPED));
-    vec_each (result, rules)
+    size_t counts[RULE_STATUSES] = {0};
+    vec_each (result, summary->rules)
+        counts[junit_status(summary->rules, result)]++;
+    if (diff)
+        counts[diff_status(diff)]++;
+    open_suite(file, counts);
+    vec_each (result, summary->rules)
         write_rule_case(file, summary, result);
     if (diff)
         write_diff_case(file, diff);
-    fputs("  </testsuite>\n</testsuites>\n", file);
+    close_suite(file);
+}
+
+void failure_write_junit(FILE *file, const char *failure)
+{
+    char *details = text_printable(failure);
+    open_suite(file, (size_t[RULE_STATUSES]){[RULE_UNJUDGED] = 1});
+    write_case(file, "no worse than the base", elements[RULE_UNJUDGED], "not judged", details);
+    close_suite(file);
+    free(details);
 }

@@ -223,6 +223,23 @@ static void explain_unchanged(const struct output *out, const struct diff *diff)
     free(name);
 }
 
+/* Only a total that doubled: timings wander too much for less to be worth a place in the verdict.
+ */
+static void mention_unproven_rise(const struct output *out, const struct diff *diff)
+{
+    vec_each (row, &diff->rows) {
+        const struct metric_info *info = &metric_table[row->metric];
+        if (row->kind != SUBJECT_TOTAL || row->verdict != VERDICT_INCONCLUSIVE ||
+            !row->noticeable || !(row->new >= 2 * row->base))
+            continue;
+        output_text(out, STYLE_WARNING, "; not proven%s: %s %s (%s)",
+                    row->decides ? "" : " by one run", info->label,
+                    format_change(info->unit, row->new - row->base).text,
+                    format_change_pct(row->new - row->base, row->base).text);
+        return;
+    }
+}
+
 void render_diff_verdict(const struct output *out, const struct diff *diff)
 {
     output_text(out, verdict_style(diff->verdict), "%s", verdict_name(diff->verdict));
@@ -250,6 +267,8 @@ void render_diff_verdict(const struct output *out, const struct diff *diff)
     } else if (diff->verdict == VERDICT_UNCHANGED) {
         explain_unchanged(out, diff);
     }
+    if (!diff->blind_spot && diff->verdict != VERDICT_REGRESSED)
+        mention_unproven_rise(out, diff);
     output_newline(out);
 }
 

@@ -1,5 +1,5 @@
 /* The placeholders in a capture's name, which both halves fill in: %p, %h, %q{VARIABLE} and %%. Any
- * other percent sign stands for itself. */
+ * other percent sign stands for itself, as does one that begins a word, such as 50%peak. */
 #ifndef HEAPLOCK_OUT_PATTERN_H
 #define HEAPLOCK_OUT_PATTERN_H
 
@@ -27,7 +27,8 @@ static inline bool hl_out_pattern_fill(struct hl_out_pattern *pattern, const cha
             *(char *)mempcpy(pattern->name, text + 3, length) = '\0';
             piece = pattern->variable(pattern->name);
             text += 3 + length;
-        } else if (*text == '%' && text[1] && strchr("ph%", text[1])) {
+        } else if (*text == '%' && (text[1] == '%' || ((text[1] == 'p' || text[1] == 'h') &&
+                                                       (text[2] < 'a' || text[2] > 'z')))) {
             text++;
             piece = *text == 'p' ? pattern->pid : *text == 'h' ? pattern->host : piece;
         }

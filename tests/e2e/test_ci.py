@@ -79,7 +79,30 @@ def test_failed_gate_leaves_no_earlier_verdict(printer, tmp_path):
     heaplock(*gate, printer())
     assert "status 1" in heaplock(*gate, "false", status=2).stderr
     assert "NOT JUDGED" in (tmp_path / "summary.md").read_text()
-    assert not (tmp_path / "junit.xml").exists()
+    assert "status 1" in ElementTree.parse(tmp_path / "junit.xml").find(".//error").text
+    heaplock(*gate, printer())
+    heaplock(*gate, printer(), "--threshold", "much", status=2)
+    assert "NOT JUDGED" in (tmp_path / "summary.md").read_text()
+
+
+def test_gate_keeps_its_baseline_and_no_stale_run(printer, tmp_path):
+    gate = ["gate", "-o", tmp_path, "--new", printer()]
+    heaplock(*gate, "--runs", 2, "--base", printer())
+    assert "recorded over" in heaplock(*gate, "--baseline", tmp_path / "new-2.hl", status=2).stderr
+    assert (tmp_path / "new-1.hl").exists() and (tmp_path / "new-2.hl").exists()
+    heaplock(*gate, "--runs", 1, "--baseline", tmp_path / "base-1.hl", tmp_path / "base-2.hl")
+    assert not (tmp_path / "new-2.hl").exists()
+
+
+def test_gate_does_not_pass_on_a_renamed_focus(printer, base, tmp_path):
+    result = heaplock("gate", "-o", tmp_path, "--runs", 1, "--focus", "quote_row", "--new",
+                      printer("-DRENAMED"), "--baseline", base, status=2)
+    assert "renamed" in result.stderr
+
+
+def test_verdict_mentions_a_timing_that_one_run_cannot_prove(printer, base, record):
+    text = heaplock("diff", "--fail", base, record(printer("-DHOLD_MS=200"))).stdout
+    assert "not proven by one run: held" in " ".join(text.split())
 
 
 def test_breach_leads_with_what_grew(printer, base, record, check):
@@ -103,12 +126,31 @@ def test_rename_hides_no_other_rule(printer, base, record, check):
 
 
 def test_skipping_every_rule_is_no_pass(base, check):
-    check("[a]\nfunction = gone\noptional = true\nmax_allocs = 0", base, status=2)
+    result = check("[a]\nfunction = gone\noptional = true\nmax_allocs = 0", "--format", "junit",
+                   base, status=2)
+    assert ElementTree.fromstring(result.stdout).findall(".//error")
 
 
-def test_new_leak_beside_a_cache(printer, base, record):
-    diff = heaplock_json("diff", "--fail", "--by", "leaked", base, record(printer("-DLEAKS")),
-                         status=1)
+def test_optional_rule_is_skipped_only_when_all_is_gone(printer, base, record, check):
+    rule = "[all]\nmax_allocs = 1M\n[a]\noptional = true\nmax_allocs = 0\nfunction = quote_row\n"
+    for more in ("function = gone", "exclude = gone"):
+        check(rule + more, base, status=1)
+    assert "stripped" in check(rule, record(printer("-s")), status=2).stderr
+
+
+def test_rename_is_not_the_cause_of_a_regression_beside_it(program, record):
+    target = "answers/split.c"
+    base = record(program(target))
+    for flag in ("-DRENAMED", "-DSPLIT"):
+        diff = heaplock_json("diff", base, record(program(target, flag)))
+        causes = [row["name"] for row in diff["changes"] if row["verdict"] == "regressed"]
+        assert causes[0] == "emit" and not [name for name in causes if name.startswith("read_")]
+
+
+@pytest.mark.parametrize("cached", [20, 19, 0])
+def test_new_leak_beside_a_cache(printer, base, record, cached):
+    new = record(printer("-DLEAKS", f"-DCACHED={cached}"))
+    diff = heaplock_json("diff", "--fail", "--by", "leaked", base, new, status=1)
     row = by_name(diff["changes"])["parse_number"]
     assert row["new"] - row["base"] == 300 * 64
 
@@ -124,10 +166,11 @@ def test_change_under_the_threshold_is_called_that(printer, base, record):
     ((10000, 1300, 0), 1, ["--threshold", "5%"], "regressed"),
     ((10000, 1300, 0), 2, [], "regressed"),
     ((10000, 5000, 0), 1, [], "regressed"),
-    ((10000, 1000, 100), 1, [], "regressed"),
+    ((10000, 1000, 1), 1, [], "regressed"),
 ], ids=["small", "threshold given", "repeatable", "large", "new leak"])
-def test_one_run_of_threads(program, record, counts, runs, options, verdict):
-    target = program("answers/shared_work.c")
+@pytest.mark.parametrize("workers", ["-DTHREADS", "-DFORKS"])
+def test_one_run_of_threads(program, record, workers, counts, runs, options, verdict):
+    target = program("answers/shared_work.c", workers)
     sides = ["--base", *[record(target, 10000, 1000, 0) for _ in range(runs)],
              "--new", *[record(target, *counts) for _ in range(runs)]]
     text = heaplock("diff", "--fail", *options, *sides, status=int(verdict == "regressed")).stdout
@@ -137,10 +180,10 @@ def test_one_run_of_threads(program, record, counts, runs, options, verdict):
 
 @pytest.mark.parametrize("bare", [False, True])
 def test_placeholders_in_the_name(tmp_path, bare):
-    pid = record_to(tmp_path / "%q{RANK}-%h-%p-%%p-5%.hl", "sh", "-c", "echo $$; sh -c : & wait",
+    pid = record_to(tmp_path / "%q{RANK}-%h-%p-%%p-5%peak%.hl", "sh", "-c", "echo $$; sh -c : & wait",
                     bare=bare, env={"RANK": "%p"}).stdout.strip()
     [capture] = tmp_path.iterdir()
-    assert capture.name == f"%p-{socket.gethostname()}-{pid}-%p-5%.hl"
+    assert capture.name == f"%p-{socket.gethostname()}-{pid}-%p-5%peak%.hl"
     assert len({row["pid"] for row in report(capture)["processes"]}) == 2
 
 

@@ -28,7 +28,7 @@ def test_javascript_is_named_from_the_capture(record, tmp_path):
 def test_a_modules_url_becomes_its_path(record, tmp_path):
     script = tmp_path / "a é.mjs"
     run("cp", PROGRAMS / "scripts/buffers.js", script)
-    capture = record("node", *NODE_FLAGS, script)
+    capture = record("node", *NODE_FLAGS, script, cwd=tmp_path)
     remove_perf_map(capture)
     assert heaplock_json("source", "keepBuffer", capture)["files"] == [
         {"file": str(script), "problem": None}]

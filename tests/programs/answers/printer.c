@@ -3,11 +3,15 @@
  *   -DRENAMED      quote_row is called escape_row
  *   -DNO_DOUBLING  grow_buffer adds 64 bytes at a time: 1,024 reallocations in place of 11
  *   -DLEAKS        parse_number forgets 64 bytes on each error: 19,200 in all
+ *   -DCACHED=N     the cache has N MB
  *   -DHOLD_MS=N    publish holds output_lock for N ms, 5 times */
 #include "../hazards/common.h"
 
 #ifdef RENAMED
 #define quote_row escape_row
+#endif
+#ifndef CACHED
+#define CACHED 20
 #endif
 #ifndef HOLD_MS
 #define HOLD_MS 20
@@ -18,7 +22,7 @@ void *cache[20];
 
 SITE void fill_cache(void)
 {
-    for (int i = 0; i < 20; i++)
+    for (int i = 0; i < CACHED; i++)
         cache[i] = malloc(1000000);
 }
 

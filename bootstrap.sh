@@ -17,7 +17,7 @@ test_packages=(
     clang-format clang-tidy shellcheck flake8
     sqlite3 redis-server libjemalloc-dev libtcmalloc-minimal4 libmimalloc-dev
     golang-go python3-jsonschema bindfs strace libabsl-dev libglib2.0-dev dwz xz-utils
-    debuginfod gfortran
+    debuginfod gfortran libpython3-dev
 )
 # Not in every release under these names.
 test_extras=(libclang-rt-dev libomp-dev chromium libpython3.11-testsuite locales-all musl-tools)

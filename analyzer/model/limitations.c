@@ -156,6 +156,18 @@ static void add_attachment(const struct scope *scope, const struct process *proc
         process->ending == PROCESS_DETACHED ? ". Live at exit means live at the detach" : "");
 }
 
+static void add_silent_attachments(struct profile *profile)
+{
+    vec_each (process, &profile->processes)
+        if (process->selected && process->is_attached && !process->tally.sums[SUM_ALLOCS] &&
+            profile->is_of_whole_processes && !process->sample_bytes)
+            limitation_add(profile, "attached-silent", false,
+                           "No allocation of %s was seen. If its RSS grows, a loop that was "
+                           "already running may "
+                           "have malloc's address in a register; use `heaplock record`.",
+                           process->name);
+}
+
 static void add_endings(const struct scope *scope, struct shortfalls *shortfalls)
 {
     struct profile *profile = scope->profile;
@@ -358,6 +370,7 @@ void limitations_add_last(struct profile *profile, const struct selection *selec
                        "estimates. Every wait was timed.",
                        format_bytes((double)profile->sample_bytes).text);
     add_open_waits(profile);
+    add_silent_attachments(profile);
     name_limitations_add(profile);
     add_stack_shortfall(profile, "[frames omitted]", "had a stack so deep that it lost its middle");
     add_stack_shortfall(profile, UNKNOWN_CODE_NAME,

@@ -34,7 +34,8 @@ const char *failure_text(uint64_t failure)
     static const char *const texts[] = {
         [HL_FAILURE_DISK] = "the disk was full",
         [HL_FAILURE_FILE_LIMIT] = "the file size limit (ulimit -f) was reached",
-        [HL_FAILURE_MEMORY] = "the recorder could not map memory (see ulimit -v)",
+        [HL_FAILURE_MEMORY] =
+            "the recorder could not map memory (see ulimit -v, or under mlockall -l)",
         [HL_FAILURE_MAX_SIZE] = "the capture reached --max-size",
         [HL_FAILURE_CREATE] = "files could not be created in the capture's folder",
         [HL_FAILURE_ID_LIMIT] = "there were too many distinct stacks",

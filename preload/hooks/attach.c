@@ -51,12 +51,16 @@ static enum hl_attach_result stop(const struct hl_attach_request *request)
     return HL_ATTACH_DONE;
 }
 
-static enum hl_attach_result release(const struct hl_attach_request *request)
+static long release(const struct hl_attach_request *request)
 {
-    if (has_image() && (stopper != request->token || thread_list_has_busy()))
+    if (!has_image())
+        return HL_ATTACH_DONE;
+    if (stopper != request->token)
         return HL_ATTACH_UNRELEASED;
-    if (has_image())
-        image_release();
+    long busy_tid = thread_list_find_busy((uint32_t)request->jumped_tid);
+    if (busy_tid)
+        return HL_ATTACH_UNRELEASED | busy_tid << HL_ATTACH_BUSY_TID_SHIFT;
+    image_release();
     return HL_ATTACH_DONE;
 }
 

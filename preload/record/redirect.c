@@ -73,7 +73,10 @@ static bool make_writable(struct pass *pass, void *place)
     if (page == pass->writable_page)
         return true;
     protect_again(pass);
-    if (mapping_reserve(place, 1) != 0) {
+    int failure = mapping_reserve(place, 1);
+    if (failure == ENOMEM)
+        return false; /* the page may well be writable, and must stay so */
+    if (failure) {
         int protection = segment && segment->p_flags & PF_X ? PROT_READ | PROT_EXEC : PROT_READ;
         if (!segment || SYSCALL(mprotect, page, PAGE_BYTES, protection | PROT_WRITE) != 0)
             return false;

@@ -172,6 +172,8 @@ static struct thread *bring_up_to_date(bool is_event)
     if (!image || recording_has_failed())
         return NULL;
     struct thread *thread = thread_peek();
+    if (!thread && loaded_late)
+        local.serving = 0; /* it may have jumped out of the allocator under an earlier image */
     if (!thread && !(thread = thread_list_add())) {
         thread_drop_event();
         return NULL;

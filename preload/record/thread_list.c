@@ -264,15 +264,19 @@ struct thread *thread_list_add_handler(struct thread *outer)
 }
 
 /* The kernel compares the word, since a thread's storage may be gone by the time it is read. */
-bool thread_list_has_busy(void)
+uint32_t thread_list_find_busy(uint32_t jumped_tid)
 {
     uint32_t unused = 0;
-    for (const struct thread *thread = thread_list.all; thread; thread = thread->next)
-        if (thread->busy &&
-            SYSCALL(futex, thread->busy, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &unused, 0) == -EAGAIN &&
-            !is_gone(thread))
-            return true;
-    return false;
+    for (const struct thread *thread = thread_list.all; thread; thread = thread->next) {
+        if (!thread->busy ||
+            SYSCALL(futex, thread->busy, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &unused, 0) != -EAGAIN ||
+            is_gone(thread))
+            continue;
+        if ((uint32_t)thread->tid != jumped_tid)
+            return (uint32_t)thread->tid;
+        *thread->busy = NULL;
+    }
+    return 0;
 }
 
 void thread_list_check_name(struct thread *thread)

@@ -22,8 +22,9 @@ void thread_list_give_back(struct thread *reserved);
  * unused. */
 struct thread *thread_list_offer(struct thread *reserved);
 
-/* For a closed image: whether any thread that has a state is still inside the recorder. */
-bool thread_list_has_busy(void);
+/* For a closed image: the id of a thread that is still inside the recorder, or 0. `jumped_tid` is
+ * known to have left it. */
+uint32_t thread_list_find_busy(uint32_t jumped_tid);
 
 /* Records the calling thread's name if it has changed, and that needs no waiting. */
 void thread_list_check_name(struct thread *thread);

@@ -274,7 +274,8 @@ void capture_note_failure(enum hl_failure failure, int error)
     static const char *const advice[] = {
         [HL_FAILURE_DISK] = "cannot write more; free some space or record elsewhere",
         [HL_FAILURE_FILE_LIMIT] = "the file-size limit is reached; raise it with ulimit -f",
-        [HL_FAILURE_MEMORY] = "no memory is left for the recorder; raise it with ulimit -v",
+        [HL_FAILURE_MEMORY] =
+            "no memory is left for the recorder; see ulimit -v, or under mlockall -l",
         [HL_FAILURE_MAX_SIZE] = "the capture has reached --max-size",
         [HL_FAILURE_CREATE] = "a process cannot create its trace; let it write to this folder",
         [HL_FAILURE_ID_LIMIT] = "there are too many distinct stacks; record a shorter run",

@@ -55,11 +55,13 @@ static void watch_for_frees(void)
     STORE(*dealloc, forget_and_free_code);
 }
 
+/* The interpreter may have been unloaded since the image was closed, and its place reused. */
 void python_code_stop_watching(void)
 {
-    if (python_build.end)
-        COMPARE_AND_SET(*(void (**)(void *))(python_build.code_type + TYPE_DEALLOC),
-                        forget_and_free_code, free_code);
+    void (**dealloc)(void *) = (void *)(python_build.code_type + TYPE_DEALLOC);
+    if (python_build.end && address_is_readable((uintptr_t)dealloc) &&
+        LOAD(*dealloc) == forget_and_free_code)
+        COMPARE_AND_SET(*dealloc, forget_and_free_code, free_code);
 }
 
 static size_t length_of(const char *object)

@@ -274,7 +274,8 @@ def test_detaching_gives_all_back(service, capture):
 
 
 @pytest.mark.parametrize("how", ["in_poll", "in_epoll", "in_sleep", "in_signal_wait",
-                                 "catching_all", "computing", "reading_zeros", "allocating"])
+                                 "catching_all", "computing", "reading_zeros", "allocating",
+                                 "receiving"])
 def test_the_held_thread_notices_nothing(program, capture, how):
     with busy(program, how) as target:
         for _ in range(5):
@@ -400,6 +401,54 @@ def test_a_harmless_filter(program, capture, tmp_path):
         visit(target.pid, capture, "--ignore-seccomp")
     with busy(program, "without_mprotect") as target:
         assert "cannot load the recorder" in refusal(target.pid, tmp_path, "--ignore-seccomp")
+
+
+@contextmanager
+def troubled(program, *how):
+    with started(program("attach/troubled.c"), *how) as target:
+        assert target.stdout.readline() == "ok\n"
+        yield target
+
+
+def test_python_unloaded_after_a_killed_profiler(program, capture):
+    library = run(SYSTEM, "-c", "import sysconfig; print(sysconfig.get_config_var('INSTSONAME'))")
+    with troubled(program, "reloading", library.stdout.strip()) as target:
+        with attached(target.pid, capture, ending=signal.SIGKILL):
+            ask(target)
+        ask(target)
+        visit(target.pid, capture)
+        ask(target)
+
+
+def test_a_thread_that_jumped_out_of_a_hook(program, capture):
+    with troubled(program, "jumping") as target:
+        for _ in range(6):
+            with attached(target.pid, capture):
+                ask(target)
+            assert report(capture)["by"]["lock_until_alarm"]["acquisitions"] > 0
+
+
+def test_refusals_of_troubled_processes(program, tmp_path):
+    with troubled(program, "without_descriptors") as target:
+        assert "prlimit" in refusal(target.pid, tmp_path)
+    with troubled(program, "deadlocked") as target:
+        print(file=target.stdin, flush=True)
+        wait_until(lambda: "futex" in proc(target.pid, "wchan"))
+        assert "deadlock" in refusal(target.pid, tmp_path, "--timeout", "50ms")
+
+
+def test_exit_handlers_are_part_of_the_run(program, capture):
+    with troubled(program, "lingering") as target, attached(target.pid, capture) as profiler:
+        target.stdin.close()
+        profiler.wait()
+    found = report(capture)
+    assert found["by"]["linger"]["allocs"] == 10 and found["duration_ns"] >= 300e6
+
+
+def test_seeing_no_allocation_is_remarked_on(program, capture):
+    with troubled(program, "idle") as target:
+        visit(target.pid, capture)
+    assert "No allocation" in limitations(capture)
 
 
 @needs_any_process

@@ -94,6 +94,7 @@ static bool record_and_leave(struct attachment *attachment, struct kept_files *k
                              attachment->duration_ns ? "" : ". Press Ctrl-C to detach");
     free(quoted);
     record_until_the_end(attachment, supervisor);
+    uint64_t end_ns = clock_monotonic_ns();
     if (attachment->options.settings[HL_SETTING_LEAK_CHECK].number && process_lives(process))
         check_for_leaks(attachment);
     supervisor_finish(supervisor, NULL);
@@ -101,7 +102,7 @@ static bool record_and_leave(struct attachment *attachment, struct kept_files *k
     if (process_lives(process))
         image_files_note_detach(&attachment->files, cpu_ns);
     else
-        image_files_note_process_end(&attachment->files);
+        image_files_note_process_end(&attachment->files, end_ns);
     sampler_stop(sampler);
     struct error error;
     if (recorder_remove(&attachment->recorder, &error) || !process_lives(process))

@@ -13,6 +13,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define PIDFD_OF_THREAD O_EXCL /* not in older headers */
+
 bool handover_path_is_shared(const struct running_process *process, const char *path)
 {
     char *there = xasprintf("%s/root%s", process->subject.place.folder, path);
@@ -60,10 +62,11 @@ static enum work_outcome open_library(struct caller *caller, const char *path, u
     char reason[256] = "";
     if (outcome == WORK_DONE && !*handle) {
         subject_read(&caller->process->subject, caller->explanation, reason, sizeof reason - 1);
-        error_set(error,
-                  "it cannot load the recorder (%s); give it a /proc, or a copy of %s that "
-                  "it may read at that path",
-                  reason, PRELOAD_NAME);
+        error_set(error, "it cannot load the recorder (%s); %s", reason,
+                  strstr(reason, "static TLS")
+                      ? "its libraries have used that up, so run it under `heaplock record`"
+                      : "give it a /proc, or a copy of " PRELOAD_NAME
+                        " that it may read at that path");
     }
     return outcome;
 }
@@ -95,6 +98,11 @@ static enum work_outcome open_from_memory(struct caller *caller, const char *lib
     snprintf(path, sizeof path, "/proc/thread-self/fd/./%ld", descriptor);
     if (descriptor >= 0 && copy_into(caller, descriptor, library))
         outcome = open_library(caller, path, handle, error);
+    else if (outcome == WORK_DONE && strstr(error->text, strerror(EMFILE)))
+        error_set(
+            error,
+            "it has run out of descriptors; allow it five more with `prlimit --pid %u --nofile=N`",
+            caller->process->pid);
     else if (outcome == WORK_DONE)
         error_set(error, "it can neither read %s nor be handed a copy; put one at that path",
                   library);
@@ -153,7 +161,9 @@ enum work_outcome handover_files(struct caller *caller, const struct image_files
     if (outcome != WORK_DONE)
         return outcome;
     subject_read(&caller->process->subject, address, pair, 2 * sizeof *pair);
-    int process = (int)syscall(SYS_pidfd_open, caller->process->pid, 0);
+    /* The main thread has no descriptors once it has ended. Linux 6.9 can name another. */
+    int process = (int)syscall(SYS_pidfd_open, caller->thread.pid, PIDFD_OF_THREAD);
+    process = process >= 0 ? process : (int)syscall(SYS_pidfd_open, caller->process->pid, 0);
     int socket = (int)syscall(SYS_pidfd_getfd, process, pair[0], 0);
     bool is_sent = socket >= 0 && send_files(socket, files);
     if (!is_sent)

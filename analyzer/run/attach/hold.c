@@ -28,6 +28,7 @@ struct search {
     struct work *work;
     struct caller caller;
     bool must_read_filters;
+    bool saw_mutex_wait, saw_other_work;
     uint64_t start_ns;
     struct id_map sleeps; /* pairs of a thread and how often it had slept */
 };
@@ -53,7 +54,10 @@ static bool is_candidate(struct search *search, const struct thread_place *threa
     char folder[48];
     struct blocking_call call;
     snprintf(folder, sizeof folder, "/proc/%u/task/%u", search->process->pid, thread->entry);
-    if (blocking_call_read(folder, &call) != THREAD_IS_BLOCKED)
+    bool is_blocked = blocking_call_read(folder, &call) == THREAD_IS_BLOCKED;
+    *(is_blocked && is_mutex_wait(&call) ? &search->saw_mutex_wait : &search->saw_other_work) =
+        true;
+    if (!is_blocked)
         return wanted == CANDIDATE_RUNNING;
     enum interruption interruption = interruption_of(&call);
     struct registers registers = registers_of_call(&call);
@@ -162,6 +166,28 @@ static enum work_outcome try_all_threads(struct search *search, struct error *er
     return outcome;
 }
 
+static bool explain_timeout(const struct search *search, struct error *error)
+{
+    char status[256];
+    uint32_t pid = search->process->pid;
+    proc_read(status, sizeof status, "/proc/%u/status", pid);
+    if (strstr(status, "\nState:\tT"))
+        return error_set(error, "it is stopped; let it go on with `kill -CONT %u`", pid);
+    if (search->saw_mutex_wait && !search->saw_other_work)
+        return error_set(
+            error,
+            "all its threads wait for mutexes, as in a deadlock, so none can load the "
+            "recorder; `gdb -p %u` shows where, and a run under `heaplock record` who holds them",
+            pid);
+    return error_set(
+        error,
+        "no thread came to a safe point within %s: each stayed in libc or a callback "
+        "from it, the loader, the allocator, Go's runtime, a signal handler or a call that a stop "
+        "would cut "
+        "short; raise --timeout, or if that is where they always are, use `heaplock record`",
+        format_ns((double)search->work->patience_ns).text);
+}
+
 static bool may_go_on(const struct search *search, struct error *error)
 {
     sigset_t pending;
@@ -172,11 +198,7 @@ static bool may_go_on(const struct search *search, struct error *error)
         (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM)))
         return error_set(error, "interrupted before any thread came to a safe point");
     return clock_monotonic_ns() - search->start_ns < search->work->patience_ns ||
-           error_set(error,
-                     "no thread came to a safe point within %s: each stayed in libc, the "
-                     "loader, the allocator, a signal handler or a call that a stop would cut "
-                     "short; try again, or raise --timeout",
-                     format_ns((double)search->work->patience_ns).text);
+           explain_timeout(search, error);
 }
 
 bool hold_for_work(struct running_process *process, struct work *work, struct error *error)

@@ -82,8 +82,15 @@ void image_files_note_detach(const struct image_files *files, uint64_t cpu_ns)
     WRITE_FIELD(files, header, summary.ending);
 }
 
-void image_files_note_process_end(const struct image_files *files)
+void image_files_note_process_end(const struct image_files *files, uint64_t end_ns)
 {
-    struct hl_live_header header = {.presence.is_attached = false};
+    struct hl_live_header header = {0};
+    /* Our exit handler came late, so it ran before the program's own. */
+    if (read_at(files->live, &header, sizeof header, 0) &&
+        header.summary.ending == HL_ENDING_EXIT) {
+        header.summary.end_ns = end_ns;
+        WRITE_FIELD(files, header, summary.end_ns);
+    }
+    header.presence.is_attached = false;
     WRITE_FIELD(files, header, presence.is_attached);
 }

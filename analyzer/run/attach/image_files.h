@@ -27,6 +27,6 @@ bool image_files_grow(const struct image_files *files);
 
 /* One of these, once recording has ended. */
 void image_files_note_detach(const struct image_files *files, uint64_t cpu_ns);
-void image_files_note_process_end(const struct image_files *files);
+void image_files_note_process_end(const struct image_files *files, uint64_t end_ns);
 
 #endif

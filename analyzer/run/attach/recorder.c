@@ -19,6 +19,7 @@ struct errand {
     const struct image_files *files;
     bool may_open_folder;
     uint64_t result;
+    uint32_t busy_tid;
 };
 
 static enum work_outcome send_request(struct caller *caller, struct errand *errand,
@@ -66,7 +67,10 @@ static enum work_outcome release(struct caller *caller, void *context, struct er
 {
     struct errand *errand = context;
     errand->request->action = HL_ATTACH_RELEASE;
-    return send_request(caller, errand, error);
+    enum work_outcome outcome = send_request(caller, errand, error);
+    errand->busy_tid = (uint32_t)(errand->result >> HL_ATTACH_BUSY_TID_SHIFT);
+    errand->result = (uint32_t)errand->result;
+    return outcome;
 }
 
 /* A lone thread need not be held twice. */
@@ -139,7 +143,9 @@ bool recorder_remove(struct remote_recorder *recorder, struct error *error)
            await_threads_outside(recorder->process, deadline_ns)) {
         if (!run_errand(&errand, release, error))
             return false;
-        if (errand.result == HL_ATTACH_UNRELEASED)
+        if (errand.busy_tid && sleeps_clear_of_recorder(recorder->process, errand.busy_tid))
+            request.jumped_tid = errand.busy_tid;
+        else if (errand.result == HL_ATTACH_UNRELEASED)
             usleep(BUSY_POLL_US);
     }
     /* Whoever has attached since has had to release it first. */

@@ -22,13 +22,18 @@ static bool is_plain_futex_wait(const struct blocking_call *call)
     return call->number == SYS_futex && ((int)call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT;
 }
 
+bool is_mutex_wait(const struct blocking_call *call)
+{
+    return is_plain_futex_wait(call) && (int)call->arguments[2] == LOCK_IS_AWAITED;
+}
+
 enum interruption interruption_of(const struct blocking_call *call)
 {
     const uint64_t *arguments = call->arguments;
     switch (call->number) {
     case SYS_futex:
         return ((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET ||
-                       (is_plain_futex_wait(call) && (int)arguments[2] != LOCK_IS_AWAITED)
+                       (is_plain_futex_wait(call) && !is_mutex_wait(call))
                    ? INTERRUPTION_IS_UNSEEN
                    : INTERRUPTION_HARMS;
     case SYS_recvfrom:
@@ -159,6 +164,31 @@ static bool sleeps_outside(struct running_process *process, uint32_t tid, const 
             return false;
     }
     return blocking_call_goes_on(folder, &call);
+}
+
+static bool is_clear_of_recorder(struct running_process *process, const struct thread_place *thread)
+{
+    char folder[48];
+    struct blocking_call call;
+    snprintf(folder, sizeof folder, "/proc/%u/task/%u", process->pid, thread->entry);
+    if (blocking_call_read(folder, &call) != THREAD_IS_BLOCKED || call.number < 0)
+        return false;
+    struct registers registers = registers_of_call(&call);
+    const struct native_stack *stack = stack_of(process, thread->pid, &registers, true);
+    for (size_t i = 0; i < stack->count; i++)
+        if (role_at(process, &stack->frames[i]) == MODULE_RECORDER)
+            return false;
+    return stack->is_whole && blocking_call_goes_on(folder, &call);
+}
+
+bool sleeps_clear_of_recorder(struct running_process *process, uint32_t own_tid)
+{
+    bool is_clear = false;
+    thread_places threads = proc_threads(process->pid, false);
+    vec_each (thread, &threads)
+        is_clear |= thread->own_pid == own_tid && is_clear_of_recorder(process, thread);
+    vec_free(&threads);
+    return is_clear;
 }
 
 struct pending_thread {

@@ -13,6 +13,7 @@ enum interruption {
 };
 
 enum interruption interruption_of(const struct blocking_call *call);
+bool is_mutex_wait(const struct blocking_call *call);
 
 /* Whether a thread with these registers could call dlopen and malloc. `call` is null unless it is
  * in an idle one. */
@@ -22,6 +23,9 @@ bool is_safe_point(struct running_process *process, uint32_t tid, const struct r
 /* For a recorder that has been stopped. Waits until no thread can be left inside it, as far as that
  * shows from outside. False if the deadline comes first. */
 bool await_threads_outside(struct running_process *process, uint64_t deadline_ns);
+
+/* Whether the thread that knows itself by this id sleeps with no frame of the recorder's at all. */
+bool sleeps_clear_of_recorder(struct running_process *process, uint32_t own_tid);
 
 struct registers registers_of_call(const struct blocking_call *call);
 

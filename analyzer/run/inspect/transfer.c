@@ -9,6 +9,7 @@
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 
 enum { CALL_STOP = SIGTRAP | 0x80 /* by PTRACE_O_TRACESYSGOOD */ };
 
@@ -85,6 +86,26 @@ static bool reads_endless_device(struct transfer *transfer, const struct subject
            (device == ZERO || device == RANDOM || device == URANDOM);
 }
 
+/* On a datagram socket, a short count is a whole message. */
+static bool awaits_all_of_stream(struct transfer *transfer, const struct subject *subject,
+                                 uint64_t flags)
+{
+    char *path = xasprintf("%s/fd/%d", subject->place.folder, (int)*argument(transfer, 0));
+    char protocol[32] = "";
+    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
+    free(path);
+    return (int)flags == MSG_WAITALL && (strstr(protocol, "TCP") || strstr(protocol, "STREAM"));
+}
+
+/* What is left of a message goes by sendto or recvfrom. */
+static void take_message(struct transfer *transfer, const struct subject *subject, long number,
+                         const struct msghdr *message)
+{
+    take_pieces(transfer, subject, number, (uintptr_t)message->msg_iov, message->msg_iovlen);
+    *argument(transfer, 3) = *argument(transfer, 2);
+    *argument(transfer, 4) = *argument(transfer, 5) = 0;
+}
+
 static void take_call(struct transfer *transfer, const struct subject *subject)
 {
     struct msghdr message = {0};
@@ -108,9 +129,16 @@ static void take_call(struct transfer *transfer, const struct subject *subject)
         break;
     case SYS_sendmsg:
         subject_read(subject, *argument(transfer, 1), &message, sizeof message);
-        take_pieces(transfer, subject, SYS_sendto, (uintptr_t)message.msg_iov, message.msg_iovlen);
-        *argument(transfer, 3) = *argument(transfer, 2);
-        *argument(transfer, 4) = *argument(transfer, 5) = 0;
+        take_message(transfer, subject, SYS_sendto, &message);
+        break;
+    case SYS_recvfrom:
+        if (awaits_all_of_stream(transfer, subject, *argument(transfer, 3)))
+            take_one_piece(transfer, 1, 2);
+        break;
+    case SYS_recvmsg:
+        subject_read(subject, *argument(transfer, 1), &message, sizeof message);
+        if (!message.msg_control && awaits_all_of_stream(transfer, subject, *argument(transfer, 2)))
+            take_message(transfer, subject, SYS_recvfrom, &message);
         break;
     default:
         break;

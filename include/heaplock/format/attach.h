@@ -33,12 +33,16 @@ enum hl_attach_result {
     HL_ATTACH_FAILED,      /* the control page may say why */
 };
 
+/* Above a release's result: the thread that is still inside the recorder, as it knows itself. */
+enum { HL_ATTACH_BUSY_TID_SHIFT = 32 };
+
 /* `heaplock attach` makes these, so that the process needs no right to the capture's folder. */
 enum hl_given_file { HL_GIVEN_CONTROL, HL_GIVEN_LIVE, HL_GIVEN_TRACE, HL_GIVEN_FILES };
 
 struct hl_attach_request {
     uint32_t version, action;
-    uint64_t token; /* the same in all requests of one command, and never 0 */
+    uint64_t token;      /* the same in all requests of one command, and never 0 */
+    uint64_t jumped_tid; /* for a release: a thread that only seems busy, as after a longjmp */
 
     /* The rest is for a start. */
     int64_t socket; /* on which the files' descriptors wait; -1 to open them in the folder */

@@ -105,6 +105,26 @@ static void reading_zeros(void)
     }
 }
 
+static void receiving(void)
+{
+    static char buffer[4 << 20];
+    int pair[2];
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
+    if (fork() == 0) {
+        close(pair[0]);
+        while (write(pair[1], buffer, 65536) > 0)
+            ;
+        _exit(0);
+    }
+    struct iovec halves[] = {{buffer, sizeof buffer / 2}, {buffer, sizeof buffer / 2}};
+    for (say_ok(); !has_line(0);) {
+        CHECK(recv(pair[0], buffer, sizeof buffer, MSG_WAITALL) == sizeof buffer);
+        CHECK(recvmsg(pair[0], &(struct msghdr){.msg_iov = halves, .msg_iovlen = 2}, MSG_WAITALL) ==
+              sizeof buffer);
+        SPIN(1000000);
+    }
+}
+
 static void allocating(void)
 {
     for (say_ok(); !has_line(0);) {
@@ -188,21 +208,14 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {WAY(in_poll),
-                WAY(in_epoll),
-                WAY(in_sleep),
-                WAY(in_signal_wait),
-                WAY(catching_all),
-                WAY(computing),
-                WAY(reading_zeros),
-                WAY(allocating),
-                WAY(in_write),
-                WAY(in_handler),
-                WAY(in_callback),
-                WAY(killed_for_mmap),
-                WAY(killed_for_restarts),
-                WAY(killed_for_mount),
-                WAY(without_mprotect)};
+    } ways[] = {WAY(in_poll),          WAY(in_epoll),
+                WAY(in_sleep),         WAY(in_signal_wait),
+                WAY(catching_all),     WAY(computing),
+                WAY(reading_zeros),    WAY(allocating),
+                WAY(receiving),        WAY(in_write),
+                WAY(in_handler),       WAY(in_callback),
+                WAY(killed_for_mmap),  WAY(killed_for_restarts),
+                WAY(killed_for_mount), WAY(without_mprotect)};
     CHECK(argc == 2);
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     for (size_t i = 0; i < sizeof ways / sizeof *ways; i++)

@@ -180,8 +180,8 @@ def test_one_run_of_threads(program, record, workers, counts, runs, options, ver
 
 @pytest.mark.parametrize("bare", [False, True])
 def test_placeholders_in_the_name(tmp_path, bare):
-    pid = record_to(tmp_path / "%q{RANK}-%h-%p-%%p-5%peak%.hl", "sh", "-c", "echo $$; sh -c : & wait",
-                    bare=bare, env={"RANK": "%p"}).stdout.strip()
+    pid = record_to(tmp_path / "%q{RANK}-%h-%p-%%p-5%peak%.hl", "sh", "-c",
+                    "echo $$; sh -c : & wait", bare=bare, env={"RANK": "%p"}).stdout.strip()
     [capture] = tmp_path.iterdir()
     assert capture.name == f"%p-{socket.gethostname()}-{pid}-%p-5%peak%.hl"
     assert len({row["pid"] for row in report(capture)["processes"]}) == 2

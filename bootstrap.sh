@@ -20,7 +20,9 @@ test_packages=(
     debuginfod gfortran libpython3-dev
 )
 # Not in every release under these names.
-test_extras=(libclang-rt-dev libomp-dev chromium libpython3.11-testsuite locales-all musl-tools)
+test_extras=(
+    libclang-rt-dev libomp-dev chromium firefox-esr libpython3.11-testsuite locales-all musl-tools
+)
 
 case "${1:-}" in
 "") wanted=("${build_packages[@]}") extras=("${build_extras[@]}") ;;

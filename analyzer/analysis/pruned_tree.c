@@ -1,14 +1,15 @@
 #include "analysis/pruned_tree.h"
 
+#include "base/id_map.h"
+
 #include <math.h>
 
 struct pruner {
     const struct profile *profile;
-    const struct function_tree *full;
-    const double *weights; /* by full node; never above its parent's */
+    const double *weights; /* by node; never above its parent's */
     struct pruned_tree tree;
     struct id_map children;
-    uint32_t *kept; /* for each full node, its own or else its innermost kept caller's new id */
+    uint32_t *kept; /* for each node, its own or else its innermost kept caller's new id */
 };
 
 double tally_weight(const struct profile *profile, const struct tally *tally)
@@ -22,91 +23,97 @@ double tally_weight(const struct profile *profile, const struct tally *tally)
 }
 
 /* One sum at a time, to hold one figure for each node and not a tally. */
-static void weigh(double *weights, const struct function_tree *full, const struct profile *profile,
-                  enum tally_sum sum)
+static void weigh(double *weights, const struct profile *profile, enum tally_sum sum)
 {
-    double *amounts = xcalloc(full->nodes.count, sizeof *amounts);
+    double *amounts = xcalloc(profile->nodes.count, sizeof *amounts);
     vec_each (stack, &profile->stacks)
-        amounts[full->node_map[stack->node]] += fabs((double)stack->tally.sums[sum]);
-    for (size_t node = full->nodes.count - 1; node > 0; node--)
-        amounts[full->nodes.items[node].parent] += amounts[node];
-    for (size_t node = 0; amounts[0] > 0 && node < full->nodes.count; node++)
+        amounts[stack->node] += fabs((double)stack->tally.sums[sum]);
+    for (uint32_t node = (uint32_t)profile->nodes.count - 1; node > 0; node--)
+        amounts[node_parent(profile, node)] += amounts[node];
+    for (size_t node = 0; amounts[0] > 0 && node < profile->nodes.count; node++)
         weights[node] = fmax(weights[node], amounts[node] / amounts[0]);
     free(amounts);
 }
 
-static bool is_kept(const struct pruner *pruner, uint32_t full_node)
+double *node_weights(const struct profile *profile)
 {
-    return full_node == 0 || 100 * pruner->weights[full_node] >= pruner->tree.cutoff_pct;
+    double *weights = xcalloc(profile->nodes.count, sizeof *weights);
+    for (int sum = 0; sum < TALLY_SUMS; sum++)
+        if (profile->totals.sums[sum] || profile->rises[sum])
+            weigh(weights, profile, sum);
+    return weights;
 }
 
-/* Returns whether the stack lost frames. */
-static bool map_stack(struct pruner *pruner, uint32_t node)
+static bool is_kept(const struct pruner *pruner, uint32_t node)
 {
-    const uint32_t *to_full = pruner->full->node_map;
-    uint32_t *mapped = &pruner->tree.node_map[node];
-    *mapped = pruner->kept[to_full[node]];
-    if (is_kept(pruner, to_full[node]))
-        return false;
-    *mapped = function_nodes_child(&pruner->tree.nodes, &pruner->children, *mapped, PRUNED_FUNCTION,
-                                   false);
-    uint32_t site = node_site(pruner->profile, node);
-    if (!is_kept(pruner, to_full[site]))
-        *mapped = function_nodes_child(&pruner->tree.nodes, &pruner->children, *mapped,
-                                       node_function_id(pruner->profile, site), true);
-    return true;
+    return node == 0 || 100 * pruner->weights[node] >= pruner->tree.cutoff_pct;
 }
 
-static struct pruned_tree prune(const struct profile *profile, const struct function_tree *full,
+/* A pruned frame has its parent's site, and any other is a site. */
+static uint32_t stand_in(struct pruner *pruner, uint32_t parent, uint32_t location)
+{
+    struct pruned_tree *tree = &pruner->tree;
+    uint32_t id =
+        id_map_intern(&pruner->children, id_pair(parent, location), (uint32_t)tree->nodes.count);
+    uint32_t site = location == PRUNED_LOCATION ? tree->nodes.items[parent].site : id;
+    if (id == tree->nodes.count)
+        vec_push(&tree->nodes, (struct pruned_node){parent, location, site, parent});
+    return id;
+}
+
+static void map_stack(struct pruner *pruner, uint32_t node)
+{
+    uint32_t *mapped = &pruner->tree.node_map[node], site = node_site(pruner->profile, node);
+    *mapped = pruner->kept[node];
+    if (!is_kept(pruner, node))
+        *mapped = stand_in(pruner, *mapped, PRUNED_LOCATION);
+    if (!is_kept(pruner, site))
+        *mapped = stand_in(pruner, *mapped, pruner->profile->nodes.items[site].location);
+}
+
+static struct pruned_tree prune(const struct profile *profile, const bool *needed,
                                 const double *weights, double cutoff_pct)
 {
     struct pruner pruner = {
         profile,
-        full,
         weights,
-        {.node_map = xcalloc(profile->nodes.count, sizeof(uint32_t)),
-         .full_count = full->nodes.count - 1,
-         .cutoff_pct = cutoff_pct},
-        .kept = xcalloc(full->nodes.count, sizeof(uint32_t)),
+        {.node_map = xcalloc(profile->nodes.count, sizeof(uint32_t)), .cutoff_pct = cutoff_pct},
+        .kept = xcalloc(profile->nodes.count, sizeof(uint32_t)),
     };
     struct pruned_tree *tree = &pruner.tree;
-    vec_push(&tree->nodes, (struct function_node){0});
-    for (uint32_t id = 1; id < full->nodes.count; id++) {
-        struct function_node node = full->nodes.items[id];
-        node.parent = pruner.kept[node.parent];
-        pruner.kept[id] = is_kept(&pruner, id) ? (uint32_t)tree->nodes.count : node.parent;
-        node.site = pruner.kept[node.site];
-        if (is_kept(&pruner, id))
-            vec_push(&tree->nodes, node);
+    uint32_t *kept = pruner.kept;
+    vec_push(&tree->nodes, (struct pruned_node){0});
+    for (uint32_t node = 1; node < profile->nodes.count; node++) {
+        uint32_t parent = kept[node_parent(profile, node)];
+        kept[node] = is_kept(&pruner, node) ? (uint32_t)tree->nodes.count : parent;
+        if (is_kept(&pruner, node))
+            vec_push(&tree->nodes, (struct pruned_node){parent, profile->nodes.items[node].location,
+                                                        kept[node_site(profile, node)],
+                                                        kept[node_caller(profile, node)]});
         else
             tree->pruned_count++;
     }
     vec_each (stack, &profile->stacks)
-        if (map_stack(&pruner, stack->node))
-            tally_add(&tree->touched, &stack->tally);
-    vec_each (pair, &profile->lock_pairs) {
-        map_stack(&pruner, pair->waiter_node);
-        map_stack(&pruner, pair->holder_node);
-    }
+        map_stack(&pruner, stack->node);
+    for (uint32_t node = 1; node < profile->nodes.count; node++)
+        if (needed[node])
+            map_stack(&pruner, node);
     id_map_free(&pruner.children);
-    free(pruner.kept);
+    free(kept);
     return *tree;
 }
 
-struct pruned_tree pruned_tree_build(const struct profile *profile, size_t max_nodes)
+struct pruned_tree pruned_tree_build(const struct profile *profile, const bool *needed,
+                                     size_t max_nodes)
 {
     static const double cutoffs_pct[] = {0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01,
                                          0.02,   0.05,   0.1,    0.2,   0.5,   1,     10};
-    struct function_tree full = function_tree_of(profile);
-    double *weights = xcalloc(full.nodes.count, sizeof *weights);
-    for (int sum = 0; sum < TALLY_SUMS; sum++)
-        weigh(weights, &full, profile, sum);
-    struct pruned_tree tree = prune(profile, &full, weights, 0);
+    double *weights = node_weights(profile);
+    struct pruned_tree tree = prune(profile, needed, weights, 0);
     for (size_t i = 0; i < COUNT_OF(cutoffs_pct) && tree.nodes.count > max_nodes; i++) {
         pruned_tree_free(&tree);
-        tree = prune(profile, &full, weights, cutoffs_pct[i]);
+        tree = prune(profile, needed, weights, cutoffs_pct[i]);
     }
-    function_tree_free(&full);
     free(weights);
     return tree;
 }
@@ -115,5 +122,4 @@ void pruned_tree_free(struct pruned_tree *tree)
 {
     vec_free(&tree->nodes);
     free(tree->node_map);
-    tally_clear(&tree->touched);
 }

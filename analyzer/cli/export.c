@@ -117,7 +117,8 @@ static bool write_perfetto(const struct arguments *arguments, FILE *file, struct
 static bool write_html(const struct arguments *arguments, FILE *file, struct error *error)
 {
     struct page_request request = {arguments->operands.items[0], option_text(arguments, "baseline"),
-                                   &arguments->filter, output_progress};
+                                   &arguments->filter, output_progress,
+                                   .has_source = option_given(arguments, "source")};
     return page_export(file, &request, error);
 }
 
@@ -169,6 +170,8 @@ static bool export(const struct arguments *arguments, struct error *error)
     if (!format->compares && option_given(arguments, "baseline"))
         return error_set(error, "%s cannot show a difference; use pprof, folded or html",
                          format->name);
+    if (format->write != write_html && option_given(arguments, "source"))
+        return error_set(error, "%s cannot hold source lines; use html", format->name);
     if (format->binary && strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
         return error_set(error, "%s is binary; name a file with -o", format->name);
 
@@ -195,6 +198,7 @@ static const struct command_option options[] = {
      .letter = 'o',
      .help = "write here, not to standard output"},
     {.name = "baseline", .value = "CAPTURE", .help = "export the change from this capture"},
+    {.name = "source", .help = "html: include the text of source lines"},
     {.name = "force", .help = "replace FILE if it exists"},
     {0},
 };

@@ -162,8 +162,8 @@ static void write_dashboard(const struct gate *gate)
     struct error error;
     struct output_file file;
     struct page_request request = {gate->captures[SIDE_NEW].items[0],
-                                   gate->captures[SIDE_BASE].items[0], &gate->arguments->filter,
-                                   NULL};
+                                   gate->captures[SIDE_BASE].items[0],
+                                   .filter = &gate->arguments->filter};
     bool is_open = page_check_built(&error) &&
                    output_open(&file, gate->reports[REPORT_DASHBOARD], OUTPUT_REPLACE, &error);
     bool is_written = is_open && page_export(file.stream, &request, &error);

@@ -1,220 +1,46 @@
 // Charts stacked on one time axis, with phases and segments above them. Dragging selects a range.
 
-import { el, fill, themeValue } from './dom.js';
-import { format, formatRound, formatTime } from './format.js';
+import { AXIS_PX, createChart } from './chart.js';
+import { el, fill } from './dom.js';
+import { formatRange } from './format.js';
+import { readState, setRange, setState } from './state.js';
+import { placeWithin, thinOut } from './time-axis.js';
 
-/** @type {typeof import('dygraphs').default} */
-const Dygraph = Reflect.get(window, 'Dygraph');
-
-const AXIS_PX = 70;
-const TICK_PX = 6;
 const MIN_DRAG_PX = 4;
-const MAX_SEGMENT_LANES = 6;
 
-/** @typedef {import('./types.js').Series} Series */
 /** @typedef {import('./types.js').Span} Span */
-/** @typedef {{from: number, to: number}} Range */
+/** @typedef {import('./types.js').Range} Range */
 
 /**
  * @typedef {object} ChartsContent
  * @property {import('./types.js').Timeline} timeline
+ * @property {import('./series.js').Plot[]} plots always as many
+ * @property {number[]} edges that a range may have
+ * @property {boolean} hasLanes
  * @property {Range} visible
  * @property {Range | null} selected
  */
 
 /**
- * The least round number, of 1, 2 or 5 times a power of ten, that is not below the value.
- * @param {number} value
- */
-function roundUp(value) {
-  const power = 10 ** Math.floor(Math.log10(value));
-  return power * ([1, 2, 5].find((digit) => digit * power >= value) ?? 10);
-}
-
-/**
- * @param {Series} series
- * @returns {number[]} the values to draw lines at, from 0 to the top of the chart
- */
-function gridValues({ values, unit }) {
-  const highest = Math.max(2, ...values.map((value) => value ?? 0));
-  const scale = unit.startsWith('bytes') ? 1024 ** Math.floor(Math.log2(highest) / 10) : 1;
-  const step = Math.ceil(roundUp(highest / scale / 3) * scale);
-  return Array.from({ length: Math.ceil(highest / step) + 1 }, (_, i) => i * step);
-}
-
-/**
- * @param {number} from
- * @param {number} to
- * @param {number} pixels
- */
-function timeTicks(from, to, pixels) {
-  const least = Math.max(1e6, ((to - from) * 80) / Math.max(pixels, 80));
-  const clockSteps = [10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600].map((s) => s * 1e9);
-  const step =
-    least <= 5e9
-      ? roundUp(least)
-      : (clockSteps.find((s) => s >= least) ?? roundUp(least / 36e11) * 36e11);
-  const ticks = [];
-  for (let v = Math.ceil(from / step) * step; v <= to; v += step)
-    ticks.push({ v, label: formatTime(v) });
-  return ticks;
-}
-
-/**
- * A level is drawn through the intervals' ends, and a rate as a step across each interval.
- * @param {Series} series
+ * @param {Range} range
  * @param {number[]} edges
- * @returns {[number, number | null][]}
  */
-function points({ values, is_level }, edges) {
-  const padded = is_level ? [values[0], ...values] : [...values, values.at(-1)];
-  return edges.map((time, i) => [time, padded[i] ?? null]);
-}
-
-/**
- * The series, and then each of its parts on top of those before it.
- * @param {Series} series
- * @param {number[]} edges
- * @returns {(number | null)[][]}
- */
-function stackedPoints(series, edges) {
-  const parts = series.parts.map((part) => points(part, edges));
-  return points(series, edges).map((point, i) => {
-    let top = 0;
-    return [...point, ...parts.map((part) => (part[i][1] === null ? null : (top += part[i][1])))];
-  });
-}
-
-/**
- * @typedef {{canvasx: number, canvasy: number, yval: number | null}} PlottedPoint
- * @typedef {object} Plotting what dygraphs gives a plotter
- * @property {CanvasRenderingContext2D} drawingContext
- * @property {PlottedPoint[]} points
- * @property {PlottedPoint[][]} allSeriesPoints
- * @property {number} seriesIndex
- * @property {string} color
- * @property {import('dygraphs').default} dygraph
- */
-
-/**
- * Fills the band between a part's line and the one below it.
- * @param {Plotting} plotting
- */
-function plotBand({
-  drawingContext: canvas,
-  points: tops,
-  allSeriesPoints,
-  seriesIndex,
-  color,
-  dygraph,
-}) {
-  const floor = (/** @type {number} */ i) =>
-    seriesIndex > 1 ? allSeriesPoints[seriesIndex - 1][i].canvasy : dygraph.toDomYCoord(0);
-  canvas.beginPath();
-  for (let i = 1; i < tops.length; i++) {
-    const [from, to] = [tops[i - 1], tops[i]];
-    if (from.yval === null || to.yval === null) continue;
-    canvas.moveTo(from.canvasx, from.canvasy);
-    canvas.lineTo(to.canvasx, to.canvasy);
-    canvas.lineTo(to.canvasx, floor(i) ?? 0);
-    canvas.lineTo(from.canvasx, floor(i - 1) ?? 0);
-  }
-  canvas.fillStyle = color;
-  canvas.globalAlpha = 0.6;
-  canvas.fill();
-  canvas.globalAlpha = 1;
-}
-
-/** @param {boolean} withTimeAxis */
-function createChart(withTimeAxis) {
-  const title = el('h3');
-  const reading = el('strong');
-  const caption = el('small');
-  const plot = el('div', { class: 'plot' });
-  const label = el('div', { class: 'chart-label' }, title, reading, caption);
-  const legend = el('div', { class: 'legend' });
-  const root = el('div', { class: withTimeAxis ? 'chart last' : 'chart' }, label, plot, legend);
-  /** @type {import('dygraphs').default | undefined} */
-  let graph;
-
-  /**
-   * @param {Series} series
-   * @param {ChartsContent} content
-   */
-  function draw(series, { timeline, visible }) {
-    const grid = gridValues(series);
-    const partKeys = series.parts.map(({ key }) => key);
-    root.classList.toggle('stacked', partKeys.length > 0);
-    const measured = series.values.some((value) => value !== null);
-    const valueTicks = grid.map((v) => ({
-      v,
-      label: v && measured ? formatRound(v, series.unit) : '',
-    }));
-    /** @type {import('dygraphs').dygraphs.Options} */
-    const options = {
-      labels: ['time', 'value', ...partKeys],
-      dateWindow: [visible.from, visible.to],
-      valueRange: [0, grid[grid.length - 1] * 1.12],
-      colors: [series.key, ...partKeys].map((key) => themeValue(`series-${key}`)),
-      series: Object.fromEntries(
-        partKeys.map((key) => [key, { plotter: plotBand, fillGraph: false }]),
-      ),
-      strokeWidth: 1.5,
-      fillGraph: true,
-      stepPlot: !series.is_level,
-      gridLineColor: themeValue('grid'),
-      gridLineWidth: 1,
-      axisLineColor: 'transparent',
-      axisLabelFontSize: 11,
-      rightGap: 0,
-      legend: 'never',
-      highlightCircleSize: 0,
-      interactionModel: {},
-      axes: {
-        x: { drawAxis: withTimeAxis, ticker: timeTicks },
-        y: { axisLabelWidth: AXIS_PX - TICK_PX, ticker: () => valueTicks },
-      },
-    };
-    const file = /** @type {import('dygraphs').dygraphs.Data} */ (
-      stackedPoints(series, timeline.edges_ns)
+function nearestEdges(range, edges) {
+  const nearest = (/** @type {number} */ time) =>
+    edges.reduce(
+      (best, edge, i) => (Math.abs(edge - time) < Math.abs(edges[best] - time) ? i : best),
+      0,
     );
-    if (graph) graph.updateOptions({ ...options, file });
-    graph ??= new Dygraph(plot, file, options);
-    graph.resize();
-    title.textContent = series.title;
-    label.title = series.meaning;
-  }
+  const first = Math.min(nearest(range.from), edges.length - 2);
+  return { from: edges[first], to: edges[Math.max(nearest(range.to), first + 1)] };
+}
 
-  /**
-   * @param {Series} series
-   * @param {number[]} edges
-   * @param {number | null} time null for the highest value
-   */
-  function read({ values, unit, parts }, edges, time) {
-    const measured = values.filter((value) => value !== null);
-    const highest = measured.length ? Math.max(...measured) : null;
-    const index =
-      time === null ? values.lastIndexOf(highest) : edges.findIndex((edge) => edge > time) - 1;
-    reading.textContent = format(values[index], unit);
-    fill(
-      legend,
-      parts.map((part) =>
-        el(
-          'span',
-          {
-            'data-key': part.key,
-            title: part.meaning,
-            style: `--colour: var(--series-${part.key})`,
-          },
-          `${part.title} ${format(part.values[index], unit)}`,
-        ),
-      ),
-    );
-    const when = time === null ? 'highest reading' : `at ${formatTime(time)}`;
-    caption.textContent = highest === null ? 'not measured' : when;
-  }
-
-  return { root, draw, read };
+/**
+ * @param {string} title
+ * @param {HTMLElement[]} bars
+ */
+function lane(title, bars) {
+  return el('div', { class: 'lane' }, el('h3', { title }, title), el('div', {}, bars));
 }
 
 export class Charts {
@@ -230,11 +56,8 @@ export class Charts {
   #selection = el('div', { class: 'selection', hidden: true });
   #hairline = el('div', { class: 'hairline', hidden: true });
   #overlay = el('div', { class: 'overlay' }, this.#marks, this.#selection, this.#hairline);
-  #onselect;
 
-  /** @param {(range: Range | null) => void} onselect */
-  constructor(onselect) {
-    this.#onselect = onselect;
+  constructor() {
     const body = el('div', { class: 'charts-body' }, this.#plots, this.#overlay);
     this.root = el('div', { class: 'charts', style: `--axis: ${AXIS_PX}px` }, this.#lanes, body);
     this.#overlay.addEventListener('pointerdown', (event) => {
@@ -251,24 +74,34 @@ export class Charts {
   /** @param {ChartsContent} content */
   update(content) {
     this.#content = content;
-    const { series, phases, segments, pauses, commands } = content.timeline;
+    const { plots, timeline, hasLanes } = content;
+    const { phases, segments, pauses, commands } = timeline;
     if (!this.#charts.length) {
-      this.#charts = series.map((_, i) => createChart(i === series.length - 1));
+      this.#charts = plots.map((_, i) => createChart(i === plots.length - 1));
       this.#plots.append(...this.#charts.map(({ root }) => root));
     }
     fill(
       this.#lanes,
-      phases.length > 0 && this.#lane('Phases', 'phase', phases),
-      segments
-        .slice(0, MAX_SEGMENT_LANES)
-        .map(({ name, spans }) => this.#lane(`Segment ${name}`, 'segment', spans)),
+      hasLanes &&
+        phases.length > 0 &&
+        lane(
+          'Phases',
+          phases.map((phase) => this.#phaseBar(phase)),
+        ),
+      hasLanes &&
+        segments.map(({ name, spans }) =>
+          lane(
+            `Segment ${name}`,
+            spans.map((span) => this.#segmentBar({ ...span, name })),
+          ),
+        ),
     );
-    this.#charts.forEach((chart, i) => chart.draw(series[i], content));
+    this.#charts.forEach((chart, i) => chart.draw(plots[i], content.visible));
     const mark = (/** @type {string} */ kind, /** @type {Span} */ span) =>
       el(
         'div',
         { class: kind, style: this.#place(span.start_ns, span.end_ns) },
-        el('span', {}, span.name),
+        span.name && el('span', {}, span.name),
       );
     fill(
       this.#marks,
@@ -280,27 +113,35 @@ export class Charts {
           mark('moment', { name: name || action, start_ns: time_ns, end_ns: time_ns }),
         ),
     );
+    thinOut(this.#marks.querySelectorAll('span'));
     if (this.#dragStart === null) this.#showSelection(content.selected);
     this.#read(null);
   }
 
+  /** @param {Span} phase */
+  #phaseBar({ name, start_ns: from, end_ns: to }) {
+    const attributes = {
+      class: 'phase',
+      style: this.#place(from, to),
+      title: `${name}: ${formatRange({ from, to })}`,
+      'data-key': `phase ${from}`,
+      onclick: () => setRange({ from, to }),
+    };
+    return el('button', attributes, name);
+  }
+
   /**
-   * @param {string} title
-   * @param {string} kind
-   * @param {Span[]} spans
+   * Other threads work meanwhile, so it filters by the segment and not by its time.
+   * @param {Span} span
    */
-  #lane(title, kind, spans) {
-    const bars = spans.map(({ name, start_ns, end_ns }) => {
-      const attributes = {
-        class: kind,
-        style: this.#place(start_ns, end_ns),
-        title: `${name || title}: ${formatTime(start_ns)} to ${formatTime(end_ns)}`,
-        'data-key': `${title} ${start_ns}`,
-        onclick: () => this.#onselect({ from: start_ns, to: end_ns }),
-      };
-      return el('button', attributes, name);
+  #segmentBar({ name, start_ns: from, end_ns: to }) {
+    return el('button', {
+      class: 'segment',
+      style: this.#place(from, to),
+      title: `Keep only what ran in ${name}`,
+      'data-key': `segment ${name} ${from}`,
+      onclick: () => setState({ segment: readState().segment === name ? '' : name }),
     });
-    return el('div', { class: 'lane' }, el('h3', { title }, title), el('div', {}, bars));
   }
 
   /**
@@ -308,12 +149,7 @@ export class Charts {
    * @param {number} to
    */
   #place(from, to) {
-    const visible = this.#content?.visible ?? { from, to };
-    if (to < visible.from || from > visible.to) return 'display: none';
-    const [left, right] = [Math.max(from, visible.from), Math.min(to, visible.to)].map(
-      (time) => (100 * (time - visible.from)) / (visible.to - visible.from),
-    );
-    return `left: ${left}%; width: ${right - left}%`;
+    return placeWithin(this.#content?.visible ?? { from, to }, from, to);
   }
 
   /** @param {number} x */
@@ -341,7 +177,8 @@ export class Charts {
     if (this.#dragStart === null) return;
     const range = this.#dragged(x);
     this.#dragStart = null;
-    this.#onselect(range);
+    this.#showSelection(this.#content?.selected ?? null);
+    setRange(range && nearestEdges(range, this.#content?.edges ?? []));
   }
 
   /** @param {Range | null} range */
@@ -353,8 +190,8 @@ export class Charts {
   /** @param {number | null} time */
   #read(time) {
     if (!this.#content) return;
-    const { series, edges_ns } = this.#content.timeline;
-    this.#charts.forEach((chart, i) => chart.read(series[i], edges_ns, time));
+    const { plots } = this.#content;
+    this.#charts.forEach((chart, i) => chart.read(plots[i], time));
     this.#hairline.hidden = time === null;
     if (time !== null) this.#hairline.style.cssText = this.#place(time, time);
   }

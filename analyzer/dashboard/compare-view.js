@@ -1,79 +1,78 @@
 // A differential flame graph and table: against a baseline, or between two points of this run.
-import { button, el, setOptions, themeValue } from './dom.js';
+import { againstBaseline, betweenPoints, comparablePoints } from './comparison.js';
+import { button, el, fill, setOptions, themeValue } from './dom.js';
 import { flameTree } from './flame-tree.js';
-import { Flame, matchesSearch } from './flame.js';
-import { format, formatChange, formatTime, percentOf } from './format.js';
-import { Selection } from './selection.js';
+import { Flame, searchFor } from './flame.js';
+import { format, formatChange, percentOf } from './format.js';
 import { setState } from './state.js';
-import { createTable, nameColumn } from './table.js';
+import { createTable } from './table.js';
 import {
   card,
+  changeColour,
   createFlameControls,
   createMetricPicker,
   fillNotices,
-  pruningNotices,
+  labelColumn,
 } from './widgets.js';
 
 /** @typedef {import('./types.js').Scene} Scene */
-/** @typedef {{name: string, base: number, now: number}} Change */
+/** @typedef {import('./comparison.js').Row} Row */
 
 /**
- * @param {Scene} scene
- * @returns {[string, string][]} times and their labels, in order
- */
-function points({ data, selection }) {
-  const edges = data.current.edges_ns;
-  /** @type {[number, string][]} */
-  const named = [[edges[0], 'start']];
-  for (const { start_ns, name } of data.timeline.phases) named.push([start_ns, `phase ${name}`]);
-  for (const { time_ns, action, name } of data.timeline.commands)
-    if (action === 'snapshot' || action === 'trim') named.push([time_ns, name || action]);
-  if (selection.range)
-    named.push([selection.range.from, 'range start'], [selection.range.to, 'range end']);
-  named.push([edges[edges.length - 1], 'end']);
-  return [...new Map(named)]
-    .sort(([a], [b]) => a - b)
-    .map(([time, name]) => [String(time), `${name} (${formatTime(time)})`]);
-}
-
-/**
- * @param {Selection[]} sides
- * @param {string} key
- * @returns {Change[]}
- */
-function changesBySite(sides, key) {
-  /** @type {Map<string, Change>} */
-  const byName = new Map();
-  const absent = sides.map((side) => (side.measures(key) ? 0 : NaN));
-  sides.forEach((side, index) =>
-    side.bySite(key).forEach((value, id) => {
-      const name = side.stacks.names[id];
-      const change = byName.get(name) ?? { name, base: absent[0], now: absent[1] };
-      change[index ? 'now' : 'base'] = value;
-      byName.set(name, change);
-    }),
-  );
-  return [...byName.values()]
-    .filter(({ base, now }) => (base || now) && base !== now)
-    .sort((a, b) => Math.abs(b.now - b.base) - Math.abs(a.now - a.base));
-}
-
-/** @param {import('./flame-tree.js').Frame} frame */
-function changeColour({ values: [base, now] }) {
-  const strength = Math.sqrt(Math.abs(now - base) / Math.max(base, now));
-  const colour = themeValue(now > base ? 'flame-more' : 'flame-less');
-  return `color-mix(in srgb, ${colour} ${Math.round(100 * strength)}%, ${themeValue('flame-grey')})`;
-}
-
-/**
- * @param {number} base
- * @param {number} now
  * @param {import('./format.js').Unit} unit
+ * @param {boolean[]} areEstimates
  */
-function describeChange(base, now, unit) {
-  const percent =
-    base && now !== base ? `, ${formatChange(percentOf(now - base, base), 'percent')}` : '';
-  return `${format(base, unit)} → ${format(now, unit)} (${formatChange(now - base, unit)}${percent})`;
+function createWording(unit, areEstimates) {
+  /** @type {(text: string, isEstimate: boolean) => string} */
+  const marked = (text, isEstimate) => (isEstimate && text !== '—' ? `~${text}` : text);
+  /** @type {(value: number, side: number) => string} */
+  const figure = (value, side) => marked(format(value, unit), areEstimates[side]);
+  /** @type {(amount: number) => string} */
+  const change = (amount) => marked(formatChange(amount, unit), areEstimates.includes(true));
+  /** @type {(values: number[]) => string} */
+  const both = ([base, now]) => {
+    const percent =
+      base > 0 && now - base ? `, ${formatChange(percentOf(now - base, base), 'percent')}` : '';
+    return `${figure(base, 0)} → ${figure(now, 1)} (${change(now - base)}${percent})`;
+  };
+  return { figure, change, both };
+}
+
+/**
+ * @param {import('./comparison.js').Comparison} comparison
+ * @param {import('./format.js').Unit} unit
+ * @returns {import('./table.js').Column<Row>[]}
+ */
+function changeColumns({ areEstimates, hasChanged, verdict }, unit) {
+  const { figure, change } = createWording(unit, areEstimates);
+  const tone = (/** @type {Row} */ { name, base, now }) =>
+    hasChanged(name) && (now > base ? 'more' : 'less');
+  return [
+    {
+      key: 'base',
+      title: 'before',
+      unit,
+      value: (row) => row.base,
+      show: (row) => figure(row.base, 0),
+    },
+    {
+      key: 'now',
+      title: 'after',
+      unit,
+      value: (row) => row.now,
+      show: (row) => figure(row.now, 1),
+    },
+    {
+      key: 'change',
+      title: 'change',
+      unit,
+      value: (row) => row.now - row.base,
+      show: (row) => el('span', { class: tone(row) }, change(row.now - row.base)),
+    },
+    ...(verdict
+      ? [{ key: 'verdict', title: 'verdict', value: (/** @type {Row} */ row) => row.verdict }]
+      : []),
+  ];
 }
 
 /** @returns {import('./types.js').View} */
@@ -87,26 +86,29 @@ export function createCompareView() {
     }),
   );
   const reset = button('Reset zoom', () => setState({ diffZoom: '' }));
-  const summary = el('p', { class: 'subject' });
+  const verdict = el('p', { 'data-key': 'verdict' });
+  const summary = el('p', { class: 'subject', 'data-key': 'total' });
+  const heading = el('h2');
   const notices = el('ul', { class: 'notices' });
   const flame = new Flame('Differential flame graph');
   const table = createTable('Changes');
   const root = el(
     'div',
-    { class: 'split' },
+    { class: 'split even' },
     card(
       '',
       el('div', { class: 'toolbar' }, mode, first, second, picker.menu, controls.parts, reset),
+      verdict,
       summary,
       el(
         'p',
         { class: 'note' },
-        'Red grew and blue shrank. Widths add both sides, so what has gone still shows.',
+        'Red grew, blue shrank, and grey is no proven change. Widths add both sides.',
       ),
       notices,
       flame.root,
     ),
-    el('div', { class: 'side' }, card('Sites that changed', table.root)),
+    el('div', { class: 'side' }, card('', heading, table.root)),
   );
 
   /** @param {Scene} scene */
@@ -120,75 +122,57 @@ export function createCompareView() {
     picker.update(scene);
     picker.menu.hidden = !baseline;
     first.hidden = second.hidden = Boolean(baseline);
-    if (baseline) {
-      const partial = selection.range
-        ? ['The selected range is compared with the whole baseline.']
-        : [];
-      fillNotices(notices, [
-        ...partial,
-        ...baseline.limitations.map((text) => `Baseline: ${text}`),
-        ...pruningNotices(baseline),
-        ...pruningNotices(data.current),
-      ]);
-      return {
-        sides: [new Selection(data.metrics, baseline, null, state), selection],
-        ...scene.metric(state.metric),
-      };
-    }
-    const options = points(scene);
-    const known = (/** @type {string} */ time) => options.find(([value]) => value === time)?.[0];
-    setOptions(first, options, known(state.first) ?? known(state.from) ?? options[0][0]);
+    fill(verdict, baseline && `Whole runs: ${data.diff?.sentence}`);
+    if (baseline) return againstBaseline(scene, baseline);
+    const options = comparablePoints(scene);
+    /** @type {(...times: (string | number | undefined)[]) => string | undefined} */
+    const known = (...times) =>
+      times.map(String).find((time) => options.some(([value]) => value === time));
+    setOptions(first, options, known(state.first, selection.range?.from) ?? options[0][0]);
     setOptions(
       second,
       options,
-      known(state.second) ?? known(state.to) ?? options[options.length - 1][0],
+      known(state.second, selection.range?.to) ?? options[options.length - 1][0],
     );
-    fillNotices(notices, pruningNotices(data.current));
-    const sides = [first, second].map(
-      ({ value }) =>
-        new Selection(data.metrics, data.current, { from: -1, to: Number(value) }, state),
-    );
-    return { sides, ...scene.metric('growth_bytes'), label: 'live heap' };
+    return betweenPoints(scene, [Number(first.value), Number(second.value)]);
   }
 
   /** @param {Scene} scene */
   function update(scene) {
     const { state } = scene;
-    const { sides, key, base, label, unit } = chooseSides(scene);
-    const tree = flameTree(
-      sides.map((side) => ({
-        stacks: side.stacks,
-        self: side.byStack(base).map((value) => (value > 0 ? value : 0)),
-      })),
-      Boolean(state.reverse),
-    );
+    const comparison = chooseSides(scene);
+    const { sides, key, label, totals, areEstimates, hasChanged } = comparison;
+    const { unit, base } = scene.metric(key);
+    /** @type {(name: string) => string} */
+    const labelOf = (name) => sides[Number(sides[1].stacks.idOf(name) >= 0)].stacks.labelOf(name);
+    const matches = searchFor(state.search, labelOf);
     controls.update(scene);
     reset.disabled = !state.diffZoom;
-    summary.textContent = `Total ${label}: ${describeChange(sides[0].total(key), sides[1].total(key), unit)}`;
+    fillNotices(notices, comparison.notices);
+    summary.dataset.values = String(totals);
+    summary.textContent = `Total ${label}: ${createWording(unit, areEstimates).both(totals)} ${comparison.verdict}`;
+    heading.textContent = comparison.verdict
+      ? 'Functions that changed, with all that they call; causes first'
+      : 'Sites that differ';
     flame.update({
-      zoomed: tree.find(state.diffZoom),
-      colour: changeColour,
-      describe: ({ values }) => [describeChange(values[0], values[1], scene.metric(base).unit)],
+      zoomed: flameTree(sides, Boolean(state.reverse)).find(state.diffZoom),
+      labelOf,
+      colour: (frame) => (hasChanged(frame.name) ? changeColour(frame) : themeValue('flame-grey')),
+      describe: ({ values, parent, largest }) => [
+        parent ? sides[largest.side].stacks.placeOf(largest.stack) : '',
+        createWording(scene.metric(base).unit, areEstimates).both(values),
+      ],
       onzoom: (frame) => setState({ diffZoom: frame.address }),
       search: state.search,
       chosen: state.function,
       empty: `Neither side has any ${label}.`,
     });
     table.update({
-      rows: changesBySite(sides, key).filter(({ name }) => matchesSearch(name, state.search)),
-      empty: 'No site changed.',
+      rows: comparison.rows.filter(({ name }) => matches(name)),
+      empty: comparison.verdict ? 'None is past the threshold.' : 'None.',
       columns: [
-        nameColumn('site'),
-        { key: 'base', title: 'before', unit, value: (row) => row.base },
-        { key: 'now', title: 'after', unit, value: (row) => row.now },
-        {
-          key: 'change',
-          title: 'change',
-          unit,
-          value: (row) => row.now - row.base,
-          show: ({ base: before, now }) =>
-            el('span', { class: now > before ? 'more' : 'less' }, formatChange(now - before, unit)),
-        },
+        labelColumn(comparison.verdict ? 'function' : 'site', labelOf),
+        ...changeColumns(comparison, unit),
       ],
       sort: state.changeSort,
       onsort: (changeSort) => setState({ changeSort }),

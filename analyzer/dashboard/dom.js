@@ -75,3 +75,15 @@ export function setOptions(menu, options, chosen) {
 export function themeValue(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
+
+/**
+ * A name is wrapped and never cut, since what is cut may be what tells it from another.
+ * @param {string} name
+ */
+export function breakable(name) {
+  return el(
+    'bdi',
+    { class: 'breakable' },
+    name.split(/(?<=::|@)/).flatMap((piece) => [piece, el('wbr')]),
+  );
+}

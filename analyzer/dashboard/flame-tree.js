@@ -29,6 +29,11 @@ export class Frame {
     this.step = step;
   }
 
+  /** Frames merge the lines of a function, and this member has the most. */
+  get largest() {
+    return this.members.reduce((best, member) => (member.value > best.value ? member : best));
+  }
+
   /** Both sides count, so that what has vanished is as visible as what is new. */
   get width() {
     return this.values[0] + this.values[1];
@@ -125,6 +130,17 @@ function towardsCallers(sides) {
     for (let leaf = 1; leaf < self.length; leaf++)
       if (self[leaf] > 0) visit(stacks.nameOf(leaf), { side, stack: leaf, value: self[leaf] });
   };
+}
+
+/**
+ * A figure that may be negative has two sides: what shrank, and what grew.
+ * @param {import('./stacks.js').Stacks} stacks
+ * @param {Float64Array} values
+ * @param {number} sign
+ * @returns {Side}
+ */
+export function sideOf(stacks, values, sign = 1) {
+  return { stacks, self: values.map((value) => (sign * value > 0 ? sign * value : 0)) };
 }
 
 /**

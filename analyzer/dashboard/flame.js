@@ -6,6 +6,9 @@ const ROW_PX = 20;
 const MIN_WIDTH_PX = 0.75;
 const MIN_LABEL_PX = 26;
 const PADDING_PX = 5;
+/** What is brought into sight with a zoomed frame. */
+const CALLER_ROWS = 3;
+const CALLEE_ROWS = 5;
 
 /** @typedef {import('./flame-tree.js').Frame} Frame */
 /** @typedef {{frame: Frame, x: number, width: number}} Box */
@@ -13,6 +16,7 @@ const PADDING_PX = 5;
 /**
  * @typedef {object} FlameContent
  * @property {Frame} zoomed the frame that takes the full width
+ * @property {(name: string) => string} labelOf
  * @property {(frame: Frame) => string} colour
  * @property {(frame: Frame) => string[]} describe the lines under its name in the tooltip
  * @property {(frame: Frame) => void} onzoom
@@ -45,24 +49,33 @@ function layOut(zoomed, fullWidth) {
 }
 
 /**
- * Outer namespaces go first, since the end of a name says the most.
- * @param {string} name
+ * Outer scopes go first, since the end of a name says the most. An … stands for all that is cut.
+ * @param {string} label
  * @param {number} room in characters
  */
-function shorten(name, room) {
-  if (name.length <= room) return name;
-  let label = name;
-  for (let last = ''; last !== label;) [last, label] = [label, label.replace(/<[^<>]*>/g, '')];
-  while (label.length > room && label.includes('::')) label = label.slice(label.indexOf('::') + 2);
-  return label.length <= room ? label : `${label.slice(0, room - 1)}…`;
+function fit(label, room) {
+  if (label.length <= room) return label;
+  const scopes = [...label.matchAll(/::/g)].map(({ index }) => index + 2);
+  const start = scopes.find((at) => label.length - at < room) ?? scopes.at(-1) ?? 0;
+  const text = `${start ? '…' : ''}${label.slice(start)}`;
+  return text.length <= room ? text : `${text.slice(0, room - 1)}…`;
 }
 
 /**
- * @param {string} name
+ * An … in the search stands for anything, so that a frame is found by the text drawn on it.
  * @param {string} search
+ * @param {(name: string) => string} labelOf
+ * @returns {(name: string) => boolean}
  */
-export function matchesSearch(name, search) {
-  return name.toLowerCase().includes(search.toLowerCase());
+export function searchFor(search, labelOf) {
+  const pieces = search.toLowerCase().split(/…|\.\.\./);
+  const holds = (/** @type {string} */ text) => {
+    let at = 0;
+    return pieces.every(
+      (piece) => (at = text.indexOf(piece, at)) >= 0 && (at += piece.length) >= 0,
+    );
+  };
+  return (name) => holds(name.toLowerCase()) || holds(labelOf(name).toLowerCase());
 }
 
 export class Flame {
@@ -72,6 +85,8 @@ export class Flame {
   #rows = [];
   /** The address of the frame that the arrow keys are on. */
   #cursor = '';
+  /** The address of the zoomed frame, once that has been brought into sight. */
+  #revealed = '';
   #canvas = el('canvas');
   #extent = el('div', {}, this.#canvas);
   #empty = el('p', { class: 'empty' });
@@ -110,13 +125,21 @@ export class Flame {
     const zoomed = this.#content?.zoomed;
     this.#rows = zoomed?.width ? layOut(zoomed, this.#extent.clientWidth) : [];
     this.#extent.style.height = `${this.#rows.length * ROW_PX}px`;
+    if (zoomed && this.root.clientHeight && zoomed.address !== this.#revealed) {
+      this.#revealed = this.#cursor = zoomed.address;
+      const top = (zoomed.lineage.length - 1) * ROW_PX;
+      const { scrollTop, clientHeight } = this.root;
+      if (top < scrollTop || top > scrollTop + clientHeight - CALLEE_ROWS * ROW_PX)
+        this.root.scrollTop = top - CALLER_ROWS * ROW_PX;
+    }
     this.#paint();
   }
 
   #paint() {
     const pen = this.#canvas.getContext('2d');
     if (!pen || !this.#content) return;
-    const { colour, search, chosen, zoomed } = this.#content;
+    const { colour, search, chosen, zoomed, labelOf } = this.#content;
+    const matches = searchFor(search, labelOf);
     const width = this.#extent.clientWidth;
     const height = Math.min(this.root.clientHeight, this.#rows.length * ROW_PX);
     this.#canvas.width = width * devicePixelRatio;
@@ -134,7 +157,7 @@ export class Flame {
       const y = depth * ROW_PX - this.root.scrollTop;
       if (y < -ROW_PX || y > height) return;
       for (const { frame, x, width: boxWidth } of row) {
-        const faded = search ? !matchesSearch(frame.name, search) : depth < zoomDepth;
+        const faded = search ? !matches(frame.name) : depth < zoomDepth;
         const inner = boxWidth > 2 ? boxWidth - 1 : boxWidth;
         pen.globalAlpha = faded ? 0.3 : 1;
         pen.fillStyle = colour(frame);
@@ -144,7 +167,12 @@ export class Flame {
         pen.globalAlpha = faded ? 0.6 : 1;
         pen.fillStyle = pen.strokeStyle;
         const room = Math.floor((boxWidth - PADDING_PX - 2) / characterPx);
-        pen.fillText(shorten(frame.name, room), x + PADDING_PX, y + ROW_PX / 2, inner - PADDING_PX);
+        pen.fillText(
+          fit(labelOf(frame.name), room),
+          x + PADDING_PX,
+          y + ROW_PX / 2,
+          inner - PADDING_PX,
+        );
       }
     });
   }
@@ -167,13 +195,16 @@ export class Flame {
   #onKey(event) {
     const root = this.#rows[0]?.[0].frame;
     if (!root) return;
-    const current = root.find(this.#cursor);
-    const row = this.#rows[current.lineage.length - 1] ?? [];
+    const wanted = root.find(this.#cursor);
+    const isDrawn = (/** @type {Frame} */ frame, /** @type {number} */ depth) =>
+      this.#rows[depth]?.some((box) => box.frame === frame);
+    const current = wanted.lineage.findLast(isDrawn) ?? root;
+    const [row, below = []] = this.#rows.slice(current.lineage.length - 1);
     const at = row.findIndex(({ frame }) => frame === current);
     /** @type {Record<string, Frame | null | undefined>} */
     const moves = {
       ArrowUp: current.parent,
-      ArrowDown: current.children[0],
+      ArrowDown: below.find(({ frame }) => frame.parent === current)?.frame,
       ArrowLeft: row[at - 1]?.frame,
       ArrowRight: row[at + 1]?.frame,
     };

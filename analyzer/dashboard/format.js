@@ -1,6 +1,6 @@
 // Figures as people read them. What was not measured is a dash, never 0.
 
-/** @typedef {'count' | 'count_per_s' | 'bytes' | 'bytes_per_s' | 'ns' | 'percent'} Unit */
+/** @typedef {'count' | 'count_per_s' | 'bytes' | 'bytes_per_s' | 'ns' | 'percent' | 'threads'} Unit */
 
 const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
 const TIME_UNITS = ['ns', 'µs', 'ms', 's'];
@@ -39,6 +39,8 @@ export function format(value, unit) {
       return value === 0 ? '0' : scaled(value, 1000, TIME_UNITS);
     case 'percent':
       return value > 0 && value < 0.05 ? '<0.1%' : `${value.toFixed(1)}%`;
+    case 'threads':
+      return value.toFixed(value < 10 ? 2 : 0);
     default:
       return whole.format(value);
   }
@@ -62,12 +64,32 @@ export function formatRound(value, unit) {
   return format(value, unit).replace(/\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)/, '$1');
 }
 
-/** @param {number} ns since the run began */
-export function formatTime(ns) {
-  const seconds = Math.round(ns / 1e6) / 1e3;
-  if (seconds < 120) return `${seconds} s`;
-  const clock = new Date(ns / 1e6).toISOString().slice(13, 21).replace(/\.0$/, '');
-  return `${Math.floor(seconds / 3600)}${clock}`;
+/**
+ * @param {number} ns since the run began
+ * @param {number} [stepNs] a difference that has to show
+ */
+export function formatTime(ns, stepNs = Math.min(1e6, ns / 10 || 1e6)) {
+  const grain = 10 ** Math.floor(Math.log10(Math.max(1, Math.min(stepNs, 1e9))));
+  const time = Math.round(ns / grain) * grain;
+  if (time && time < 1e9 && grain < 1e6) return `${time / 1e6} ms`;
+  if (time < 120e9) return `${time / 1e9} s`;
+  const [minutes, seconds] = [Math.floor(time / 60e9), (time % 60e9) / 1e9];
+  const padded = (/** @type {number} */ value) => `${value < 10 ? '0' : ''}${value}`;
+  return `${Math.floor(minutes / 60)}:${padded(minutes % 60)}:${padded(seconds)}`;
+}
+
+/** @param {import('./types.js').Range} range */
+export function formatRange({ from, to }) {
+  const stepNs = (to - from) / 100;
+  return `${formatTime(from, stepNs)} to ${formatTime(to, stepNs)}`;
+}
+
+/**
+ * @param {string | null | undefined} path
+ * @param {number | null} line
+ */
+export function formatPlace(path, line) {
+  return path ? `${path.slice(path.lastIndexOf('/') + 1)}${line ? `:${line}` : ''}` : '';
 }
 
 /**

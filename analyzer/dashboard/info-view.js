@@ -2,9 +2,17 @@
 import { el, fill } from './dom.js';
 import { capitalised, format } from './format.js';
 import { fixedTable, nameColumn } from './table.js';
-import { card, fillNotices, metricColumn, pruningNotices } from './widgets.js';
+import {
+  card,
+  fillNotices,
+  metricColumn,
+  presentMetrics,
+  pruningNotices,
+  unfilteredNotices,
+} from './widgets.js';
 
 const METRICS = ['allocs', 'bytes', 'peak_bytes', 'acquisitions', 'wait_ns'];
+const FURTHER = ['lost_bytes', 'mapped_bytes', 'other_wait_ns', 'cpu_ns'];
 
 /** @typedef {import('./types.js').Scene} Scene */
 
@@ -25,8 +33,8 @@ function definitions(entries) {
  * @param {import('./table.js').Column<Row>[]} columns
  */
 function splitCard(scene, title, rows, columns) {
-  const figures = METRICS.map((key) =>
-    metricColumn(scene, key, (/** @type {Row} */ row) => row.values[key]),
+  const figures = [...METRICS, ...presentMetrics(scene, FURTHER)].map((key) =>
+    metricColumn(scene, key, (/** @type {Row} */ row) => row.values[key] ?? null),
   );
   return (
     rows.length > 0 &&
@@ -78,12 +86,11 @@ export function createInfoView() {
     const { current, info, metrics, version } = scene.data;
     const notices = el('ul', { class: 'notices' });
     fillNotices(notices, [...current.limitations, ...pruningNotices(current)]);
-    const shown =
-      info.processes.length < info.process_count
-        ? ` (the largest ${info.processes.length} of ${info.process_count})`
-        : '';
+    const scope = el('ul', { class: 'notices' });
+    fillNotices(scope, unfilteredNotices(scene, 'All of this view is'));
     fill(
       root,
+      scope,
       el(
         'div',
         { class: 'columns' },
@@ -111,6 +118,10 @@ export function createInfoView() {
                 : 'Exact',
             ],
             [
+              'Stacks',
+              current.pruning ? 'Pruned: exact except where marked ≥ or ≈' : 'All are on this page',
+            ],
+            [
               'Recorded',
               `${format(info.recorded_ns, 'ns')} of ${format(current.duration_ns, 'ns')}`,
             ],
@@ -118,17 +129,6 @@ export function createInfoView() {
           notices,
         ),
       ),
-      splitCard(scene, `Processes${shown}`, info.processes, [
-        nameColumn('command'),
-        {
-          key: 'pid',
-          title: 'pid',
-          unit: 'count',
-          value: (row) => row.pid,
-          show: (row) => String(row.pid),
-        },
-        { key: 'ended', title: 'ended', value: (row) => row.ended },
-      ]),
       splitCard(scene, 'Phases', info.phases, [nameColumn('phase')]),
       splitCard(scene, 'Segments', info.segments, [
         nameColumn('segment'),

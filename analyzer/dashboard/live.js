@@ -1,51 +1,49 @@
-// Under `heaplock serve`: the folder's history, the controls, and refreshing.
+// The toolbar under `heaplock serve`. It is drawn from the URL, and acts on the capture named there.
 import { button, el, setOptions } from './dom.js';
 import { format } from './format.js';
-import { readState, setState } from './state.js';
+import { address, request } from './server.js';
+import { readState, setCapture, setState } from './state.js';
 
-const POLL_MS = 1500;
-/** A large capture is read less often, so that reading takes at most this part of the time. */
-const BUSY_FRACTION = 0.25;
+const MESSAGE_MS = 4000;
+const FAILURE_MS = 15000;
 
 /** @typedef {import('./types.js').Run} Run */
 
-/**
- * @param {string} path
- * @param {Record<string, string>} parameters
- */
-function address(path, parameters) {
-  const token = new URLSearchParams(location.search).get('token') ?? '';
-  return `${path}?${new URLSearchParams({ ...parameters, token })}`;
-}
-
-/**
- * @param {'GET' | 'POST'} method
- * @param {string} path
- * @param {Record<string, string>} [parameters]
- */
-async function request(method, path, parameters = {}) {
-  const response = await fetch(address(path, parameters), { method });
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
-}
-
 /** @param {Run} run */
-function runLabel({ name, live, pinned, written_unix_ns, size_bytes, note }) {
+function runLabel({ name, live, pinned, condition, written_unix_ns, size_bytes, note }) {
   const when = live
     ? 'live'
     : `${new Date(written_unix_ns / 1e6).toLocaleString()}, ${format(size_bytes, 'bytes')}`;
-  return `${pinned ? '★ ' : ''}${name} (${when})${note ? `: ${note.slice(0, 40)}` : ''}`;
+  return `${pinned ? '★ ' : ''}${name} (${condition ? `${condition}, ` : ''}${when})${note ? `: ${note.slice(0, 40)}` : ''}`;
+}
+
+/** @param {Run} run */
+function stateOf({ live, status, condition }) {
+  if (!live) return condition || 'ended';
+  const records = status?.processes.some(
+    ({ recording, outcome }) => recording && outcome !== 'ended',
+  );
+  return records ? 'recording' : 'paused';
+}
+
+/**
+ * @param {() => unknown} action
+ * @returns {(event: KeyboardEvent) => unknown}
+ */
+function onEnter(action) {
+  return (event) => event.key === 'Enter' && !event.isComposing && action();
 }
 
 export class Live {
-  /** @type {Run | undefined} */
-  #run;
-  #loaded = '';
-  #noteEdited = false;
-  #timer = 0;
-  #turn = 0;
-  #ondata;
-  #captures = el('select', { 'aria-label': 'Capture', onchange: () => this.#chooseCapture() });
+  #server;
+  /** @type {Map<string, string>} notes that are typed but not saved, by capture */
+  #drafts = new Map();
+  #outcome = { capture: '', text: '' };
+  #outcomeTimer = 0;
+  #captures = el('select', {
+    'aria-label': 'Capture',
+    onchange: (event) => setCapture(event.target.value),
+  });
   #baselines = el('select', {
     'aria-label': 'Baseline',
     onchange: (event) => setState({ baseline: event.target.value }),
@@ -56,11 +54,13 @@ export class Live {
     placeholder: 'Name',
     'aria-label': 'Name of the mark or snapshot',
     size: 10,
+    onkeydown: onEnter(() => this.#command('mark')),
   });
   #note = el('input', {
     placeholder: 'Note',
     'aria-label': 'Note',
-    oninput: () => (this.#noteEdited = true),
+    oninput: (event) => this.#drafts.set(readState().capture, event.target.value),
+    onkeydown: onEnter(() => this.#saveNote()),
   });
   #pin = button('Pin', () => this.#post('/annotate', { pinned: String(!this.#run?.pinned) }));
   #download = el('a', { class: 'button' }, 'Download');
@@ -71,14 +71,18 @@ export class Live {
     this.#name,
     ['Mark', 'Snapshot'].map((label) => this.#commandButton(label)),
   );
+  #annotations = el(
+    'fieldset',
+    {},
+    this.#note,
+    button('Save note', () => this.#saveNote()),
+    this.#pin,
+    this.#download,
+  );
 
-  /** @param {(data: import('./types.js').Data) => void} ondata */
-  constructor(ondata) {
-    this.#ondata = ondata;
-    const save = button('Save note', async () => {
-      await this.#post('/annotate', { note: this.#note.value });
-      this.#noteEdited = false;
-    });
+  /** @param {import('./server.js').Server} server */
+  constructor(server) {
+    this.#server = server;
     this.root = el(
       'div',
       { class: 'live toolbar' },
@@ -86,124 +90,109 @@ export class Live {
       this.#baselines,
       this.#status,
       this.#controls,
-      this.#note,
-      save,
-      this.#pin,
-      this.#download,
+      this.#annotations,
       this.#message,
     );
-    addEventListener('hashchange', () => {
-      if (!this.#loaded.startsWith(this.#choice())) this.refresh();
-    });
   }
 
-  #choice() {
-    return JSON.stringify([readState().capture, readState().baseline]);
-  }
-
-  #chooseCapture() {
-    this.#noteEdited = false;
-    setState({ capture: this.#captures.value, from: '', to: '', first: '', second: '' });
+  get #run() {
+    return this.#server.find(readState().capture);
   }
 
   /** @param {string} label */
   #commandButton(label) {
-    const named = label === 'Mark' || label === 'Snapshot';
-    return button(label, () =>
-      this.#post('/control', { command: label.toLowerCase(), name: named ? this.#name.value : '' }),
-    );
+    return button(label, () => this.#command(label.toLowerCase()));
+  }
+
+  /** @param {string} command */
+  #command(command) {
+    const name = command === 'mark' || command === 'snapshot' ? this.#name.value : '';
+    if (command === 'mark' && !name)
+      this.#tell(readState().capture, 'A mark needs a name.', MESSAGE_MS);
+    else this.#post('/control', { command, name });
+  }
+
+  async #saveNote() {
+    const [{ capture }, note] = [readState(), this.#note.value];
+    const isSaved = await this.#post('/annotate', { note });
+    if (isSaved && this.#drafts.get(capture) === note) this.#drafts.delete(capture);
+  }
+
+  /**
+   * @param {string} capture
+   * @param {string} text
+   * @param {number} durationMs
+   */
+  #tell(capture, text, durationMs) {
+    this.#outcome = { capture, text };
+    clearTimeout(this.#outcomeTimer);
+    if (text) this.#outcomeTimer = window.setTimeout(() => this.#tell('', '', 0), durationMs);
+    this.draw();
   }
 
   /**
    * @param {string} path
    * @param {Record<string, string>} parameters
+   * @returns {Promise<boolean>} whether it worked
    */
   async #post(path, parameters) {
-    if (parameters.command === 'mark' && !parameters.name) {
-      this.#message.textContent = 'A mark needs a name.';
-      return;
-    }
-    try {
-      /** @type {{processes?: {pid: number, outcome: string}[]}} */
-      const { processes } = await request('POST', path, {
-        ...parameters,
-        capture: this.#run?.name ?? '',
-      });
-      const outcomes = processes
-        ?.filter(({ outcome }) => outcome !== 'ended')
-        .map(({ pid, outcome }) => `${pid} ${outcome}`);
-      this.#message.textContent = outcomes
-        ? `${parameters.command}: ${outcomes.slice(0, 6).join(', ')}`
-        : 'Saved.';
-    } catch (error) {
-      this.#message.textContent = String(error);
-    }
-    await this.refresh();
+    const { capture } = readState();
+    const { value, failure } = await request('POST', path, { ...parameters, capture });
+    if (value && path === '/annotate') Object.assign(this.#server.find(capture) ?? {}, value);
+    /** @type {{pid: number, outcome: string}[] | undefined} */
+    const processes = value?.processes;
+    const outcomes = processes
+      ?.filter(({ outcome }) => outcome !== 'ended')
+      .map(({ pid, outcome }) => `${pid} ${outcome}`);
+    const success = outcomes
+      ? `${parameters.command}: ${outcomes.slice(0, 6).join(', ')}`
+      : 'Saved.';
+    this.#tell(capture, failure || success, failure ? FAILURE_MS : MESSAGE_MS);
+    this.#server.refresh();
+    return !failure;
   }
 
-  /**
-   * @param {Run[]} runs
-   * @param {Run} run
-   */
-  #show(runs, run) {
-    /** @type {[string, string][]} */
-    const others = runs
-      .filter((other) => other !== run)
-      .map(({ name }) => [name, `Against ${name}`]);
-    const recording = run.status?.processes.some(
-      (process) => process.recording && process.outcome !== 'ended',
-    );
-    this.#run = run;
+  #drawMenus() {
+    const { capture, baseline } = readState();
+    const runs = this.#server.runs ?? [];
+    const others = runs.filter(({ name }) => name !== capture);
+    /** @type {(name: string) => [string, string][]} */
+    const ifGone = (name) => (name && !this.#server.find(name) ? [[name, `${name} (gone)`]] : []);
+    /** @type {(list: Run[], label: (run: Run) => string) => [string, string][]} */
+    const options = (list, label) => list.map((run) => [run.name, label(run)]);
+    setOptions(this.#captures, [...ifGone(capture), ...options(runs, runLabel)], capture);
     setOptions(
-      this.#captures,
-      runs.map((each) => [each.name, runLabel(each)]),
-      run.name,
+      this.#baselines,
+      [
+        ['', 'Choose a baseline'],
+        ...ifGone(baseline),
+        ...options(others, (run) => `Against ${runLabel(run)}`),
+      ],
+      baseline,
     );
-    setOptions(this.#baselines, [['', 'Choose a baseline'], ...others], readState().baseline);
-    this.#baselines.hidden = !others.length;
-    this.#status.textContent = this.#status.dataset.state = !run.live
-      ? 'ended'
-      : recording
-        ? 'recording'
-        : 'paused';
-    this.#controls.hidden = !run.live;
-    if (!this.#noteEdited && this.#note.value !== (run.note ?? ''))
-      this.#note.value = run.note ?? '';
-    this.#pin.textContent = run.pinned ? 'Unpin' : 'Pin';
-    this.#download.href = address('/download', { capture: run.name });
-    this.#download.download = `${run.name.replace(/\.hlp?$/, '')}.hlp`;
+    this.#captures.hidden = !this.#server.runs;
+    this.#baselines.hidden = !others.length && !baseline;
   }
 
-  /** @param {number} turn an answer that comes after a later refresh began is dropped */
-  async #load(turn) {
-    /** @type {Run[]} */
-    const runs = await request('GET', '/runs');
-    const run = runs.find(({ name }) => name === readState().capture) ?? runs.at(0);
-    if (turn !== this.#turn) return;
-    if (!run) throw new Error('This folder holds no captures yet.');
-    if (run.name !== readState().capture) return setState({ capture: run.name }, { replace: true });
-    this.#show(runs, run);
-    const wanted = `${this.#choice()} ${run.live} ${run.size_bytes}`;
-    if (wanted === this.#loaded && !run.live) return;
-    const data = await request('GET', '/data', {
-      capture: run.name,
-      baseline: readState().baseline,
-    });
-    if (turn !== this.#turn) return;
-    this.#loaded = wanted;
-    this.#ondata(data);
-  }
-
-  async refresh() {
-    const turn = ++this.#turn;
-    const start = performance.now();
-    clearTimeout(this.#timer);
-    try {
-      await this.#load(turn);
-    } catch (error) {
-      this.#message.textContent = String(error);
-    }
-    const pause = Math.max(POLL_MS, (performance.now() - start) / BUSY_FRACTION);
-    if (turn === this.#turn) this.#timer = window.setTimeout(() => this.refresh(), pause);
+  draw() {
+    const { capture } = readState();
+    const { failure, baselineFailure } = this.#server;
+    const run = this.#run;
+    const note = this.#drafts.get(capture) ?? run?.note ?? '';
+    this.#drawMenus();
+    this.#status.textContent = this.#status.dataset.state = failure
+      ? 'not updated'
+      : run
+        ? stateOf(run)
+        : '';
+    this.#status.hidden = !this.#status.textContent;
+    this.#controls.hidden = !run?.live || Boolean(failure);
+    this.#annotations.hidden = !run;
+    if (this.#note.value !== note) this.#note.value = note;
+    this.#pin.textContent = run?.pinned ? 'Unpin' : 'Pin';
+    this.#download.href = address('/download', { capture });
+    this.#download.download = `${capture.replace(/\.hlp?$/, '')}.hlp`;
+    this.#message.textContent =
+      failure || (this.#outcome.capture === capture && this.#outcome.text) || baselineFailure;
   }
 }

@@ -1,10 +1,10 @@
 // The lock table, and for one lock its wait histogram and its waiters against holders.
+import { column } from './columns.js';
 import { el, fill } from './dom.js';
 import { format, percentOf } from './format.js';
-import { column } from './selection.js';
 import { setState } from './state.js';
 import { createTable, fixedTable, nameColumn } from './table.js';
-import { card, functionLink, metricColumn } from './widgets.js';
+import { card, functionLink, labelColumn, metricColumn } from './widgets.js';
 
 const METRICS = [
   'wait_ns',
@@ -19,7 +19,7 @@ const METRICS = [
 ];
 const SIGNS_OF_USE = ['acquisitions', 'wait_ns', 'idle_ns', 'other_wait_ns'];
 const DECADES = ['< 1 µs', '< 10 µs', '< 100 µs', '< 1 ms', '< 10 ms', '< 100 ms', '≥ 100 ms'];
-const UNCHARGED = '(not charged to any holder)';
+const UNCHARGED = '(not charged to anyone)';
 
 /** @typedef {import('./types.js').Scene} Scene */
 
@@ -63,46 +63,73 @@ function histogram({ selection }, lock) {
 /**
  * @param {Scene} scene
  * @param {number} lock
+ * @param {string} key wait_ns for holders, or other_wait_ns for wakers
  */
-function pairs({ selection }, lock) {
+function pairs(scene, lock, key) {
+  const { selection } = scene;
+  const { stacks, profile } = selection;
   /** @type {Map<string, {name: string, holder: string, ns: number}>} */
   const found = new Map();
+  /** @type {Map<string, {stack: number, ns: number}>} */
+  const largest = new Map();
+  /** @type {(stack: number, ns: number, role: string) => string} */
+  const siteName = (stack, ns, role) => {
+    const name = stacks.nameOf(selection.siteOf(stack));
+    if (ns > (largest.get(role + name)?.ns ?? 0))
+      largest.set(role + name, { stack: selection.siteOf(stack), ns });
+    return name;
+  };
   /** @type {(name: string, holder: string, ns: number) => void} */
   const add = (name, holder, ns) => {
-    const key = JSON.stringify([name, holder]);
-    found.set(key, { name, holder, ns: ns + (found.get(key)?.ns ?? 0) });
+    const pair = JSON.stringify([name, holder]);
+    found.set(pair, { name, holder, ns: ns + (found.get(pair)?.ns ?? 0) });
   };
-  for (const cells of [selection.profile.events, selection.profile.blocked_by]) {
-    const [lockOf, stack, holder, waitNs] = ['lock', 'stack', 'holder', 'wait_ns'].map((key) =>
-      column(cells.columns, key),
+  for (const cells of [profile.events, profile.blocked_by]) {
+    const [lockOf, stack, holder, ns] = ['lock', 'stack', 'holder', key].map((name) =>
+      column(cells.columns, name),
     );
-    const isCharge = cells === selection.profile.blocked_by;
-    for (const row of selection
-      .rowsOf(cells)
-      .filter((cell) => lockOf(cell) === lock && waitNs(cell))) {
-      add(selection.siteName(stack(row)), UNCHARGED, isCharge ? -waitNs(row) : waitNs(row));
-      if (isCharge)
-        add(selection.siteName(stack(row)), selection.siteName(holder(row)), waitNs(row));
+    const isCharge = cells === profile.blocked_by;
+    for (const row of selection.rowsOf(cells).filter((cell) => lockOf(cell) === lock && ns(cell))) {
+      const waiter = siteName(stack(row), ns(row), 'waiter');
+      add(waiter, UNCHARGED, isCharge ? -ns(row) : ns(row));
+      if (isCharge) add(waiter, siteName(holder(row), ns(row), 'holder'), ns(row));
     }
   }
-  const share = (/** @type {{ns: number}} */ row) =>
-    percentOf(row.ns, selection.byLock('wait_ns')[lock]);
-  return fixedTable('Waiters against holders', {
-    rows: [...found.values()].filter(({ ns }) => ns > 0),
-    sort: 'wait_ns',
-    empty: 'No lock wait was seen here.',
-    columns: [
-      { ...nameColumn('waiter'), show: (row) => functionLink(row.name) },
-      {
-        key: 'holder',
-        title: 'holder',
-        value: (row) => row.holder,
-        show: (row) => (row.holder === UNCHARGED ? row.holder : functionLink(row.holder)),
-      },
-      { key: 'wait_ns', title: 'wait', unit: 'ns', value: (row) => row.ns },
-      { key: 'share', title: 'share', unit: 'percent', value: share, bar: share },
-    ],
-  });
+  /** @type {(name: string, role: string, metric: string) => HTMLElement} */
+  const site = (name, role, metric) =>
+    el(
+      'span',
+      {},
+      functionLink(scene, name, metric),
+      el('small', {}, ` ${stacks.placeOf(largest.get(role + name)?.stack ?? 0)}`),
+    );
+  const share = (/** @type {{ns: number}} */ row) => percentOf(row.ns, selection.byLock(key)[lock]);
+  const other = key === 'wait_ns' ? 'holder' : 'waker';
+  /** @type {(name: string) => HTMLElement | string} */
+  const culprit = (name) => {
+    if (name === UNCHARGED) return name;
+    return key === 'wait_ns' ? site(name, 'holder', 'caused_wait_ns') : stacks.labelOf(name);
+  };
+  const title = `Waiters against ${other}s`;
+  return card(
+    title,
+    fixedTable(title, {
+      rows: [...found.values()].filter(({ ns }) => ns > 0),
+      sort: key,
+      empty: 'No lock wait was seen here.',
+      columns: [
+        { ...nameColumn('waiter'), show: (row) => site(row.name, 'waiter', key) },
+        {
+          key: 'holder',
+          title: other,
+          value: (row) => row.holder,
+          show: (row) => culprit(row.holder),
+        },
+        metricColumn(scene, key, (row) => row.ns),
+        { key: 'share', title: 'share', unit: 'percent', value: share, bar: share },
+      ],
+    }),
+  );
 }
 
 /** @returns {import('./types.js').View} */
@@ -131,15 +158,18 @@ export function createLocksView() {
       ),
     );
     columns[0].bar = ({ id }) => percentOf(values.wait_ns[id], selection.total('wait_ns'));
+    const labels = new Map(rows.map(({ name, label }) => [name, label]));
     table.update({
       rows,
-      columns: [nameColumn('lock'), ...columns],
+      columns: [labelColumn('lock', (name) => labels.get(name) ?? name), ...columns],
       empty: 'No lock was seen here.',
       sort: state.lockSort || 'wait_ns',
       onsort: (lockSort) => setState({ lockSort }),
       chosen: chosen?.name,
       onchoose: ({ name }) => setState({ lock: name }, { replace: true }),
     });
+    const waits = ['wait_ns', 'other_wait_ns'].filter((key) => chosen && values[key][chosen.id]);
+    const kinds = waits.length ? waits : ['wait_ns'];
     fill(
       detail,
       chosen && [
@@ -153,7 +183,11 @@ export function createLocksView() {
           'div',
           { class: 'columns uneven' },
           card('Wait histogram', histogram(scene, chosen.id)),
-          card('Waiters against holders', pairs(scene, chosen.id)),
+          el(
+            'div',
+            {},
+            kinds.map((key) => pairs(scene, chosen.id, key)),
+          ),
         ),
       ],
     );

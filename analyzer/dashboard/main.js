@@ -1,15 +1,19 @@
 // The page's frame: its header, the filters in force, and the current view.
 import { createCompareView } from './compare-view.js';
 import { button, el, fill } from './dom.js';
-import { capitalised, format, formatTime } from './format.js';
+import { filterChips } from './filter-bar.js';
+import { capitalised, format } from './format.js';
 import { createInfoView } from './info-view.js';
 import { Live } from './live.js';
 import { createLocksView } from './locks-view.js';
 import { createOverview } from './overview.js';
+import { pickOwners } from './owners.js';
+import { createProcessesView } from './processes-view.js';
 import { Selection } from './selection.js';
+import { Server } from './server.js';
 import { createStacksView } from './stacks-view.js';
 import { linkTo, readState, setState } from './state.js';
-import { toggleFilter } from './widgets.js';
+import { createThreadsView } from './threads-view.js';
 
 /** @typedef {import('./state.js').State} State */
 
@@ -18,6 +22,8 @@ const views = {
   overview: createOverview(),
   stacks: createStacksView(),
   locks: createLocksView(),
+  threads: createThreadsView(),
+  processes: createProcessesView(),
   comparison: createCompareView(),
   info: createInfoView(),
 };
@@ -26,10 +32,16 @@ const tabs = el('nav', { 'aria-label': 'Views' });
 const filters = el('div', { class: 'filters' });
 const systemDark = matchMedia('(prefers-color-scheme: dark)');
 
+const excuse = el('p', { class: 'empty excuse' });
+
 /** @type {import('./types.js').Data | null} */
-let data = JSON.parse(document.getElementById('data')?.textContent ?? 'null');
-/** @type {{key: string, selection: Selection} | undefined} */
+const embedded = JSON.parse(document.getElementById('data')?.textContent ?? 'null');
+const server = embedded ? null : new Server(onServerChange);
+const live = server && new Live(server);
+/** @type {{key: string, data: import('./types.js').Data, selection: Selection} | undefined} */
 let last;
+/** @type {import('./types.js').Data | null | undefined} */
+let drawn;
 
 function themeName() {
   return readState().theme || (systemDark.matches ? 'dark' : 'light');
@@ -39,42 +51,55 @@ function themeName() {
  * @param {import('./types.js').Data} data
  * @param {State} state
  */
-function select({ metrics, current: profile, timeline }, state) {
+function select(data, state) {
+  const { focus, exclude, hide, segment, process, children, thread } = state;
   const [from, to] = [Number(state.from), Number(state.to)];
-  const key = JSON.stringify([from, to, state.focus, state.exclude, state.hide]);
-  const range = to > from ? { from, to } : null;
-  if (last?.key !== key || last.selection.profile !== profile)
-    last = { key, selection: new Selection(metrics, profile, range, state, timeline.pauses) };
+  const key = JSON.stringify([from, to, focus, exclude, hide, segment, process, children, thread]);
+  if (last?.key !== key || last.data !== data) {
+    const query = {
+      ...state,
+      range: to > from ? { from, to } : null,
+      pick: pickOwners(data.current, state),
+    };
+    last = { key, data, selection: new Selection(data, data.current, query) };
+  }
   return last.selection;
 }
 
 /**
+ * @param {import('./types.js').Data} data
  * @param {State} state
- * @param {import('./selection.js').Range | null} range
+ * @param {import('./types.js').View} view
  */
-function showFilters(state, range) {
-  const chip = (/** @type {string} */ text, /** @type {() => void} */ remove) =>
-    button(`${text} ✕`, remove, { class: 'chip', title: `Remove: ${text}` });
+function drawData(data, state, view) {
+  const { current, metrics } = data;
+  /** @type {import('./types.js').Scene} */
+  const scene = {
+    data,
+    state,
+    selection: select(data, state),
+    metric: (key) => metrics.find((metric) => metric.key === key) ?? metrics[0],
+  };
   fill(
-    filters,
-    range &&
-      chip(`${formatTime(range.from)} to ${formatTime(range.to)}`, () =>
-        setState({ from: '', to: '', magnify: '' }),
-      ),
-    range &&
-      state.view === 'overview' &&
-      button(state.magnify ? 'Show the whole run' : 'Magnify', () =>
-        setState({ magnify: state.magnify ? '' : '1' }),
-      ),
-    /** @type {const} */ (['focus', 'exclude', 'hide']).flatMap((filter) =>
-      state[filter].map((name) => chip(`${filter} ${name}`, () => toggleFilter(filter, name))),
-    ),
+    subject,
+    el('code', { title: current.command }, current.command),
+    el('span', {}, format(current.duration_ns, 'ns')),
+    !current.complete &&
+      el('a', { class: 'incomplete', href: linkTo({ view: 'info' }) }, 'Incomplete'),
   );
+  fill(filters, filterChips(scene));
   filters.hidden = !filters.childElementCount;
+  view.update(scene);
+}
+
+function onServerChange() {
+  if (server?.data && server.data === drawn) live?.draw();
+  else draw();
 }
 
 function draw() {
   const state = readState();
+  const data = (drawn = server ? server.data : embedded);
   const shown = Object.hasOwn(views, state.view) ? state.view : 'overview';
   document.documentElement.dataset.theme = themeName();
   fill(
@@ -93,24 +118,13 @@ function draw() {
     ),
   );
   for (const [name, view] of Object.entries(views)) view.root.hidden = name !== shown || !data;
-  if (!data) return;
-  const { current, metrics } = data;
-  const selection = select(data, state);
-  document.title = `${current.name} · heaplock`;
-  fill(
-    subject,
-    el('code', { title: current.command }, current.command),
-    el('span', {}, format(current.duration_ns, 'ns')),
-    !current.complete &&
-      el('a', { class: 'incomplete', href: linkTo({ view: 'info' }) }, 'Incomplete'),
-  );
-  showFilters(state, selection.range);
-  views[shown].update({
-    data,
-    state,
-    selection,
-    metric: (key) => metrics.find((metric) => metric.key === key) ?? metrics[0],
-  });
+  live?.draw();
+  document.title = `${data?.current.name ?? state.capture} · heaplock`;
+  excuse.textContent = data ? '' : (server?.excuse ?? '');
+  excuse.hidden = Boolean(data);
+  filters.hidden = true;
+  fill(subject);
+  if (data) drawData(data, state, views[shown]);
 }
 
 /** @param {KeyboardEvent} event */
@@ -128,12 +142,6 @@ function onShortcut(event) {
   }
 }
 
-const live = data
-  ? null
-  : new Live((fresh) => {
-      data = fresh;
-      draw();
-    });
 const theme = button('◐', () => setState({ theme: themeName() === 'dark' ? 'light' : 'dark' }), {
   'aria-label': 'Switch theme',
   title: 'Switch theme',
@@ -145,6 +153,7 @@ document.body.append(
   el(
     'main',
     {},
+    excuse,
     Object.values(views).map(({ root }) => root),
   ),
 );
@@ -152,4 +161,4 @@ addEventListener('hashchange', draw);
 addEventListener('keydown', onShortcut);
 systemDark.addEventListener('change', draw);
 draw();
-live?.refresh();
+server?.refresh();

@@ -1,10 +1,22 @@
-// Headline figures, signals, charts over time, and the top sites.
+// Deadlocks, the accounts of memory and thread time, headline figures, signals and top sites.
 import { Charts } from './charts.js';
+import { deadlockCards } from './deadlocks.js';
 import { el, fill } from './dom.js';
 import { capitalised, format, percentOf } from './format.js';
+import { plotOf } from './series.js';
 import { setState } from './state.js';
 import { fixedTable, nameColumn } from './table.js';
-import { card, fillNotices, formatMetric, functionLink, metricColumn } from './widgets.js';
+import { threadTimePlot } from './thread-time.js';
+import {
+  card,
+  fillNotices,
+  formatMetric,
+  functionLink,
+  metricColumn,
+  placeColumn,
+  presentMetrics,
+  unfilteredNotices,
+} from './widgets.js';
 
 const HEADLINES = [
   'allocs',
@@ -16,9 +28,17 @@ const HEADLINES = [
   'wait_ns',
   'wait_p95_ns',
 ];
+/** These are shown for a capture that has any. */
+const FURTHER = ['lost_bytes', 'mapped_resident_bytes', 'other_wait_ns', 'cpu_ns', 'blocked_ns'];
+const RATES = ['heap_bytes', 'bytes_per_s', 'cpu_pct', 'wait_ns'];
 const TOP_SITES = 5;
 
 /** @typedef {import('./types.js').Scene} Scene */
+
+/** @param {Scene} scene */
+function isOfSeveral({ data, selection }) {
+  return (selection.pick?.processes.length ?? data.info.process_count) > 1;
+}
 
 /**
  * @param {Scene} scene
@@ -27,7 +47,7 @@ const TOP_SITES = 5;
 function headline(scene, key) {
   const { label, help } = scene.metric(key);
   const value = scene.selection.total(key);
-  const scope = key === 'peak_bytes' && scene.data.info.peak_scope ? ', one process' : '';
+  const scope = key === 'peak_bytes' && isOfSeveral(scene) ? ', one process' : '';
   return el(
     'button',
     {
@@ -42,8 +62,11 @@ function headline(scene, key) {
   );
 }
 
-/** @param {import('./types.js').Signal} signal */
-function signalItem({ id, label, confidence, summary, action, sites }) {
+/**
+ * @param {Scene} scene
+ * @param {import('./types.js').Signal} signal
+ */
+function signalItem(scene, { id, label, confidence, summary, action, sites }) {
   return el(
     'div',
     { class: `signal ${label}` },
@@ -52,8 +75,13 @@ function signalItem({ id, label, confidence, summary, action, sites }) {
     el(
       'p',
       {},
-      sites.map(({ name, share_pct }) =>
-        el('span', { class: 'site' }, functionLink(name), format(share_pct, 'percent')),
+      sites.map(({ name, metric, share_pct }) =>
+        el(
+          'span',
+          { class: 'site' },
+          functionLink(scene, name, metric),
+          format(share_pct, 'percent'),
+        ),
       ),
     ),
   );
@@ -78,9 +106,12 @@ function topSites(scene, key) {
     title,
     fixedTable(title, {
       rows,
-      empty: 'None in this selection.',
+      empty: selection.measures(key)
+        ? 'None in this selection.'
+        : 'Not measured in this selection.',
       columns: [
-        { ...nameColumn('site'), show: ({ name }) => functionLink(name) },
+        { ...nameColumn('site'), show: ({ name }) => functionLink(scene, name, key) },
+        placeColumn(selection.places(key)),
         metricColumn(scene, key, ({ value }) => value),
         { key: 'share', title: 'share', unit: 'percent', value: share, bar: share },
       ],
@@ -88,86 +119,92 @@ function topSites(scene, key) {
   );
 }
 
-/**
- * Figures are summed from whole slices of time, so a range is moved to their edges.
- * @param {import('./selection.js').Range | null} range
- * @param {number[]} edges
- */
-function selectRange(range, edges) {
-  if (!range) return setState({ from: '', to: '' });
-  const nearest = (/** @type {number} */ time) =>
-    edges.reduce(
-      (best, edge, i) => (Math.abs(edge - time) < Math.abs(edges[best] - time) ? i : best),
-      0,
-    );
-  const first = Math.min(nearest(range.from), edges.length - 2);
-  setState({
-    from: String(edges[first]),
-    to: String(edges[Math.max(nearest(range.to), first + 1)]),
-  });
+/** @param {Scene} scene */
+function signalsCard(scene) {
+  const { data, selection } = scene;
+  const notices = el('ul', { class: 'notices' });
+  const isPicked = (/** @type {number} */ pid) =>
+    !pid || !selection.pick || selection.pick.processes.some((process) => process.pid === pid);
+  const signals = data.evaluation.signals.filter(({ pid }) => isPicked(pid));
+  fillNotices(notices, [
+    ...unfilteredNotices(scene, 'Signals are'),
+    ...data.current.limitations,
+    ...data.evaluation.limitations,
+  ]);
+  return card(
+    'Signals',
+    notices,
+    signals.length
+      ? signals.map((signal) => signalItem(scene, signal))
+      : el('p', { class: 'note' }, 'No rule raised a signal.'),
+  );
+}
+
+/** @param {Scene} scene */
+function accountRemarks(scene) {
+  const { info, current } = scene.data;
+  return [
+    info.memory.length && !scene.selection.pick
+      ? `Over the whole run, ${info.memory.join('; ').replace(':;', ':')}.`
+      : '',
+    isOfSeveral(scene) ? 'Processes are summed, but for the peak.' : '',
+    info.has_all_events ? '' : `Waits that ${current.selection} leaves out count as unseen.`,
+  ].join(' ');
 }
 
 /** @returns {import('./types.js').View} */
 export function createOverview() {
-  /** @type {number[]} */
-  let edges = [];
+  const deadlocks = el('div', { class: 'deadlocks' });
   const headlines = el('div', { class: 'headlines' });
-  const scopes = el('p', { class: 'note' });
-  const memory = el('p', { class: 'note', 'data-key': 'memory' });
-  const limitations = el('ul', { class: 'notices' });
+  const remarks = el('p', { class: 'note', 'data-key': 'memory' });
   const signals = el('div');
   const sites = el('div', { class: 'columns' });
-  const charts = new Charts((range) => selectRange(range, edges));
+  const [accounts, rates] = [new Charts(), new Charts()];
   const hint = el(
-    'p',
-    { class: 'note' },
-    'Drag across the charts to select a range; every view follows it. Click to clear.',
+    'small',
+    {},
+    'Drag to select a range, and click to clear it. A part’s name leads to its stacks.',
   );
   const root = el(
     'div',
     {},
+    deadlocks,
+    card('', el('h2', {}, 'Memory and thread time ', hint), accounts.root, remarks),
     headlines,
-    scopes,
-    memory,
-    card('Signals', limitations, signals),
-    card('Over time', charts.root, hint),
     sites,
+    signals,
+    card('Over time', rates.root),
   );
 
   /** @param {Scene} scene */
   function update(scene) {
     const { data, selection, state } = scene;
-    edges = data.current.edges_ns;
-    fill(
-      headlines,
-      HEADLINES.map((key) => headline(scene, key)),
-    );
-    const { sum_scope, peak_scope } = data.info;
-    scopes.hidden = !sum_scope;
-    fill(scopes, `Figures and charts are summed${sum_scope}, but the peak is${peak_scope}.`);
-    memory.hidden = !data.info.memory.length;
-    fill(memory, `Over the whole run, ${data.info.memory.join('; ').replace(':;', ':')}.`);
-    fillNotices(limitations, [...data.current.limitations, ...data.evaluation.limitations]);
-    fill(
-      signals,
-      data.evaluation.signals.length
-        ? data.evaluation.signals.map(signalItem)
-        : el('p', { class: 'note' }, 'No rule raised a signal.'),
-    );
-    const times = data.timeline.edges_ns;
-    const all = { from: times[0], to: times[times.length - 1] };
-    charts.update({
+    const edges = data.current.edges_ns;
+    const all = { from: edges[0], to: edges[edges.length - 1] };
+    const further = presentMetrics(scene, FURTHER);
+    const content = {
       timeline: data.timeline,
+      edges,
       selected: selection.range,
       visible: (state.magnify && selection.range) || all,
+    };
+    fill(deadlocks, deadlockCards(scene));
+    accounts.update({
+      ...content,
+      hasLanes: true,
+      plots: [plotOf(scene, 'rss_bytes'), threadTimePlot(scene)],
     });
-    const worthShowing = ['lost_bytes', 'mapped_resident_bytes'].filter((key) =>
-      selection.total(key),
+    fill(remarks, accountRemarks(scene));
+    fill(
+      headlines,
+      [...HEADLINES, ...further].map((key) => headline(scene, key)),
     );
     fill(
       sites,
-      ['bytes', 'wait_ns', ...worthShowing].map((key) => topSites(scene, key)),
+      ['bytes', 'wait_ns', ...further].map((key) => topSites(scene, key)),
     );
+    fill(signals, signalsCard(scene));
+    rates.update({ ...content, hasLanes: false, plots: RATES.map((key) => plotOf(scene, key)) });
   }
   return { root, update };
 }

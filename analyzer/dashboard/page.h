@@ -3,16 +3,17 @@
 #ifndef DASHBOARD_PAGE_H
 #define DASHBOARD_PAGE_H
 
-#include "base/error.h"
-#include "model/filter.h"
+#include "analysis/sliced_run.h"
 
 #include <stdio.h>
 
 struct page_request {
     const char *path;
-    const char *baseline;              /* may be null */
-    const struct filter *filter;       /* may be null */
-    void (*progress)(double fraction); /* may be null */
+    const char *baseline;                  /* may be null */
+    const struct filter *filter;           /* may be null */
+    void (*progress)(double fraction);     /* may be null */
+    bool has_source;                       /* the page holds the text of source lines */
+    uint64_t pinned_ns[MOST_PINNED_EDGES]; /* where slices of time must have edges; 0 for none */
 };
 
 /* False, saying what to install, if heaplock was built without the page. */

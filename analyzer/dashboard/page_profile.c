@@ -1,101 +1,20 @@
-/* A profile as columns of numbers, which take far less room than an object for each row. */
-#include "analysis/pruned_tree.h"
+/* A profile's cells, locks and long waits, and how far its figures can be trusted. */
 #include "dashboard/page_parts.h"
-#include "render/json.h"
 
 #include <heaplock/format/wait_bucket.h>
 #include <math.h>
 
-enum { CELLS_PER_NODE = 2, NODES_PER_FUNCTION = 4 };
-
-/* The functions that the page lists. The last is the pruned frame. */
-struct listing {
-    VEC(const struct function *) functions;
-    uint32_t *ids; /* by the profile's id */
-    size_t left_out;
-};
-
-/* Zeros are written only when a later row needs them, so an unused column takes no room. */
-static void set_figure(json_t *table, const char *key, size_t row, double value)
-{
-    if (value == 0 || isnan(value))
-        return;
-    json_t *column = json_object_get(table, key);
-    if (!column) {
-        column = json_array();
-        json_object_set_new(table, key, column);
-    }
-    json_t *zero = json_integer(0);
-    while (json_array_size(column) < row)
-        json_array_append(column, zero);
-    json_decref(zero);
-    json_array_append_new(column, json_figure(value));
-}
-
-static void set_metrics(json_t *table, size_t row, const struct profile *profile,
-                        const struct tally *tally)
-{
-    for (int metric = 0; metric < METRIC_COUNT; metric++)
-        if (metric_table[metric].formula != FORMULA_SHARE)
-            set_figure(table, metric_table[metric].key, row, metric_value(profile, tally, metric));
-}
-
-static struct listing list_functions(const struct profile *profile, const struct pruned_tree *tree,
-                                     size_t most_pruned)
-{
-    static const struct function pruned = {.name = "(pruned)", .module = "", .wrapper = true};
-    size_t count = profile->functions.count;
-    struct listing listing = {.ids = xcalloc(count, sizeof *listing.ids)};
-    bool *in_tree = xcalloc(count, sizeof *in_tree);
-    vec_each (node, &tree->nodes)
-        if (node->function != PRUNED_FUNCTION)
-            in_tree[node->function] = true;
-
-    /* A function with many small stacks can be large in all. */
-    double least_weight = count > most_pruned ? tree->cutoff_pct / 100 : 0;
-    for (size_t id = 0; id < count; id++) {
-        const struct function *function = &profile->functions.items[id];
-        if (in_tree[id] || tally_weight(profile, &function->total) > least_weight) {
-            listing.ids[id] = (uint32_t)listing.functions.count;
-            vec_push(&listing.functions, function);
-        } else {
-            listing.left_out += !tally_is_empty(&function->total);
-        }
-    }
-    vec_push(&listing.functions, &pruned);
-    free(in_tree);
-    return listing;
-}
-
-static json_t *stacks_json(const struct pruned_tree *tree, const struct listing *listing)
-{
-    json_t *names = json_array(), *wrappers = json_array();
-    for (size_t id = 0; id < listing->functions.count; id++) {
-        json_array_append_new(names, json_text(listing->functions.items[id]->name));
-        if (listing->functions.items[id]->wrapper)
-            json_array_append_new(wrappers, json_integer((json_int_t)id));
-    }
-    json_t *parents = json_array(), *functions = json_array(), *sites = json_array();
-    vec_each (node, &tree->nodes) {
-        size_t id = node->function == PRUNED_FUNCTION ? listing->functions.count - 1
-                                                      : listing->ids[node->function];
-        json_array_append_new(parents, json_integer(node->parent));
-        json_array_append_new(functions, json_integer((json_int_t)id));
-        json_array_append_new(sites, json_integer(node - tree->nodes.items - node->site));
-    }
-    return json_pack("{so so so so so}", "names", names, "wrappers", wrappers, "parents", parents,
-                     "functions", functions, "site_distances", sites);
-}
+enum { CELLS_PER_NODE = 2, LEAST_OWNERS = 16 };
 
 /* The longest wait goes on a cell's first bucket only. */
 static size_t add_waits(json_t *waits, size_t row, size_t cell,
                         const struct wait_histogram *histogram)
 {
-    set_figure(waits, "max_ns", row, (double)histogram->max_ns);
+    columns_set(waits, "max_ns", row, (double)histogram->max_ns);
     vec_each (wait, &histogram->buckets) {
-        set_figure(waits, "cell", row, (double)cell);
-        set_figure(waits, "middle_ns", row, wait_bucket_middle_ns(wait->bucket));
-        set_figure(waits, "count", row++, (double)wait->count);
+        columns_set(waits, "cell", row, (double)cell);
+        columns_set(waits, "middle_ns", row, wait_bucket_middle_ns(wait->bucket));
+        columns_set(waits, "count", row++, (double)wait->count);
     }
     return row;
 }
@@ -107,14 +26,13 @@ static json_t *cells_json(const struct slices *slices, enum slice_cell_kind kind
     hash_each (cell, slices->cells) {
         if (cell->key.kind != kind)
             continue;
-        set_figure(columns, "slice", row, cell->key.slice);
-        set_figure(columns, "stack", row, cell->key.node);
-        set_figure(columns, "lock", row, cell->key.lock);
-        set_figure(columns, "holder", row, cell->key.holder);
-        for (const struct metric_info *info = metric_table; info < metric_table + METRIC_COUNT;
-             info++)
-            if (info == &metric_table[info->base])
-                set_figure(columns, info->key, row, (double)cell->tally.sums[info->sum]);
+        columns_set(columns, "slice", row, cell->key.slice);
+        columns_set(columns, "stack", row, cell->key.node);
+        columns_set(columns, "lock", row, cell->key.lock);
+        columns_set(columns, "holder", row, cell->key.holder);
+        columns_set(columns, "owner", row, cell->key.owner);
+        columns_set(columns, "segment", row, cell->key.segment);
+        columns_set_sums(columns, row, cell->tally.sums);
         if (cell->tally.waits)
             wait_row = add_waits(waits, wait_row, row, cell->tally.waits);
         row++;
@@ -122,19 +40,13 @@ static json_t *cells_json(const struct slices *slices, enum slice_cell_kind kind
     return json_pack("{sI so so}", "count", (json_int_t)row, "columns", columns, "waits", waits);
 }
 
-static json_t *reported_json(const struct profile *profile, const struct listing *listing)
+static json_t *reported_json(const struct profile *profile)
 {
-    json_t *totals = json_object(), *total = json_object(), *self = json_object();
-    json_t *locks = json_object();
-    set_metrics(totals, 0, profile, &profile->totals);
-    for (size_t id = 0; id < listing->functions.count; id++) {
-        set_metrics(total, id, profile, &listing->functions.items[id]->total);
-        set_metrics(self, id, profile, &listing->functions.items[id]->self);
-    }
+    json_t *totals = json_object(), *locks = json_object();
+    columns_set_metrics(totals, 0, profile, &profile->totals);
     for (size_t id = 0; id < profile->locks.count; id++)
-        set_metrics(locks, id, profile, &profile->locks.items[id].tally);
-    return json_pack("{so so so so}", "totals", totals, "functions", total, "sites", self, "locks",
-                     locks);
+        columns_set_metrics(locks, id, profile, &profile->locks.items[id].tally);
+    return json_pack("{so so}", "totals", totals, "locks", locks);
 }
 
 static json_t *unmeasured_json(const struct profile *profile, const struct lock *lock)
@@ -150,35 +62,64 @@ static json_t *locks_json(const struct profile *profile)
 {
     json_t *locks = json_array();
     vec_each (lock, &profile->locks)
-        json_array_append_new(locks,
-                              json_pack("{so so ss sb so}", "name", json_text(lock->name), "origin",
-                                        json_text(lock->origin), "kind", lock_kind_name(lock->kind),
-                                        "uncontended_seen", lock_is_seen_uncontended(lock),
-                                        "unmeasured", unmeasured_json(profile, lock)));
+        json_array_append_new(locks, json_pack("{so so so ss sb so}", "name", json_text(lock->name),
+                                               "label", json_text(lock->short_name ?: lock->name),
+                                               "origin", json_text(lock->origin), "kind",
+                                               lock_kind_name(lock->kind), "uncontended_seen",
+                                               lock_is_seen_uncontended(lock), "unmeasured",
+                                               unmeasured_json(profile, lock)));
     return locks;
 }
 
-static json_t *pruning_json(const struct profile *profile, const struct pruned_tree *tree,
-                            const struct listing *listing)
+static json_t *long_waits_json(const struct sliced_run *run, const uint32_t *node_map)
 {
-    if (!tree->pruned_count)
-        return json_null();
-    return json_pack("{sI sI sf sI so}", "nodes", (json_int_t)tree->full_count, "pruned",
-                     (json_int_t)tree->pruned_count, "cutoff_pct", tree->cutoff_pct, "functions",
-                     (json_int_t)listing->left_out, "touched",
-                     json_add_metrics(json_object(), profile, &tree->touched));
+    json_t *columns = json_object();
+    for (size_t row = 0; row < run->waits.count; row++) {
+        const struct long_wait *wait = &run->waits.items[row];
+        columns_set(columns, "start_ns", row, (double)wait->start_ns);
+        columns_set(columns, "duration_ns", row, (double)wait->duration_ns);
+        columns_set(columns, "owner", row, wait->owner);
+        columns_set(columns, "segment", row, wait->segment);
+        columns_set(columns, "stack", row, node_map[wait->node]);
+        columns_set(columns, "lock", row, wait->lock);
+        columns_set(columns, "holder_owner", row, wait->holder_owner);
+        columns_set(columns, "holder", row, node_map[wait->holder_node]);
+    }
+    return json_pack("{sI sI so}", "count", (json_int_t)run->waits.count, "seen",
+                     (json_int_t)run->wait_count, "columns", columns);
+}
+
+static json_t *segments_json(const struct sliced_run *run)
+{
+    json_t *paths = json_array();
+    vec_each (path, &run->segments)
+        json_array_append_new(paths, json_pack("{sI so}", "parent", (json_int_t)path->parent,
+                                               "name", json_text(path->name ?: "")));
+    return paths;
+}
+
+/* By node. Allocated. */
+static bool *needed_nodes(const struct sliced_run *run)
+{
+    bool *needed = xcalloc(run->profile->nodes.count, sizeof *needed);
+    hash_each (cell, run->slices.cells)
+        needed[cell->key.node] = needed[cell->key.holder] = true;
+    vec_each (wait, &run->waits)
+        needed[wait->node] = needed[wait->holder_node] = true;
+    return needed;
 }
 
 /* Adds the edges, and the cells of each kind. */
 static void add_slices(json_t *object, const struct slices *slices)
 {
+    static const char *const kinds[CELL_KINDS] = {"events",       "outer_locks", "blocked_by",
+                                                  "earlier_heap", "heap_shifts", "exited_heap"};
     json_t *edges = json_array();
     vec_each (edge, &slices->edges)
         json_array_append_new(edges, json_figure((double)edge->time_ns));
     json_object_set_new(object, "edges_ns", edges);
-    json_object_set_new(object, "events", cells_json(slices, CELL_EVENTS));
-    json_object_set_new(object, "outer_locks", cells_json(slices, CELL_OUTER_LOCK));
-    json_object_set_new(object, "blocked_by", cells_json(slices, CELL_BLOCKED_BY));
+    for (enum slice_cell_kind kind = 0; kind < CELL_KINDS; kind++)
+        json_object_set_new(object, kinds[kind], cells_json(slices, kind));
 }
 
 static void add_quality(json_t *object, const struct profile *profile)
@@ -197,31 +138,31 @@ static void add_quality(json_t *object, const struct profile *profile)
     json_object_set_new(object, "upper_bounds", bounds);
 }
 
-json_t *page_profile_json(const struct profile *profile, const struct slices *slices,
-                          size_t max_nodes)
+json_t *page_profile_json(const struct sliced_run *run, size_t max_nodes, bool has_source)
 {
-    struct pruned_tree tree = pruned_tree_build(profile, max_nodes);
-    struct listing listing = list_functions(profile, &tree, max_nodes / NODES_PER_FUNCTION);
-    struct slices mapped = slices_map_nodes(slices, tree.node_map);
-    slices_shrink(&mapped, max_nodes * CELLS_PER_NODE);
+    const struct profile *profile = run->profile;
+    bool *needed = needed_nodes(run);
+    struct pruned_tree tree = pruned_tree_build(profile, needed, max_nodes);
+    struct slices mapped = slices_map_nodes(&run->slices, tree.node_map);
+    slices_shrink(&mapped, max_nodes * CELLS_PER_NODE, LEAST_OWNERS);
 
     const struct profile_capture *capture = &profile->captures.items[0];
     json_t *object = json_document(profile);
-    json_object_update_new(
-        object,
-        json_pack(
-            "{so so so so so so so so so}", "name", json_text(path_base_name(capture->path)),
-            "command", json_text(capture->command ?: ""), "selection",
-            json_text(profile->selection), "all_bytes", json_figure((double)profile->all_bytes),
-            "totals", json_add_metrics(json_object(), profile, &profile->totals), "stacks",
-            stacks_json(&tree, &listing), "locks", locks_json(profile), "reported",
-            reported_json(profile, &listing), "pruning", pruning_json(profile, &tree, &listing)));
+    json_object_update_new(object, json_pack("{so so so so so so so so}", "name",
+                                             json_text(path_base_name(capture->path)), "command",
+                                             json_text(capture->command ?: ""), "selection",
+                                             json_text(profile->selection), "all_bytes",
+                                             json_figure((double)profile->all_bytes), "locks",
+                                             locks_json(profile), "reported",
+                                             reported_json(profile), "segments", segments_json(run),
+                                             "long_waits", long_waits_json(run, tree.node_map)));
+    page_add_code(object, profile, &tree, max_nodes, has_source);
+    page_add_owners(object, profile, &mapped.owners);
     add_slices(object, &mapped);
     add_quality(object, profile);
 
     slices_free(&mapped);
-    vec_free(&listing.functions);
-    free(listing.ids);
     pruned_tree_free(&tree);
+    free(needed);
     return object;
 }

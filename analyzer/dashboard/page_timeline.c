@@ -1,10 +1,11 @@
 #include "dashboard/page_parts.h"
-#include "render/json.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 /* More than a chart's width can tell apart. */
-enum { MAX_SPANS = 1000, MAX_SEGMENT_LANES = 8 };
+enum { MAX_SPANS = 1000, MAX_SEGMENT_LANES = 6 };
+enum { MAX_PROCESS_INTERVALS = 20000 };
 
 static const enum series charted[] = {SERIES_HEAP, SERIES_RSS, SERIES_CPU, SERIES_BYTE_RATE,
                                       SERIES_WAIT};
@@ -25,18 +26,132 @@ static json_t *spans_json(const timeline_spans *spans)
     return list;
 }
 
-static json_t *segment_json(const struct segment_activity *segment, const slice_edges *steps)
+static bool is_active(const struct sliced_run *run, const char *name, size_t step)
 {
-    const struct slice_edge *edges = steps->items;
-    size_t count = steps->count - 1, start = 0;
+    vec_each (path, &run->segments)
+        if (path->name == name && path->active && path->active[step])
+            return true;
+    return false;
+}
+
+static json_t *segment_json(const struct sliced_run *run, const char *name)
+{
+    const struct slice_edge *edges = run->steps.items;
+    size_t count = run->steps.count - 1, start = 0;
     json_t *spans = json_array();
     for (size_t i = 0; i < count; i++) {
-        if (!segment->active[i])
+        if (!is_active(run, name, i))
             start = i + 1;
-        else if (i + 1 == count || !segment->active[i + 1])
+        else if (i + 1 == count || !is_active(run, name, i + 1))
             json_array_append_new(spans, span_json("", edges[start].time_ns, edges[i + 1].time_ns));
     }
-    return json_pack("{so so}", "name", json_text(segment->name), "spans", spans);
+    return json_pack("{so so}", "name", json_text(name), "spans", spans);
+}
+
+/* The time that an image's threads were alive in each of its intervals. Allocated. */
+static double *thread_times(const struct timeline *timeline, const struct timeline_process *process,
+                            const struct profile *profile)
+{
+    double *times = xcalloc(process->intervals.count, sizeof *times);
+    vec_each (thread, &profile->threads) {
+        if (process != &timeline->total && thread->process != process->image)
+            continue;
+        const struct process *image = &profile->processes.items[thread->process];
+        uint64_t start_ns = timeline_relative_ns(timeline, thread->start_ns),
+                 end_ns = timeline_relative_ns(timeline, thread->end_ns);
+        for (size_t i = 0; image->selected && !image->is_unrecorded && i < process->intervals.count;
+             i++) {
+            const struct timeline_interval *interval = &process->intervals.items[i];
+            times[i] += fmax(0, (double)MIN(end_ns, interval->end_ns) -
+                                    (double)MAX(start_ns, interval->start_ns));
+        }
+    }
+    return times;
+}
+
+static json_t *thread_times_json(const struct timeline *timeline,
+                                 const struct timeline_process *process,
+                                 const struct profile *profile)
+{
+    json_t *list = json_array();
+    double *times = thread_times(timeline, process, profile);
+    for (size_t i = 0; i < process->intervals.count; i++)
+        json_array_append_new(list, json_figure(times[i]));
+    free(times);
+    return list;
+}
+
+/* Rates are spread over the total's intervals, so that those of several images add up. */
+static json_t *shares_json(const struct timeline *timeline, const struct timeline_process *process,
+                           enum series series)
+{
+    json_t *values = json_array();
+    for (size_t i = 0; i < process->intervals.count; i++) {
+        const struct timeline_interval *own = &process->intervals.items[i],
+                                       *all = &timeline->total.intervals
+                                                   .items[process->first_interval + i];
+        double part =
+            series == SERIES_CPU
+                ? (double)(own->end_ns - own->start_ns) / (double)(all->end_ns - all->start_ns)
+            : series_table[series].per_second ? (double)own->recorded_ns / (double)all->recorded_ns
+                                              : 1;
+        json_array_append_new(values, json_figure(round(own->values[series] * part * 100) / 100));
+    }
+    return values;
+}
+
+static json_t *image_json(const struct timeline *timeline, const struct timeline_process *process,
+                          const struct sliced_run *run)
+{
+    json_t *values =
+        json_pack("{so}", "thread_ns", thread_times_json(timeline, process, run->profile));
+    for (size_t i = 0; i < COUNT_OF(charted); i++)
+        json_object_set_new(values, series_table[charted[i]].key,
+                            shares_json(timeline, process, charted[i]));
+    for (int part = SERIES_FIRST_PART; part < SERIES_COUNT; part++)
+        json_object_set_new(values, series_table[part].key, shares_json(timeline, process, part));
+    return values;
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a < b) - (a > b);
+}
+
+/* The least weight of an image whose series there is room for. */
+static double least_charted_weight(const struct timeline *timeline, const struct profile *profile)
+{
+    VEC(double) weights = {0}; /* one for each interval */
+    vec_each (process, &timeline->processes) {
+        double weight = tally_weight(profile, &profile->processes.items[process->image].tally);
+        for (size_t i = 0; i < process->intervals.count; i++)
+            vec_push(&weights, weight);
+    }
+    vec_sort(&weights, heaviest_first);
+    double least = weights.count > MAX_PROCESS_INTERVALS
+                       ? nextafter(weights.items[MAX_PROCESS_INTERVALS], INFINITY)
+                       : 0;
+    vec_free(&weights);
+    return least;
+}
+
+static json_t *images_json(const struct timeline *timeline, const struct sliced_run *run)
+{
+    const struct profile *profile = run->profile;
+    json_t *images = json_array();
+    double least = least_charted_weight(timeline, profile);
+    vec_each (process, &timeline->processes) {
+        bool has_room =
+            tally_weight(profile, &profile->processes.items[process->image].tally) >= least;
+        json_array_append_new(
+            images, json_pack("{sI sI so so}", "owner",
+                              (json_int_t)run->slices.owners.of_images.items[process->image],
+                              "first", (json_int_t)process->first_interval, "end_ns",
+                              json_figure((double)process->end_ns), "values",
+                              has_room ? image_json(timeline, process, run) : json_null()));
+    }
+    return images;
 }
 
 static json_t *series_json(const struct timeline *timeline, enum series series)
@@ -65,7 +180,7 @@ static json_t *commands_json(const struct timeline *timeline)
     return commands;
 }
 
-json_t *page_timeline_json(const struct timeline *timeline, const struct activities *activities)
+json_t *page_timeline_json(const struct timeline *timeline, const struct sliced_run *run)
 {
     json_t *edges = json_array(), *series = json_array(), *lanes = json_array();
     vec_each (interval, &timeline->total.intervals)
@@ -73,12 +188,14 @@ json_t *page_timeline_json(const struct timeline *timeline, const struct activit
     json_array_append_new(edges, json_figure((double)timeline_end_ns(timeline)));
     for (size_t i = 0; i < COUNT_OF(charted); i++)
         json_array_append_new(series, series_json(timeline, charted[i]));
-    for (size_t i = 0; i < MIN(activities->segments.count, MAX_SEGMENT_LANES); i++)
-        json_array_append_new(lanes,
-                              segment_json(&activities->segments.items[i], &activities->steps));
+    for (size_t i = 0; i < MIN(run->profile->segments.count, MAX_SEGMENT_LANES); i++)
+        json_array_append_new(lanes, segment_json(run, run->profile->segments.items[i].name));
     const struct timeline_process *leader = timeline_leading_process(timeline);
-    return json_pack("{so so so so so so so}", "edges_ns", edges, "interval_ns",
-                     json_figure((double)timeline->interval_ns), "series", series, "phases",
-                     spans_json(&leader->phases), "pauses", spans_json(&leader->pauses), "segments",
-                     lanes, "commands", commands_json(timeline));
+    return json_pack(
+        "{so so so so so so so so so}", "edges_ns", edges, "tick_ns",
+        json_figure(
+            run->profile->processes.count ? (double)run->profile->processes.items->interval_ns : 0),
+        "series", series, "thread_ns", thread_times_json(timeline, &timeline->total, run->profile),
+        "images", images_json(timeline, run), "phases", spans_json(&leader->phases), "pauses",
+        spans_json(&leader->pauses), "segments", lanes, "commands", commands_json(timeline));
 }

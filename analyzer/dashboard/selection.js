@@ -1,20 +1,46 @@
-// The part of a profile within a range of time and the function filters, summed from its cells.
+// The part of a profile within a range of time and the filters, summed from its cells.
 // With neither, figures are the analyzer's own, which pruning has not touched.
+import { allRows, column, sum } from './columns.js';
+import { pickedOwners } from './owners.js';
 import { Stacks } from './stacks.js';
 
-/** @typedef {import('./types.js').Cells} Cells */
-/** @typedef {{from: number, to: number}} Range */
-/** @typedef {{focus: string[], exclude: string[], hide: string[]}} Filters */
+/** @typedef {import('./types.js').Rows} Rows */
+/** @typedef {import('./types.js').Range} Range */
 /** @typedef {(row: number, add: (group: number) => void) => void} Grouping */
 
 /**
- * @param {import('./types.js').Columns} columns
- * @param {string} key
- * @returns {(row: number) => number}
+ * @typedef {object} Query
+ * @property {Range | null} range
+ * @property {import('./owners.js').Pick | null} pick
+ * @property {string[]} focus
+ * @property {string[]} exclude
+ * @property {string[]} hide
+ * @property {string} segment
  */
-export function column(columns, key) {
-  const values = columns[key] ?? [];
-  return (row) => values[row] ?? 0;
+
+/**
+ * Figures are sums of whole slices, so a range is widened to their edges.
+ * @param {Range} range
+ * @param {number[]} edges
+ */
+function cover({ from, to }, edges) {
+  const [first, last] = [edges[0], edges[edges.length - 1]];
+  if (from >= last || to <= first) return { from, to };
+  return {
+    from: edges.findLast((edge) => edge <= from) ?? first,
+    to: edges.find((edge) => edge >= to) ?? last,
+  };
+}
+
+/**
+ * @param {import('./types.js').Profile} profile
+ * @param {string} name
+ * @returns {boolean[]} by path: whether it is in that segment, or in one nested in it
+ */
+function segmentsWithin({ segments }, name) {
+  const within = [!name];
+  for (const path of segments.slice(1)) within.push(within[path.parent] || path.name === name);
+  return within;
 }
 
 /**
@@ -25,7 +51,7 @@ export function column(columns, key) {
  * @param {number} percent
  */
 function nearestRank(waits, maxNs, acquisitions, percent) {
-  const contended = waits.reduce((sum, { count }) => sum + count, 0);
+  const contended = waits.reduce((total, { count }) => total + count, 0);
   const all = Math.max(acquisitions, contended);
   const rank = Math.ceil((all * percent) / 100);
   let seen = all - contended;
@@ -38,70 +64,131 @@ function nearestRank(waits, maxNs, acquisitions, percent) {
 export class Selection {
   /** @type {Map<string, Float64Array>} */
   #cache = new Map();
+  #data;
+  #query;
   #metrics;
-  #kept;
-  #isResolved;
+  #keptStacks;
+  #keptSegments;
 
   /**
-   * @param {import('./types.js').Metric[]} metrics
-   * @param {import('./types.js').Profile} profile
-   * @param {Range | null} range
-   * @param {Filters} filters
-   * @param {import('./types.js').Span[]} pauses
+   * @param {import('./types.js').Data} data
+   * @param {import('./types.js').Profile} profile its current one, or its baseline
+   * @param {Query} query
    */
-  constructor(metrics, profile, range, { focus, exclude, hide }, pauses = []) {
-    const whole = new Stacks(profile.stacks, []);
+  constructor(data, profile, query) {
+    const { range, pick, focus, exclude, hide, segment } = query;
+    const whole = new Stacks(profile, []);
     const focused = whole.passingThrough((name) => focus.includes(name));
     const excluded = whole.passingThrough((name) => exclude.includes(name));
-    this.#metrics = Object.fromEntries(metrics.map((metric) => [metric.key, metric]));
+    this.#data = data;
+    this.#query = query;
+    this.#metrics = Object.fromEntries(data.metrics.map((metric) => [metric.key, metric]));
     this.profile = profile;
-    this.range = range;
-    this.stacks = hide.length ? new Stacks(profile.stacks, hide) : whole;
-    this.isWhole = !range && !focus.length && !exclude.length && !hide.length;
-    this.#kept = focused.map((isFocused, stack) =>
+    this.pick = pick;
+    this.range = range && cover(range, profile.edges_ns);
+    this.isWidened = Boolean(
+      range && this.range && (this.range.from < range.from || this.range.to > range.to),
+    );
+    this.stacks = hide.length ? new Stacks(profile, hide) : whole;
+    /** It takes or leaves an event only by its process and time. */
+    this.hasAllEvents = !focus.length && !exclude.length && !segment && !pick?.threads;
+    this.isWhole = this.hasAllEvents && !range && !pick && !hide.length;
+    this.keptOwners = pickedOwners(profile, pick);
+    this.#keptSegments = segmentsWithin(profile, segment);
+    this.#keptStacks = focused.map((isFocused, stack) =>
       Number((isFocused || !focus.length) && !excluded[stack]),
     );
     this.events = this.rowsOf(profile.events);
-    const bytes = column(profile.events.columns, 'bytes');
-    this.allBytes = range
-      ? this.#inRange(profile.events).reduce((sum, row) => sum + bytes(row), 0)
-      : profile.all_bytes;
-    this.#isResolved = !range || this.#resolves(range, pauses);
+    /** Why it has no figures; or empty. */
+    this.problem = pick?.problem || this.#rangeProblem();
   }
 
   /**
-   * A range within one slice, or with nothing recorded, has no figures. Up to the start, all are 0.
-   * @param {Range} range
-   * @param {import('./types.js').Span[]} pauses
+   * The same query, but for some changes.
+   * @param {Partial<Query>} changes
+   * @param {import('./types.js').Profile} profile
    */
-  #resolves({ from, to }, pauses) {
-    const starts = this.profile.edges_ns.slice(0, -1);
-    if (to <= starts[0] || this.#inRange(this.profile.events).length) return true;
-    return (
-      starts.some((start) => start >= from && start < to) &&
-      !pauses.some(({ start_ns, end_ns }) => start_ns <= from && to <= end_ns)
-    );
+  with(changes, profile = this.profile) {
+    return new Selection(this.#data, profile, { ...this.#query, ...changes });
   }
 
-  /** @param {Cells} cells */
+  #rangeProblem() {
+    if (
+      !this.range ||
+      this.#inRange(this.profile.events).some(this.#ownerTest(this.profile.events))
+    )
+      return '';
+    const { from, to } = this.range;
+    const { pauses, tick_ns: tickNs } = this.#data.timeline;
+    const edges = this.profile.edges_ns;
+    const lives = this.pick?.processes ?? [{ start_ns: edges[0], end_ns: edges[edges.length - 1] }];
+    if (
+      !lives.some(({ start_ns, end_ns }) => start_ns < to && from < end_ns) ||
+      pauses.some(({ start_ns, end_ns }) => start_ns <= from && to <= end_ns)
+    )
+      return 'Nothing that is selected was being recorded in this range.';
+    return to - from < tickNs
+      ? 'This range is within one interval of the recording. Widen it.'
+      : '';
+  }
+
+  /** @param {Rows} cells */
   #inRange(cells) {
     const slice = column(cells.columns, 'slice');
     const { from, to } = this.range ?? { from: -Infinity, to: Infinity };
     const inside = this.profile.edges_ns.map((start) => start >= from && start < to);
-    return Array.from({ length: cells.count }, (_, row) => row).filter((row) => inside[slice(row)]);
+    return allRows(cells).filter((row) => inside[slice(row)]);
   }
 
-  /** @param {Cells} cells */
+  /**
+   * @param {Rows} cells
+   * @returns {(row: number) => boolean}
+   */
+  #ownerTest({ columns }) {
+    const owner = column(columns, 'owner');
+    return (row) => this.keptOwners[owner(row)];
+  }
+
+  /**
+   * @param {Rows} cells
+   * @returns {(row: number) => boolean} whether it passes every filter but the range
+   */
+  filterOf(cells) {
+    const [stack, segment] = ['stack', 'segment'].map((key) => column(cells.columns, key));
+    const isOwners = this.#ownerTest(cells);
+    return (row) =>
+      Boolean(this.#keptStacks[stack(row)]) && this.#keptSegments[segment(row)] && isOwners(row);
+  }
+
+  /** @param {Rows} cells */
   rowsOf(cells) {
-    const stack = column(cells.columns, 'stack');
-    return this.#inRange(cells).filter((row) => this.#kept[stack(row)]);
+    return this.#inRange(cells).filter(this.filterOf(cells));
   }
 
-  /** @param {string} key */
+  /** The bytes of the selected processes and time; NaN if the page lacks some of them. */
+  get #allBytes() {
+    const { profile, pick } = this;
+    if (!this.range && !pick) return profile.all_bytes;
+    if (profile.all_bytes !== column(profile.reported.totals, 'bytes')(0)) return NaN;
+    const kept = pickedOwners(profile, pick && { ...pick, threads: null });
+    const [bytes, owner] = ['bytes', 'owner'].map((key) => column(profile.events.columns, key));
+    return sum(this.#inRange(profile.events).map((row) => (kept[owner(row)] ? bytes(row) : 0)));
+  }
+
+  /**
+   * @param {string} key
+   * @returns {boolean} whether its stacks have figures of this metric
+   */
   measures(key) {
-    if (!this.#isResolved) return false;
-    if (this.range && this.#metrics[key].needs_whole_run) return false;
-    return !this.profile.unmeasured.includes(key);
+    const { needs_whole_run: needsWholeRun, domain } = this.#metrics[key];
+    const { pick, profile } = this;
+    if (this.problem || (this.range && needsWholeRun) || profile.unmeasured.includes(key))
+      return false;
+    if (key === 'peak_bytes') return !this.#query.segment && this.keptOwners[profile.peak_owner];
+    return !pick?.processes.every(
+      (process) =>
+        process.unmeasured.includes(key) || (process.is_unrecorded && domain !== 'samples'),
+    );
   }
 
   /**
@@ -153,7 +240,7 @@ export class Selection {
   }
 
   /**
-   * @param {keyof import('./types.js').Profile['reported'] | 'stacks'} kind
+   * @param {keyof import('./types.js').Profile['reported'] | 'stacks' | 'owners'} kind
    * @param {string} key
    * @param {number} count
    * @param {Grouping} grouping
@@ -164,13 +251,14 @@ export class Selection {
     const { base, is_share: isShare } = this.#metrics[key];
     if (!this.measures(key)) {
       values = new Float64Array(count).fill(NaN);
-    } else if (this.isWhole && kind !== 'stacks') {
+    } else if (this.isWhole && kind !== 'stacks' && kind !== 'owners') {
       const reported = column(this.profile.reported[kind], isShare ? base : key);
       values = Float64Array.from({ length: count }, (_, id) => reported(id));
     } else {
       values = this.#sum(key, count, grouping);
     }
-    if (isShare) values = values.map((bytes) => (bytes ? (100 * bytes) / this.allBytes : bytes));
+    const all = isShare ? this.#allBytes : 0;
+    if (isShare) values = values.map((bytes) => (bytes ? (100 * bytes) / all : bytes));
     this.#cache.set(`${kind} ${key}`, values);
     return values;
   }
@@ -182,6 +270,10 @@ export class Selection {
 
   /** @param {string} key */
   total(key) {
+    const images = this.pick?.processes.flatMap((each) => (each.is_unrecorded ? [] : each.images));
+    // Stacks have their parts of one process's peak only, but every process has its own total.
+    if (key === 'peak_bytes' && images?.length && this.hasAllEvents && !this.range)
+      return Math.max(...images.map(({ values }) => values[key] ?? NaN));
     return this.#figures('totals', key, 1, (_, add) => add(0))[0];
   }
 
@@ -214,6 +306,31 @@ export class Selection {
     });
   }
 
+  /** @param {string} key @returns {Float64Array} a process's includes its threads' */
+  byOwner(key) {
+    const { owners, events } = this.profile;
+    const ownerOf = column(events.columns, 'owner');
+    return this.#figures('owners', key, owners.length, (row, add) => {
+      const owner = owners[ownerOf(row)];
+      add(ownerOf(row));
+      if (owner && 'tid' in owner) add(owner.process);
+    });
+  }
+
+  /** @param {string} key */
+  places(key) {
+    const { base, is_of_innermost: isOfInnermost } = this.#metrics[key];
+    return this.stacks.places(this.byStack(base), isOfInnermost);
+  }
+
+  /**
+   * Its events may be of locks whose other acquisitions are not seen.
+   * @param {string} key
+   */
+  isUpperBound(key) {
+    return this.profile.upper_bounds.includes(key) && this.total('wait_only_acquisitions') !== 0;
+  }
+
   /** @param {string} key */
   byLock(key) {
     const lock = column(this.profile.events.columns, 'lock');
@@ -229,7 +346,7 @@ export class Selection {
   }
 
   /** @param {number} stack as in a cell */
-  siteName(stack) {
-    return this.stacks.nameOf(this.stacks.sites[this.stacks.shown[stack]]);
+  siteOf(stack) {
+    return this.stacks.sites[this.stacks.shown[stack]];
   }
 }

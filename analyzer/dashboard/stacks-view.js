@@ -1,21 +1,23 @@
 // The flame graph, the hot-spot table, and one function's callers and callees.
 import { button, el, fill } from './dom.js';
-import { flameTree } from './flame-tree.js';
-import { Flame, matchesSearch } from './flame.js';
+import { flameTree, sideOf } from './flame-tree.js';
+import { Flame, searchFor } from './flame.js';
 import { format, percentOf } from './format.js';
+import { functionDetails, inclusiveColumn } from './function-details.js';
 import { setState } from './state.js';
-import { createTable, fixedTable, nameColumn } from './table.js';
+import { createTable } from './table.js';
 import {
   card,
+  changeColour,
   createFlameControls,
   createMetricPicker,
   fillNotices,
   formatMetric,
   frameColours,
-  functionLink,
+  labelColumn,
   metricColumn,
+  placeColumn,
   pruningNotices,
-  toggleFilter,
 } from './widgets.js';
 
 /** @typedef {import('./types.js').Scene} Scene */
@@ -33,16 +35,22 @@ function hotSpots(scene) {
     selection.byFunction(key),
     selection.byFunction(base),
   ];
+  const labelOf = (/** @type {string} */ name) => selection.stacks.labelOf(name);
+  const matches = searchFor(state.search, labelOf);
   const rows = selection.stacks.names
     .map((name, id) => ({ name, self: self[id], total: total[id] }))
-    .filter(({ name }, id) => weight[id] && matchesSearch(name, state.search));
-  const share = (/** @type {number} */ value) =>
-    key === base && !scene.metric(key).is_signed ? percentOf(value, selection.total(key)) : null;
+    .filter(({ name }, id) => (weight[id] || self[id]) && matches(name));
+  // What shrank may leave a total of next to nothing, or of the other sign.
+  const whole = scene.metric(key).is_signed
+    ? rows.reduce((most, row) => Math.max(most, Math.abs(row.self), Math.abs(row.total)), 0)
+    : selection.total(key);
+  const share = (/** @type {number} */ value) => (key === base ? percentOf(value, whole) : null);
   return {
     rows,
     empty: 'No function has any of this metric here.',
     columns: [
-      nameColumn('function'),
+      labelColumn('function', labelOf),
+      placeColumn(selection.places(key)),
       {
         ...metricColumn(scene, key, (row) => row.self),
         key: 'self',
@@ -51,7 +59,7 @@ function hotSpots(scene) {
         bar: (row) => share(row.self),
       },
       {
-        ...metricColumn(scene, key, (row) => row.total),
+        ...inclusiveColumn(scene, key, (row) => row.total, selection.isWhole),
         key: 'total',
         title: 'inclusive',
         help: 'With everything that it calls.',
@@ -66,65 +74,19 @@ function hotSpots(scene) {
 }
 
 /**
- * Of its outermost calls, so that the shares add up under recursion.
- * @param {import('./stacks.js').Stacks} stacks
- * @param {Float64Array} self
- * @param {string} name
+ * @param {Scene} scene
+ * @param {import('./flame-tree.js').Frame} frame
  */
-function neighbours(stacks, self, name) {
-  const total = stacks.inclusive(self);
-  /** @type {Record<'callers' | 'callees', Map<string, number>>} */
-  const found = { callers: new Map(), callees: new Map() };
-  /** @type {(map: Map<string, number>, named: number, valued: number) => void} */
-  const add = (map, named, valued) => {
-    if (total[valued])
-      map.set(stacks.nameOf(named), (map.get(stacks.nameOf(named)) ?? 0) + total[valued]);
-  };
-  let whole = 0;
-  for (const stack of stacks.outermost().filter((call) => stacks.nameOf(call) === name)) {
-    whole += total[stack];
-    if (stacks.parents[stack]) add(found.callers, stacks.parents[stack], stack);
-    for (let child = stacks.firstChild[stack]; child; child = stacks.nextSibling[child])
-      add(found.callees, child, child);
-  }
-  return { ...found, whole };
-}
-
-/** @param {Scene} scene */
-function details(scene) {
-  const { selection, state } = scene;
-  const name = state.function;
-  if (!name)
-    return [el('p', { class: 'note' }, 'Choose a function to see its callers and callees.')];
-  const { base, is_signed } = scene.metric(state.metric);
-  const found = neighbours(selection.stacks, selection.byStack(base), name);
-  const share = (/** @type {{value: number}} */ row) =>
-    is_signed ? null : percentOf(row.value, found.whole);
-  const tables = /** @type {const} */ (['callers', 'callees']).map((kind) =>
-    fixedTable(kind, {
-      rows: [...found[kind]].map(([other, value]) => ({ name: other, value })),
-      sort: base,
-      empty: `No ${kind}.`,
-      columns: [
-        { ...nameColumn(kind), show: (row) => functionLink(row.name) },
-        { ...metricColumn(scene, base, (row) => row.value), bar: share },
-      ],
-    }),
-  );
+function describe(scene, frame) {
+  const { base, label, is_signed: isSigned } = scene.metric(scene.metric(scene.state.metric).base);
+  const text = (/** @type {number} */ value) => formatMetric(scene, base, value);
+  const [shrunk, grown] = frame.values;
+  const share = format(percentOf(frame.width, frame.lineage[0].width), 'percent');
   return [
-    el('code', { class: 'chosen' }, name),
-    el(
-      'div',
-      { class: 'toolbar' },
-      button('Focus', () => toggleFilter('focus', name), {
-        title: 'Keep only the stacks through it',
-      }),
-      button('Exclude', () => toggleFilter('exclude', name), {
-        title: 'Drop the stacks through it',
-      }),
-      button('Hide', () => toggleFilter('hide', name), { title: 'Charge it to its caller' }),
-    ),
-    ...tables,
+    frame.parent ? scene.selection.stacks.placeOf(frame.largest.stack) : '',
+    isSigned
+      ? `${label}: ${text(grown - shrunk)}${grown && shrunk ? ` (${text(grown)}, ${text(-shrunk)})` : ''}`
+      : `${label}: ${text(frame.width)} (${share})`,
   ];
 }
 
@@ -153,19 +115,20 @@ export function createStacksView() {
   /** @param {Scene} scene */
   function update(scene) {
     const { selection, state } = scene;
-    const { base, label } = scene.metric(scene.metric(state.metric).base);
-    const self = selection.byStack(base).map((value) => (value > 0 ? value : 0));
-    const tree = flameTree([{ stacks: selection.stacks, self }], Boolean(state.reverse));
+    const { base, label, is_signed: isSigned } = scene.metric(scene.metric(state.metric).base);
+    const sides = (isSigned ? [-1, 1] : [1]).map((sign) =>
+      sideOf(selection.stacks, selection.byStack(base), sign),
+    );
+    const tree = flameTree(sides, Boolean(state.reverse));
     picker.update(scene);
     controls.update(scene);
     reset.disabled = !state.zoom;
     fillNotices(notices, pruningNotices(scene.data.current));
     flame.update({
       zoomed: tree.find(state.zoom),
-      colour: frameColours(scene),
-      describe: ({ width }) => [
-        `${label}: ${formatMetric(scene, base, width)} (${format(percentOf(width, tree.width), 'percent')})`,
-      ],
+      labelOf: (name) => selection.stacks.labelOf(name),
+      colour: isSigned ? changeColour : frameColours(scene),
+      describe: (frame) => describe(scene, frame),
       onzoom: (frame) =>
         setState({ zoom: frame.address, function: frame.parent ? frame.name : '' }),
       search: state.search,
@@ -175,7 +138,7 @@ export function createStacksView() {
         : `This selection does not measure ${label}.`,
     });
     table.update(hotSpots(scene));
-    fill(detail, details(scene));
+    fill(detail, functionDetails(scene));
   }
   return { root, update };
 }

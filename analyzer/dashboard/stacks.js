@@ -1,15 +1,26 @@
-// A prefix tree of call stacks. Stack 0 is the empty one, and a parent precedes its children.
+// A prefix tree of call stacks, by line. Stack 0 is the empty one, and a parent precedes its children.
+import { column } from './columns.js';
+import { formatPlace } from './format.js';
 
 export class Stacks {
+  #data;
+  #sources;
+  /** @type {Map<string, number>} */
+  #ids;
+
   /**
    * Hidden functions are cut out: their callees hang from their callers.
-   * @param {import('./types.js').StackData} data
+   * @param {import('./types.js').Profile} profile
    * @param {string[]} hidden
    */
-  constructor(data, hidden) {
-    const count = data.parents.length;
-    this.names = data.names;
-    this.functions = data.functions;
+  constructor({ stacks: data, sources }, hidden) {
+    const { count, columns, names } = data;
+    this.#data = data;
+    this.#sources = sources;
+    this.#ids = new Map(names.map((name, id) => [name, id]));
+    this.names = names;
+    this.functions = new Int32Array(count);
+    this.functions.set(columns.function ?? []);
     this.parents = new Int32Array(count);
     this.firstChild = new Int32Array(count);
     this.nextSibling = new Int32Array(count);
@@ -17,33 +28,58 @@ export class Stacks {
     this.shown = new Int32Array(count);
     /** The analyzer's site for each stack; if that is hidden, its caller's. */
     this.sites = new Int32Array(count);
+    /** Its parent, but for a script's function the next frame that is not the interpreter's. */
+    this.callers = new Int32Array(count);
 
-    const isHidden = this.#flags(hidden);
+    const isHidden = names.map((name) => hidden.includes(name));
+    const [toParent, toSite, toCaller] = ['parent', 'site', 'caller'].map((key) =>
+      column(columns, `${key}_distance`),
+    );
     for (let stack = 1; stack < count; stack++) {
-      const parent = this.shown[data.parents[stack]];
+      const parent = this.shown[stack - toParent(stack)];
       const id = this.functions[stack];
       this.parents[stack] = parent;
+      this.callers[stack] = this.shown[stack - toParent(stack) - toCaller(stack)];
       this.shown[stack] = isHidden[id] ? parent : stack;
-      const site = stack - data.site_distances[stack];
-      this.sites[stack] = site === stack && !isHidden[id] ? stack : this.sites[parent];
+      this.sites[stack] = !toSite(stack) && !isHidden[id] ? stack : this.sites[parent];
       if (isHidden[id]) continue;
       this.nextSibling[stack] = this.firstChild[parent];
       this.firstChild[parent] = stack;
     }
   }
 
-  /** @param {string[]} names */
-  #flags(names) {
-    return Uint8Array.from(this.names, (name) => Number(names.includes(name)));
-  }
-
   get count() {
     return this.parents.length;
+  }
+
+  /** @param {string} name */
+  idOf(name) {
+    return this.#ids.get(name) ?? -1;
   }
 
   /** @param {number} stack */
   nameOf(stack) {
     return this.names[this.functions[stack]];
+  }
+
+  /** @param {string} name */
+  labelOf(name) {
+    return this.#data.labels[this.idOf(name)] || name;
+  }
+
+  /** @param {number} stack */
+  lineOf(stack) {
+    const { file, line } = this.#data.columns;
+    return { source: this.#sources[(file?.[stack] ?? 0) - 1], line: line?.[stack] ?? 0 };
+  }
+
+  /**
+   * "file.c:12", or else the module's name.
+   * @param {number} stack
+   */
+  placeOf(stack) {
+    const { source, line } = this.lineOf(stack);
+    return formatPlace(source?.path, line) || this.#data.modules[this.functions[stack]];
   }
 
   /**
@@ -60,14 +96,31 @@ export class Stacks {
 
   /**
    * @param {Float64Array} self
-   * @param {(a: number, b: number) => number} [combine]
    * @returns {Float64Array} each stack's value with those of all that extend it
    */
-  inclusive(self, combine = (a, b) => a + b) {
+  inclusive(self) {
     const total = self.slice();
-    for (let stack = this.count - 1; stack > 0; stack--)
-      total[this.parents[stack]] = combine(total[this.parents[stack]], total[stack]);
+    for (let stack = this.count - 1; stack > 0; stack--) total[this.parents[stack]] += total[stack];
     return total;
+  }
+
+  /**
+   * @param {Float64Array} self by stack
+   * @param {boolean} isOfInnermost
+   * @returns {(name: string) => string} a function's place: of its largest own events, or if it has
+   *   none, of its largest call
+   */
+  places(self, isOfInnermost) {
+    const sizes = self.map(Math.abs);
+    const [own, total] = [new Float64Array(this.count), this.inclusive(sizes)];
+    sizes.forEach((size, stack) => (own[isOfInnermost ? stack : this.sites[stack]] += size));
+    const best = new Int32Array(this.names.length);
+    for (let stack = 1; stack < this.count; stack++) {
+      const rival = best[this.functions[stack]];
+      if (!rival || (own[stack] - own[rival] || total[stack] - total[rival]) > 0)
+        best[this.functions[stack]] = stack;
+    }
+    return (name) => (best[this.idOf(name)] ? this.placeOf(best[this.idOf(name)]) : '');
   }
 
   /** @returns {number[]} the stacks whose function is nowhere among their callers */

@@ -15,17 +15,24 @@ const DEFAULTS = {
   focus: /** @type {string[]} */ ([]),
   exclude: /** @type {string[]} */ ([]),
   hide: /** @type {string[]} */ ([]),
+  /** A process's id, whether its descendants count too, and a thread's id in it. */
+  process: '',
+  children: '',
+  thread: '',
+  segment: '',
   search: '',
   reverse: '',
   zoom: '',
   function: '',
   lock: '',
+  wait: '',
   compare: '',
   diffZoom: '',
   /** A column's key, after a + if the smallest come first. */
   functionSort: '',
   lockSort: '',
   changeSort: '',
+  processSort: '',
 };
 
 /** @typedef {typeof DEFAULTS} State */
@@ -55,6 +62,32 @@ export function linkTo(changes) {
  * @param {{replace?: boolean}} [options] `replace` spares the history a step for each keystroke
  */
 export function setState(changes, { replace = false } = {}) {
+  if (linkTo(changes) === linkTo({})) return;
   history[replace ? 'replaceState' : 'pushState'](null, '', linkTo(changes));
   dispatchEvent(new Event('hashchange'));
+}
+
+/**
+ * Points that were picked for a comparison give way to a later range.
+ * @param {import('./types.js').Range | null} range
+ */
+export function setRange(range) {
+  const times = range
+    ? { from: String(range.from), to: String(range.to) }
+    : { from: '', to: '', magnify: '' };
+  setState({ ...times, first: '', second: '' });
+}
+
+/**
+ * Drops whatever has a meaning in one capture only.
+ * @param {string} capture
+ */
+export function setCapture(capture) {
+  const { from, to, first, second, magnify, process, children, thread, segment, wait } = DEFAULTS;
+  const { baseline } = readState();
+  setState({
+    ...{ from, to, first, second, magnify, process, children, thread, segment, wait },
+    capture,
+    baseline: baseline === capture ? '' : baseline,
+  });
 }

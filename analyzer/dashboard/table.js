@@ -14,7 +14,7 @@ const PAGE_ROWS = 100;
  * @property {(row: Row) => number | string | null} value what it sorts by
  * @property {import('./format.js').Unit} [unit] absent for text
  * @property {(row: Row) => Node | string} [show] in place of the formatted value
- * @property {(row: Row) => number | null} [bar] percent of the cell to shade
+ * @property {(row: Row) => number | null} [bar] percent of the cell to shade; below 0 for a fall
  */
 
 /**
@@ -66,9 +66,10 @@ function heading({ key, title, help, unit }, { sort, onsort }) {
 function cell({ key, value, unit, show, bar }, row) {
   const raw = value(row);
   const text = unit ? format(/** @type {number | null} */ (raw), unit) : String(raw ?? '—');
+  const share = bar?.(row) || 0;
   const attributes = {
-    class: `${unit ? 'number' : 'text'} ${key}${bar ? ' bar' : ''}`,
-    style: bar ? `--share: ${Math.max(0, bar(row) ?? 0)}%` : null,
+    class: `${unit ? 'number' : 'text'} ${key}${bar ? ' bar' : ''}${share < 0 ? ' falls' : ''}`,
+    style: bar ? `--share: ${Math.abs(share)}%` : null,
     title: unit ? null : text,
     'data-value': unit ? raw : null,
   };

@@ -1,6 +1,6 @@
 // Pieces that several views share.
-import { button, el, fill, setOptions, themeValue } from './dom.js';
-import { capitalised, format } from './format.js';
+import { breakable, button, el, fill, setOptions, themeValue } from './dom.js';
+import { capitalised, format, formatChange } from './format.js';
 import { hashText } from './flame-tree.js';
 import { readState, setState } from './state.js';
 
@@ -20,11 +20,21 @@ export function card(title, ...children) {
  * @param {string} key
  * @param {number | null} value
  */
-export function formatMetric(scene, key, value) {
-  const text = format(value, scene.metric(key).unit);
-  const { estimated, upper_bounds: bounds } = scene.data.current;
+export function formatMetric({ selection, metric }, key, value) {
+  const { unit, is_signed: isSigned } = metric(key);
+  const text = isSigned ? formatChange(value, unit) : format(value, unit);
   if (text === '—') return text;
-  return `${value && bounds.includes(key) ? '≤' : ''}${estimated.includes(key) ? '~' : ''}${text}`;
+  const bound = value && selection.isUpperBound(key) ? '≤' : '';
+  return `${bound}${selection.profile.estimated.includes(key) ? '~' : ''}${text}`;
+}
+
+/**
+ * @param {Scene} scene
+ * @param {string[]} keys
+ * @returns {string[]} those of which the capture has any
+ */
+export function presentMetrics({ data }, keys) {
+  return keys.filter((key) => data.current.reported.totals[key]);
 }
 
 /**
@@ -54,15 +64,19 @@ export function createMetricPicker() {
   });
   const explanation = el('p', { class: 'note' });
   /** @param {Scene} scene */
-  function update({ data, state, metric }) {
+  function update({ data, state, metric, selection }) {
     const chosen = metric(state.metric);
     setOptions(
       menu,
-      data.metrics.map(({ key, label }) => [key, capitalised(label)]),
+      data.metrics.map(({ key, label }) => [
+        key,
+        capitalised(label) + (selection.measures(key) ? '' : ' (not measured)'),
+      ]),
       chosen.key,
     );
     const widths = chosen.base === chosen.key ? '' : ` Widths show ${metric(chosen.base).label}.`;
-    explanation.textContent = chosen.help + widths;
+    const colours = chosen.is_signed ? ' Red grew and blue shrank.' : '';
+    explanation.textContent = chosen.help + widths + colours;
   }
   return { menu, explanation, update };
 }
@@ -102,12 +116,75 @@ export function frameColours({ data, state, metric }) {
     !parent || dull.has(name) ? grey : `hsl(${hue + (hashText(name) % 36)} ${tone})`;
 }
 
-/** @param {string} name */
-export function functionLink(name) {
-  return button(name, () => setState({ view: 'stacks', function: name }), {
+/**
+ * Red for more and blue for less, as far as the sides differ.
+ * @param {import('./flame-tree.js').Frame} frame
+ */
+export function changeColour({ values: [less, more] }) {
+  const strength = Math.sqrt(Math.abs(more - less) / Math.max(less, more));
+  const colour = themeValue(more > less ? 'flame-more' : 'flame-less');
+  return `color-mix(in srgb, ${colour} ${Math.round(100 * strength)}%, ${themeValue('flame-grey')})`;
+}
+
+/**
+ * @param {Scene} scene
+ * @param {string} name
+ * @param {string} metric the one that it is listed for
+ */
+export function functionLink({ selection }, name, metric) {
+  const changes = { view: 'stacks', function: name, metric, search: '' };
+  const attributes = {
+    type: 'button',
+    class: 'link',
+    title: name,
+    'data-key': name,
+    onclick: () => setState(changes),
+  };
+  return el('button', attributes, breakable(selection.stacks.labelOf(name)));
+}
+
+/**
+ * @param {Scene} scene
+ * @param {string} name
+ */
+export function lockLink({ data }, name) {
+  const label = data.current.locks.find((lock) => lock.name === name)?.label ?? name;
+  return button(label, () => setState({ view: 'locks', lock: name }), {
     class: 'link',
     title: name,
   });
+}
+
+/**
+ * @param {string} title
+ * @param {(name: string) => string} labelOf
+ * @returns {import('./table.js').Column<{name: string}>}
+ */
+export function labelColumn(title, labelOf) {
+  return {
+    key: 'name',
+    title,
+    value: ({ name }) => name,
+    show: ({ name }) => breakable(labelOf(name)),
+  };
+}
+
+/**
+ * @param {(name: string) => string} placeOf
+ * @returns {import('./table.js').Column<{name: string}>}
+ */
+export function placeColumn(placeOf) {
+  return { key: 'place', title: 'where', value: ({ name }) => placeOf(name) };
+}
+
+/**
+ * For what no filter of the page can divide.
+ * @param {Scene} scene
+ * @param {string} subject such as "Signals are"
+ */
+export function unfilteredNotices({ selection, data }, subject) {
+  const whole = data.current.selection ? `all of ${data.current.selection}` : 'the whole run';
+  return selection.isWhole ? [] : [`${subject} for ${whole}, whatever is selected above.`];
 }
 
 /**
@@ -140,7 +217,6 @@ export function pruningNotices({ pruning, name }) {
   if (!pruning) return [];
   return [
     `To keep this page small, ${format(pruning.pruned, 'count')} of the ${format(pruning.nodes, 'count')} stack nodes in ${name} are pruned, ` +
-      `each under ${pruning.cutoff_pct.toPrecision(2)}% of every metric. Totals and sites stay exact. Under a range or filter, other ` +
-      'functions leave out what is drawn as (pruned).',
+      `each under ${pruning.cutoff_pct.toPrecision(2)}% of every metric. Figures with ≥ leave out what is drawn as (pruned).`,
   ];
 }

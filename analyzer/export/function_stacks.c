@@ -1,21 +1,33 @@
 #include "export/function_stacks.h"
 
-#include "analysis/function_tree.h"
+#include "base/id_map.h"
+
+/* By node, a number that is the same for stacks of the same functions. Allocated. */
+static uint32_t *number_paths(const struct profile *profile)
+{
+    uint32_t *paths = xcalloc(profile->nodes.count, sizeof *paths);
+    struct id_map children = {0};
+    for (uint32_t node = 1; node < profile->nodes.count; node++)
+        paths[node] = id_map_intern(
+            &children, id_pair(paths[node_parent(profile, node)], node_function_id(profile, node)),
+            node);
+    id_map_free(&children);
+    return paths;
+}
 
 function_stacks function_stacks_of(const struct profile *profile)
 {
-    struct function_tree tree = function_tree_of(profile);
+    uint32_t *paths = number_paths(profile);
     function_stacks stacks = {0};
     struct id_map places = {0};
     vec_each (stack, &profile->stacks) {
-        uint32_t place =
-            id_map_intern(&places, tree.node_map[stack->node], (uint32_t)stacks.count + 1);
+        uint32_t place = id_map_intern(&places, paths[stack->node], (uint32_t)stacks.count + 1);
         if (place > stacks.count)
             vec_push(&stacks, (struct function_stack){.node = stack->node});
         tally_add(&stacks.items[place - 1].tally, &stack->tally);
     }
     id_map_free(&places);
-    function_tree_free(&tree);
+    free(paths);
     return stacks;
 }
 

@@ -136,7 +136,7 @@ void profile_builder_take(struct profile_builder *builder, const struct record *
 void profile_builder_end_image(struct profile_builder *builder)
 {
     wait_graph_finish(&builder->waits);
-    open_waits_count(&builder->waits, &builder->view, builder->counters);
+    open_waits_count(&builder->waits, &builder->view, builder->counters, &builder->feed->sink);
     wait_graph_free(&builder->waits);
     inspections_count(&builder->view, builder->counters, builder->image_stacks->nodes.count);
     counters_end_image(builder->counters);

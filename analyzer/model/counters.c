@@ -357,8 +357,7 @@ static void take_counter(struct counter_sums *sums, const struct counted_tick *t
         add_counter(sums, counter);
     struct amount shrinkage =
         frees_in_time ? add_frees(sums, counter, tick->phase.id) : (struct amount){0};
-    bool names_waker = kind == HL_COUNTER_BLOCKED_BY && counter_is_other_wait(counter);
-    if (sums->sink->counter && !names_waker && (in_time || kind == HL_COUNTER_HEAP))
+    if (sums->sink->counter && (in_time || kind == HL_COUNTER_HEAP))
         sums->sink->counter(
             sums->sink->context, sums->view,
             &(struct seen_counter){

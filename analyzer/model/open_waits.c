@@ -3,12 +3,13 @@
 #include <heaplock/format/wait_bucket.h>
 #include <sys/param.h>
 
-enum { MOST_PIECES = 200000 };
+enum { MOST_PIECES = 200000, LONG_WAIT_NS = 1000000 };
 
 struct reckoning {
     const struct wait_graph *graph;
     const struct image_view *view;
     struct counter_sums *sums;
+    const struct sink *sink;
     bool *is_deadlocked; /* by wait */
     uint64_t piece_ns;
 };
@@ -130,6 +131,21 @@ static void count_in_pieces(const struct reckoning *reckoning, struct piece whol
         counters_take_open(reckoning->sums, &once, last_selected_ns);
 }
 
+static void show_wait(const struct reckoning *reckoning, struct piece whole)
+{
+    const struct wait_graph *graph = reckoning->graph;
+    const struct open_wait_record *open = &whole.wait->record;
+    const struct held_record *hold = wait_graph_next_obstacle(graph, whole.wait, NULL);
+    uint64_t holder = hold ? key_of_holder(graph, hold) : 0;
+    struct record record = {.tag = HL_RECORD_LONG_WAIT,
+                            .long_wait = {open->context, open->node, open->lock, whole.start_ns,
+                                          whole.end_ns - whole.start_ns, hl_key_context(holder),
+                                          hl_key_node(holder), (uint32_t)hl_key_nature(whole.key)}};
+    if (reckoning->sink->record && record.long_wait.duration_ns >= LONG_WAIT_NS &&
+        wait_judge_long_wait(reckoning->view->judge, &record.long_wait))
+        reckoning->sink->record(reckoning->sink->context, reckoning->view, &record);
+}
+
 static void count_wait(const struct reckoning *reckoning, const struct graph_wait *wait)
 {
     const struct open_wait_record *record = &wait->record;
@@ -137,8 +153,9 @@ static void count_wait(const struct reckoning *reckoning, const struct graph_wai
     struct piece whole = {wait, plain_key | record->traits, record->start_ns,
                           end_of(reckoning->view->image, record)};
     if (record->retaking_ns > whole.start_ns && record->retaking_ns < whole.end_ns) {
-        count_in_pieces(reckoning,
-                        (struct piece){wait, plain_key, record->retaking_ns, whole.end_ns});
+        struct piece retaking = {wait, plain_key, record->retaking_ns, whole.end_ns};
+        count_in_pieces(reckoning, retaking);
+        show_wait(reckoning, retaking);
         whole.end_ns = record->retaking_ns;
     }
     /* A semaphore in a cycle is being used as a lock. */
@@ -146,10 +163,11 @@ static void count_wait(const struct reckoning *reckoning, const struct graph_wai
         !wait_is_on_condition(wait))
         whole.key -= hl_key_nature(whole.key);
     count_in_pieces(reckoning, whole);
+    show_wait(reckoning, whole);
 }
 
 void open_waits_count(const struct wait_graph *graph, const struct image_view *view,
-                      struct counter_sums *sums)
+                      struct counter_sums *sums, const struct sink *sink)
 {
     uint64_t interval_ns = MAX(view->image->process.interval_ns, 1), least_piece_ns = 0;
     vec_each (wait, &graph->waits) {
@@ -157,7 +175,11 @@ void open_waits_count(const struct wait_graph *graph, const struct image_view *v
             (end_of(view->image, &wait->record) - wait->record.start_ns) / MOST_PIECES;
         least_piece_ns += MIN(share_ns, UINT64_MAX / 2 - least_piece_ns);
     }
-    struct reckoning reckoning = {graph, view, sums, xcalloc(graph->waits.count, sizeof(bool)),
+    struct reckoning reckoning = {graph,
+                                  view,
+                                  sums,
+                                  sink,
+                                  xcalloc(graph->waits.count, sizeof(bool)),
                                   MAX(interval_ns, least_piece_ns)};
     wait_graph_find_cycles(graph, add_deadlock, &reckoning);
     vec_each (wait, &graph->waits)

@@ -6,8 +6,9 @@
 #include "model/counters.h"
 #include "model/wait_graph.h"
 
-/* Counts them, and adds any deadlocks to the profile. */
+/* Counts them, shows the sink each that is for a lock as a long wait, and adds any deadlocks to the
+ * profile. */
 void open_waits_count(const struct wait_graph *graph, const struct image_view *view,
-                      struct counter_sums *sums);
+                      struct counter_sums *sums, const struct sink *sink);
 
 #endif

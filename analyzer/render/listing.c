@@ -1,55 +1,36 @@
 #include "render/listing.h"
 
-#include "base/file_io.h"
 #include "render/figures.h"
+#include "render/source_file.h"
 
 #include <math.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-enum { CONTEXT_LINES = 2, TAB_WIDTH = 4, SOURCE_WIDTH = 44, MOST_FILE_BYTES = 64 << 20 };
+enum { SOURCE_WIDTH = 44 };
 
 /* The listed lines of one file. */
 struct excerpt {
     const struct listed_line *first, *end;
     const char *problem; /* null, or a phrase that follows the path */
-    bool is_readable;
+    FILE *file;          /* null if it cannot be read */
 };
 
-/* The path comes from a capture, so it may name a device. */
-static struct excerpt excerpt_at(const struct profile *profile, const struct listing *listing,
-                                 const struct listed_line *first)
+static struct excerpt excerpt_open(const struct profile *profile, const struct listing *listing,
+                                   const struct listed_line *first)
 {
-    struct excerpt excerpt = {first, first, NULL, false};
+    struct excerpt excerpt = {.first = first, .end = first};
     while (excerpt.end < listing->lines.items + listing->lines.count &&
            strcmp(excerpt.end->file, first->file) == 0)
         excerpt.end++;
-    struct stat source, binary;
-    excerpt.is_readable = stat(first->file, &source) == 0 && S_ISREG(source.st_mode) &&
-                          source.st_size > 0 && source.st_size < MOST_FILE_BYTES &&
-                          access(first->file, R_OK) == 0;
-    if (!excerpt.is_readable)
-        excerpt.problem = "is empty or cannot be read here, so only its line numbers are shown";
-    else if (file_modified_ns(&source) > profile->captures.items->start_unix_ns)
-        excerpt.problem = "has changed since it was recorded, so its lines may have moved";
-    else if (stat(first->module, &binary) == 0 &&
-             file_modified_ns(&source) > file_modified_ns(&binary))
-        excerpt.problem = "has changed since it was built, so its lines may have moved";
+    excerpt.file = source_file_open(profile, first->file, first->module, &excerpt.problem);
     return excerpt;
 }
 
-/* "" past the end. Allocated. */
-static char *next_line(FILE *file)
+/* Returns how many listed lines it had. */
+static size_t excerpt_close(const struct excerpt *excerpt)
 {
-    VEC(char) text = {0};
-    for (int byte = 0; file && (byte = getc(file)) != EOF && byte != '\n';) {
-        for (size_t gap = byte == '\t' ? TAB_WIDTH - text.count % TAB_WIDTH : 0; gap; gap--)
-            vec_push(&text, ' ');
-        if (byte != '\t' && byte != '\r')
-            vec_push(&text, (char)byte);
-    }
-    vec_push(&text, 0);
-    return text.items;
+    if (excerpt->file)
+        fclose(excerpt->file);
+    return (size_t)(excerpt->end - excerpt->first);
 }
 
 typedef VEC(enum metric) metric_list;
@@ -87,18 +68,18 @@ static void render_excerpt(const struct output *out, const struct profile *profi
         table_metric_column(&table, *metric);
     table_column(&table, COLUMN_NUMBER, "line");
     table_column(&table, COLUMN_SENTENCE, "source")->readable_width = SOURCE_WIDTH;
-    FILE *file = excerpt->is_readable ? fopen(excerpt->first->file, "re") : NULL;
+    FILE *file = excerpt->file;
     const struct listed_line *next = excerpt->first;
     uint32_t last_shown = 0;
     for (uint32_t number = 1, shown_end = 0; file && (next < excerpt->end || number <= shown_end);
          number++) {
-        char *text = next_line(file);
+        char *text = source_file_next_line(file);
         bool has_ended = feof(file) || ferror(file);
         const struct listed_line *listed =
             next < excerpt->end && next->line == number ? next++ : NULL;
-        shown_end = listed ? number + CONTEXT_LINES : shown_end;
-        bool is_near =
-            number <= shown_end || (next < excerpt->end && next->line - number <= CONTEXT_LINES);
+        shown_end = listed ? number + SOURCE_CONTEXT_LINES : shown_end;
+        bool is_near = number <= shown_end ||
+                       (next < excerpt->end && next->line - number <= SOURCE_CONTEXT_LINES);
         if (listed || (is_near && (*text || !has_ended))) {
             if (last_shown && last_shown + 1 < number)
                 add_gap(&table, metrics);
@@ -110,8 +91,6 @@ static void render_excerpt(const struct output *out, const struct profile *profi
     }
     for (; next < excerpt->end; next++)
         add_row(&table, profile, metrics, next, next->line, "");
-    if (file)
-        fclose(file);
     table_print(&table, out);
 }
 
@@ -140,9 +119,9 @@ void render_listing(const struct output *out, const struct profile *profile,
     render_profile_header(out, profile);
     metric_list metrics = choose_metrics(profile, listing, first);
     for (size_t i = 0; i < listing->lines.count;) {
-        struct excerpt excerpt = excerpt_at(profile, listing, &listing->lines.items[i]);
+        struct excerpt excerpt = excerpt_open(profile, listing, &listing->lines.items[i]);
         render_excerpt(out, profile, &metrics, &excerpt);
-        i += (size_t)(excerpt.end - excerpt.first);
+        i += excerpt_close(&excerpt);
     }
     if (!listing->lines.count)
         output_line(out, STYLE_PLAIN, "None of its lines has any of the selected events.");
@@ -155,10 +134,10 @@ json_t *listing_json(const struct profile *profile, const struct listing *listin
 {
     json_t *document = json_document(profile), *lines = json_array(), *files = json_array();
     for (size_t i = 0; i < listing->lines.count;) {
-        struct excerpt excerpt = excerpt_at(profile, listing, &listing->lines.items[i]);
+        struct excerpt excerpt = excerpt_open(profile, listing, &listing->lines.items[i]);
         json_array_append_new(files, json_pack("{so ss?}", "file", json_text(excerpt.first->file),
                                                "problem", excerpt.problem));
-        i += (size_t)(excerpt.end - excerpt.first);
+        i += excerpt_close(&excerpt);
     }
     vec_each (line, &listing->lines)
         json_array_append_new(lines,

@@ -18,6 +18,7 @@ analyzer_sources += files(
   'samples.c',
   'signals.c',
   'site.c',
+  'source_file.c',
   'table.c',
   'thread_time.c',
   'timeline.c',

@@ -1,4 +1,5 @@
 analyzer_sources += files(
+  'conditions.c',
   'http_guard.c',
   'serve.c',
 )

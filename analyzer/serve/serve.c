@@ -1,11 +1,17 @@
 #include "serve/serve.h"
 
+#include "base/clock.h"
 #include "dashboard/page.h"
+#include "render/json.h"
 #include "run/json.h"
+#include "serve/conditions.h"
 #include "symbols/store.h"
 #include "trace/folder.h"
 
 #include <errno.h>
+
+/* Other captures are left to later requests. */
+#define READING_PATIENCE_NS (200 * MILLISECOND_NS)
 
 typedef struct http_reply run_action(const struct served *served, const struct runs *runs,
                                      struct run *run, const struct http_request *request);
@@ -21,6 +27,7 @@ bool served_open(struct served *served, const char *path, struct error *error)
         served->only = xstrdup(slash + 1);
         slash[slash == served->folder] = '\0';
     }
+    served->conditions = json_object();
     struct runs runs;
     bool listed = runs_list(&runs, served->folder, error);
     runs_free(&runs);
@@ -33,6 +40,7 @@ void served_close(struct served *served)
 {
     free(served->folder);
     free(served->only);
+    json_decref(served->conditions);
 }
 
 static bool is_served(const struct served *served, const struct run *run)
@@ -121,11 +129,14 @@ static struct http_reply get_runs(void *context, const struct http_request *requ
     struct error error;
     bool listed = runs_list(&runs, served->folder, &error);
     json_t *rows = listed ? json_array() : NULL;
+    uint64_t deadline_ns = clock_monotonic_ns() + READING_PATIENCE_NS;
     vec_each (run, &runs.list) {
         if (!is_served(served, run))
             continue;
         json_t *row = run_json(run);
         json_object_set_new(row, "status", status_json(run));
+        json_object_set_new(row, "condition",
+                            json_text(condition_of(served->conditions, run, deadline_ns)));
         json_array_append_new(rows, row);
     }
     runs_free(&runs);
@@ -135,7 +146,11 @@ static struct http_reply get_runs(void *context, const struct http_request *requ
 static struct http_reply send_data(const struct served *served, const struct runs *runs,
                                    struct run *run, const struct http_request *request)
 {
-    struct page_request page = {run->path, served->baseline, .filter = served->filter};
+    struct page_request page = {run->path, served->baseline, .filter = served->filter,
+                                .has_source = true};
+    static const char *const times[MOST_PINNED_EDGES] = {"from", "to", "first", "second"};
+    for (size_t i = 0; i < MOST_PINNED_EDGES; i++)
+        page.pinned_ns[i] = strtoull(http_parameter(request, times[i]) ?: "", NULL, 10);
     const char *baseline_name = http_parameter(request, "baseline");
     if (baseline_name && *baseline_name) {
         const struct run *baseline = find_run(served, runs, baseline_name);

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from browser import browser
 from harness import HEAPLOCK, PROGRAMS, compile_program, record_to
 
 
@@ -51,3 +52,9 @@ def record(tmp_path_factory):
         return capture
 
     return profile
+
+
+@pytest.fixture(scope="module")
+def page():
+    with browser("chromium") as opened:
+        yield opened

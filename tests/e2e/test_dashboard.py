@@ -1,102 +1,242 @@
-"""The dashboard in headless Chromium. browse.js drives it and prints what it saw."""
-
-import http.client
-import json
-import shutil
-from urllib.parse import urlsplit
+"""Using an exported dashboard. test_page_figures.py compares its figures with the commands'."""
 
 import pytest
 
-from harness import HEAPLOCK, ROOT, heaplock, heaplock_json, report, run, started
-
-CHROMIUM = shutil.which("chromium")
-needs_browser = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
+from browser import browser
+from harness import HEAPLOCK, PROGRAMS, heaplock, report, started
 
 
-def browse(scenario, address):
-    seen = json.loads(run("node", ROOT / "tests/e2e/browse.js", CHROMIUM, scenario, address).stdout)
-    assert seen["errors"] == []
-    return seen
-
-
-@needs_browser
-def test_every_view(program, record, tmp_path):
+@pytest.fixture(scope="module")
+def mixed(program, record):
     store, blame, api = (program(name) for name in
                          ("answers/store.c", "answers/blame.c", "features/api.c"))
-    capture = record("sh", "-c", f"{store}; {blame}; {api} segments # </script><img src=x>")
-    heaplock("export", "-o", tmp_path / "page.html", "--baseline", record(store), capture)
-    seen = browse("views", (tmp_path / "page.html").as_uri())
-    totals = report(capture)["totals"]
-    assert seen["headlines"] == {key: totals[key] for key in seen["headlines"]}
-    in_range = report(capture, "--from", f"{seen['from']}ns", "--to", f"{seen['to']}ns")["totals"]
-    for key in ("allocs", "acquisitions", "wait_ns", "wait_p95_ns"):
-        assert seen["ranged"][key] == in_range[key]
-    assert seen["callers"] == ["tag_stream", "frame_pipeline", "workflow"]
-    assert seen["focusedAllocs"] == 1000 and seen["zoomed"]
-    assert seen["pair"] == ["victim", "slow_holder"]
-    assert "site_allocate" in seen["changed"]
-    assert "</script><img src=x>" in seen["info"] and seen["images"] == 0
-    assert seen["theme"] == "dark"
+    return record("sh", "-c", f"{store}; {blame}; {api} segments # </script><img src=x>")
 
 
-@needs_browser
-def test_sites_under_a_filter_are_the_analyzers(program, record, tmp_path):
+@pytest.fixture(scope="module")
+def family(program, record):
+    return record(program("answers/family.c"))
+
+
+@pytest.mark.parametrize("kind", ["chromium", pytest.param("firefox", marks=pytest.mark.unsanitized)])
+def test_every_view(program, record, mixed, kind):
+    with browser(kind) as page:
+        page.export(mixed, "--baseline", record(program("answers/store.c")))
+        totals, seen = report(mixed)["totals"], page.headlines()
+        assert seen == {key: totals[key] for key in seen}
+        page.drag(".overlay", 0.3, 0.8)
+        state = page.state()
+        ranged = report(mixed, "--from", f"{state['from']}ns", "--to", f"{state['to']}ns")["totals"]
+        assert page.headlines()["wait_ns"] == ranged["wait_ns"]
+        page.click(".chip")
+
+        page.press("2")
+        page.press("/")
+        page.fill(":focus", "store_upd")
+        page.click("td.name")
+        assert page.cells("callers") == ["tag_stream", "frame_pipeline", "workflow"]
+        page.button("Focus")
+        page.click("[type=checkbox]")
+        page.focus(".flame")
+        page.press("ArrowDown")
+        page.press("Enter")
+        page.open(page.evaluate("location.href"))
+        assert page.each("[data-key='Reset zoom']", "it.disabled") == [False]
+        page.fill("[type=search]", "")
+        page.view("overview")
+        assert page.headlines()["allocs"] == 1000
+        page.click(".chip")
+
+        page.view("locks")
+        page.click("td[title=ledger_lock]")
+        assert page.cells("Waiters against holders", "holder")[0].startswith("slow_holder blame.c:")
+        page.view("threads")
+        assert "slow_holder" in page.text(".story")
+        page.view("processes")
+        assert len(page.cells("Processes")) == len({row["pid"] for row in report(mixed)["processes"]})
+        page.view("comparison")
+        page.choose("[aria-label=Metric]", "acquisitions")
+        assert "victim" in page.cells("Changes")
+        page.choose("[aria-label=Compare]", "points")
+        page.view("info")
+        assert "</script><img src=x>" in page.text("main") and not page.texts("img")
+        page.button("Switch theme")
+        assert page.evaluate("document.documentElement.dataset.theme") == "dark"
+
+
+def test_sites_under_a_filter_are_the_analyzers(page, program, record):
     """Below an --alloc-fn, even the user's own code is no site."""
-    capture, page = record(program("answers/store.c")), tmp_path / "page.html"
-    heaplock("export", "-o", page, "--alloc-fn", "store_update", capture)
-    seen = browse("sites", f"{page.as_uri()}#from=0&to=1e15")
-    assert seen["sites"][:4] == ["render", "tag_stream", "frame_pipeline", "workflow"]
+    page.export(record(program("answers/store.c")), "--alloc-fn", "store_update",
+                **{"from": 0, "to": 10**15})
+    assert page.cells("Top sites by bytes")[:4] == [
+        "render", "tag_stream", "frame_pipeline", "workflow"]
 
 
-@needs_browser
-def test_a_lock_that_is_seen_only_in_waits(program, record, tmp_path):
-    capture = record(program("waits/kinds.cpp", "-std=c++20"), "semaphore")
-    heaplock("export", "-o", tmp_path / "page.html", capture)
-    name, p95, held = browse("locks", f"{(tmp_path / 'page.html').as_uri()}#view=locks")["first"]
+def test_a_lock_that_is_seen_only_in_waits(page, program, record):
+    page.export(record(program("waits/kinds.cpp", "-std=c++20"), "semaphore"), view="locks")
+    name, p95, held = (page.cells("Locks", key)[0] for key in ("name", "wait_p95_ns", "hold_ns"))
     assert (name, p95[0], held) == ("turnstile", "≤", "—")
 
 
-@needs_browser
-def test_rss_in_parts(program, record, tmp_path):
-    capture = record(program("memory/parts.c"), cwd=tmp_path)
-    heaplock("export", "-o", tmp_path / "page.html", capture)
-    seen = browse("memory", (tmp_path / "page.html").as_uri())
-    assert [entry.split()[0] for entry in seen["legend"]] == [
+def test_the_accounts_lead_to_their_stacks(page, program, record, tmp_path):
+    page.export(record(program("memory/parts.c"), cwd=tmp_path))
+    assert page.each(".chart", "it.dataset.key")[:2] == ["rss_bytes", "thread_ns"]
+    assert [entry.split()[0] for entry in page.texts("[data-key=rss_bytes] .legend > *")] == [
         "allocator", "mappings", "files", "other"]
-    assert "mappings 44.0 MiB" in seen["account"]
-    assert seen["sites"] == ["site_private", "site_shared", "site_file"]
+    assert "mappings 44.0 MiB" in page.text("[data-key=memory]")
+    sites = ["site_private", "site_shared", "site_file"]
+    assert page.cells("Top sites by mapped in RAM") == sites
+    page.click(".legend [data-key=rss_mmap_bytes]")
+    assert page.cells("Hot spots")[:3] == sites
+    page.view("overview")
+    page.click(".legend [data-key=idle_ns]")
+    assert page.state()["metric"] == "idle_ns"
 
 
-@needs_browser
-def test_live_controls(program, tmp_path):
+def test_lost_blocks_are_everywhere(page, program, record):
+    page.export(record(program("answers/printer.c", "-DLEAKS"), options=["--leak-check"]))
+    assert page.headlines()["lost_bytes"] == 300 * 64
+    assert page.cells("Top sites by lost") == ["parse_number"]
+    page.view("processes")
+    assert page.cells("Processes", "lost_bytes") == ["18.8 KiB"]
+
+
+def test_a_deadlock_comes_first(page, program, tmp_path):
     capture = tmp_path / "run.hl"
-    with (started(HEAPLOCK, "record", "--paused", "-o", capture,
-                  program("features/server.c")) as target):
+    with started(HEAPLOCK, "record", "-o", capture, program("waits/stuck.c"), "mutex") as target:
+        assert target.stdout.readline() == "ok\n"
+        page.export(capture)
+        assert page.texts("main h2")[0].startswith("Deadlock")
+        assert "holds accounts" in page.text(".deadlocks") and "site_audit" in page.text(".deadlocks")
+        target.stdin.close()
+        target.wait()
+    page.export(capture, view="threads")
+    assert len(page.texts(".wait")) == 3 and "It was held by" in page.text(".story")
+
+
+def test_a_long_wait_is_linked_to_its_holder(page, mixed):
+    page.export(mixed, view="threads")
+    page.click(".wait[title*=ledger_lock]")
+    waiter, _, site, holder, holder_site = page.texts(".story button")
+    assert (site, holder_site) == ("victim", "slow_holder") and waiter != holder
+    assert page.texts("tr:has(.hold) .thread") == [holder] and page.texts(".hold i") == [""]
+    page.click(f".story :text-is('{holder}')")
+    assert holder in page.text(".filters")
+
+
+def test_a_waiter_and_its_holder_open_on_their_metrics(page, mixed):
+    page.export(mixed)
+    for name, metric in (("victim", "wait_ns"), ("slow_holder", "caused_wait_ns")):
+        page.go(view="locks", lock="ledger_lock")
+        page.click(f"button[title={name}]")
+        assert page.state()["metric"] == metric and page.cells("callers")
+
+
+def test_processes_are_told_apart_and_picked(page, family):
+    page.export(family, view="processes")
+    assert page.cells("Processes") == ["family", "└ family child alpha", "└ family child beta"]
+    assert page.cells("Processes", "ended") == ["exit 0", "exit 0", "exit 3"]
+    page.click("td.name:has-text('beta')")
+    page.view("locks")
+    assert page.values("Locks", "acquisitions")["table_lock"] == 3 * 20
+    page.view("threads")
+    assert len(page.texts("td.thread")) == 4
+    page.view("processes")
+    page.click("td.name")
+    page.click("[type=checkbox]")
+    page.view("locks")
+    assert page.values("Locks", "acquisitions")["table_lock"] == 3 * (40 + 20 + 20)
+
+
+def test_a_segment_selects_only_itself(page, family):
+    page.export(family)
+    page.click(".lane:has-text('Segment store') button")
+    assert page.headlines()["allocs"] == 3 * (40 + 20 + 20) * 20
+
+
+def test_what_ignores_the_range_says_so(page, family):
+    page.export(family)
+    assert "whatever is selected" not in page.text("main")
+    page.drag(".overlay", 0.3, 0.8)
+    assert "Signals are for the whole run" in page.text("main")
+    page.view("info")
+    assert "for the whole run" in page.text(".notices")
+
+
+def test_a_drag_replaces_the_picked_points(page, family):
+    page.export(family, view="comparison", second=0)
+    page.view("overview")
+    page.drag(".overlay", 0.3, 0.8)
+    page.view("comparison")
+    state = page.state()
+    assert page.each("select[aria-label$=point]", "it.value") == [state["from"], state["to"]]
+
+
+def test_long_names_differ_and_are_found_as_drawn(page, program, record):
+    page.export(record(program("answers/long_names.cpp")), view="stacks")
+    labels = page.cells("Hot spots")
+    assert len(set(labels)) == len(labels)
+    assert any(place.startswith("long_names.cpp:") for place in page.cells("Hot spots", "place"))
+    drawn = {text for text in page.evaluate("drawn") if "…" in text}
+    assert drawn
+    for text in drawn:
+        page.fill("[type=search]", text)
+        assert page.cells("Hot spots"), text
+
+
+@pytest.mark.unsanitized
+def test_keys_and_links_in_a_deep_graph(page, record):
+    deep = "def f(n):\n    return f(n - 1) if n else bytearray(9**7)\nkept = f(70)"
+    page.export(record("/usr/bin/python3", "-c", deep), view="stacks")
+    page.focus(".flame")
+    steps = page.evaluate("history.length")
+    page.press("Escape")
+    assert page.evaluate("history.length") == steps
+    for key in ["ArrowDown"] * 60 + ["Enter"]:
+        page.press(key)
+    page.open(page.evaluate("location.href"))
+    [(top, height)] = page.each(".flame", "[it.scrollTop, it.clientHeight]")
+    assert top <= 60 * 20 < top + height - 20
+    page.focus(".flame")
+    for key in ("ArrowUp", "ArrowUp", "ArrowDown", "ArrowDown", "ArrowDown", "Enter"):
+        page.press(key)
+    assert page.state()["zoom"].count(".") == 60
+
+
+def test_arrow_keys_follow_a_zoom_to_a_small_frame(page, program, record):
+    page.export(record(program("answers/printer.c")), view="stacks", reverse=1)
+    page.focus(".flame")
+    for key in ("ArrowDown", "ArrowRight", "Enter", "ArrowUp", "ArrowDown"):
+        page.press(key)
+    assert "load_rows" in page.text(".tooltip")
+
+
+def test_labels_do_not_overprint(page, program, tmp_path):
+    capture = tmp_path / "run.hl"
+    with started(HEAPLOCK, "record", "-o", capture, program("features/server.c")) as target:
         print("keep 1", file=target.stdin, flush=True)
         target.stdout.readline()
-        with started(HEAPLOCK, "serve", tmp_path) as server:
-            seen = browse("live", server.stdout.readline().strip())
-        commands = heaplock_json("timeline", capture)["commands"]
-    assert [(command["action"], command["name"]) for command in commands] == [
-        ("start", ""), ("mark", "load"), ("snapshot", "load"), ("trim", ""), ("stop", "")]
-    assert seen["typed"] == "half-typ" and seen["download"] == "run.hlp"
-    [listed] = heaplock_json("runs", "list", tmp_path)["runs"]
-    assert listed["pinned"] and listed["note"] == "half-typ"
+        for number in range(12):
+            heaplock("ctl", "snapshot", "--name", f"a rather long name for it, {number}", capture)
+    page.export(capture)
+    boxes = sorted(page.each(".card:first-of-type .moment span:not([style*=hidden])",
+                             "[it.getBoundingClientRect().left, it.getBoundingClientRect().right]"))
+    assert boxes and all(left[1] <= right[0] for left, right in zip(boxes, boxes[1:]))
 
 
-def test_server_refuses_strangers(program, record):
-    capture = record(program("answers/store.c"))
-    with started(HEAPLOCK, "serve", capture.parent) as server:
-        address = urlsplit(server.stdout.readline().strip())
+def test_a_short_range_has_two_ends(page, program, record):
+    page.export(record(program("answers/shrinking.c")))
+    page.click("button.phase:text-is('second')")
+    start, end = page.text(".chip").removesuffix(" ✕").split(" to ")
+    assert start != end
 
-        def status(path, method="GET", token=address.query, **headers):
-            connection = http.client.HTTPConnection(address.hostname, address.port)
-            connection.request(method, f"{path}&{token}", headers=headers)
-            return connection.getresponse().status
 
-        assert address.hostname == "127.0.0.1"
-        assert status("/data?capture=run.hl") == 200
-        assert status("/data?capture=run.hl", token="token=0") == 403
-        assert status("/data?capture=run.hl", Host="elsewhere.example") == 403
-        assert status("/annotate?capture=run.hl&pinned=true") == 405
-        assert status(f"/download?capture=../{capture.parent.name}/run.hl") == 404
+def test_source_is_embedded_only_on_request(page, program, record):
+    capture = record(program("answers/printer.c"))
+    source = PROGRAMS / "answers/printer.c"
+    line = source.read_text().splitlines().index("        cache[i] = malloc(1000000);") + 1
+    for options in ([], ["--source"]):
+        page.export(capture, *options, view="stacks", function="fill_cache")
+        assert page.texts("tr:has(.source):has(.bytes:not(:empty)) .line") == [str(line)]
+        assert ("malloc(1000000)" in page.text(".details")) == bool(options)
+        assert ("cache[i]" in capture.with_name("page.html").read_text()) == bool(options)

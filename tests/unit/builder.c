@@ -197,9 +197,9 @@ uint32_t builder_stack(struct builder *builder, const char *functions)
         struct text name = {rest, strcspn(rest, ";")};
         rest += name.length;
         uint64_t address = store_symbol(builder, SYMBOL_CODE, name);
-        uint32_t frame =
-            define_once(builder, xasprintf("frame %.*s", (int)name.length, name.bytes),
-                        (struct record){.tag = HL_RECORD_FRAME, .frame = {1, address}});
+        uint32_t frame = define_once(
+            builder, xasprintf("frame %.*s", (int)name.length, name.bytes),
+            (struct record){.tag = HL_RECORD_FRAME, .frame = {.module = 1, .address = address}});
         node = define_once(builder, xasprintf("node %u %u", node, frame),
                            (struct record){.tag = HL_RECORD_NODES, .nodes = {node, 1, &frame}});
     }

@@ -67,19 +67,23 @@ static void test_sites(void **state)
     assert_non_null(profile);
     assert_int_equal(profile->stacks.count, COUNT_OF(stacks));
 
+    bool *needed = xcalloc(profile->nodes.count, sizeof *needed);
     static const size_t node_limits[] = {SIZE_MAX, 1};
     for (size_t i = 0; i < COUNT_OF(node_limits); i++) {
-        struct pruned_tree tree = pruned_tree_build(profile, node_limits[i]);
+        struct pruned_tree tree = pruned_tree_build(profile, needed, node_limits[i]);
         assert_int_equal(tree.pruned_count > 0, i);
         vec_each (stack, &profile->stacks) {
             const char *expected = stacks[stack->tally.sums[SUM_ALLOCS] - 1].site;
-            const struct function_node *site =
+            const struct pruned_node *site =
                 &tree.nodes.items[tree.nodes.items[tree.node_map[stack->node]].site];
             assert_string_equal(node_function(profile, stack->site)->name, expected);
-            assert_string_equal(profile->functions.items[site->function].name, expected);
+            assert_string_equal(
+                profile->functions.items[profile->locations.items[site->location].function].name,
+                expected);
         }
         pruned_tree_free(&tree);
     }
+    free(needed);
     profile_free(profile);
     builder_close(builder);
 }

@@ -38,7 +38,7 @@ function points({ values, parts, edges, is_level: isLevel }) {
 }
 
 /**
- * @typedef {{canvasx: number, canvasy: number, yval: number | null}} PlottedPoint
+ * @typedef {{canvasx: number, canvasy: number}} PlottedPoint
  * @typedef {object} Plotting what dygraphs gives a plotter
  * @property {CanvasRenderingContext2D} drawingContext
  * @property {PlottedPoint[]} points
@@ -60,16 +60,19 @@ function plotBand({
   color,
   dygraph,
 }) {
-  const floor = (/** @type {number} */ i) =>
-    seriesIndex > 1 ? allSeriesPoints[seriesIndex - 1][i].canvasy : dygraph.toDomYCoord(0);
+  const floor = (/** @type {number} */ i) => {
+    const below = seriesIndex > 1 ? allSeriesPoints[seriesIndex - 1][i].canvasy : NaN;
+    return Number.isFinite(below) ? below : dygraph.toDomYCoord(0);
+  };
   canvas.beginPath();
   for (let i = 1; i < tops.length; i++) {
-    const [from, to] = [tops[i - 1], tops[i]];
-    if (from.yval === null || to.yval === null) continue;
-    canvas.moveTo(from.canvasx, from.canvasy);
-    canvas.lineTo(to.canvasx, to.canvasy);
-    canvas.lineTo(to.canvasx, floor(i) ?? 0);
-    canvas.lineTo(from.canvasx, floor(i - 1) ?? 0);
+    const isKnown = (/** @type {number} */ at) => Number.isFinite(tops[at].canvasy);
+    const before = isKnown(i - 1) ? i - 1 : i;
+    if (!isKnown(i)) continue;
+    canvas.moveTo(tops[i - 1].canvasx, tops[before].canvasy);
+    canvas.lineTo(tops[i].canvasx, tops[i].canvasy);
+    canvas.lineTo(tops[i].canvasx, floor(i) ?? 0);
+    canvas.lineTo(tops[i - 1].canvasx, floor(before) ?? 0);
   }
   canvas.fillStyle = color;
   canvas.globalAlpha = 0.6;
@@ -110,10 +113,10 @@ export function createChart(withTimeAxis) {
     const partKeys = plot.parts.map(({ key }) => key);
     root.dataset.key = plot.key;
     root.classList.toggle('stacked', partKeys.length > 0);
-    const measured = plot.values.some((value) => value !== null);
+    const hasAny = plot.values.some(Boolean);
     const valueTicks = grid.map((v) => ({
       v,
-      label: v && measured ? formatRound(v, plot.unit) : '',
+      label: v && hasAny ? formatRound(v, plot.unit) : '',
     }));
     /** @type {import('dygraphs').dygraphs.Options} */
     const options = {

@@ -115,7 +115,7 @@ export function createInfoView() {
               'Counts',
               info.sample_bytes
                 ? `Estimates (~), sampled every ${format(info.sample_bytes, 'bytes')}`
-                : 'Exact',
+                : `Exact${current.estimated.length ? '; CPU and blocked time are estimates (~)' : ''}`,
             ],
             [
               'Stacks',

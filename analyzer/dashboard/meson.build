@@ -1,4 +1,5 @@
 analyzer_sources += files(
+  'command_labels.c',
   'page.c',
   'page_code.c',
   'page_columns.c',

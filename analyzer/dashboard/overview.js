@@ -128,8 +128,7 @@ function signalsCard(scene) {
   const signals = data.evaluation.signals.filter(({ pid }) => isPicked(pid));
   fillNotices(notices, [
     ...unfilteredNotices(scene, 'Signals are'),
-    ...data.current.limitations,
-    ...data.evaluation.limitations,
+    ...data.evaluation.limitations.filter((text) => !data.current.limitations.includes(text)),
   ]);
   return card(
     'Signals',
@@ -157,6 +156,7 @@ export function createOverview() {
   const deadlocks = el('div', { class: 'deadlocks' });
   const headlines = el('div', { class: 'headlines' });
   const remarks = el('p', { class: 'note', 'data-key': 'memory' });
+  const limitations = el('ul', { class: 'notices' });
   const signals = el('div');
   const sites = el('div', { class: 'columns' });
   const [accounts, rates] = [new Charts(), new Charts()];
@@ -170,6 +170,7 @@ export function createOverview() {
     {},
     deadlocks,
     card('', el('h2', {}, 'Memory and thread time ', hint), accounts.root, remarks),
+    limitations,
     headlines,
     sites,
     signals,
@@ -195,6 +196,7 @@ export function createOverview() {
       plots: [plotOf(scene, 'rss_bytes'), threadTimePlot(scene)],
     });
     fill(remarks, accountRemarks(scene));
+    fillNotices(limitations, data.current.limitations);
     fill(
       headlines,
       [...HEADLINES, ...further].map((key) => headline(scene, key)),

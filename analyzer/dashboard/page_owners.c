@@ -1,12 +1,13 @@
 /* A profile's processes and threads. */
 #include "base/short_names.h"
+#include "dashboard/command_labels.h"
 #include "dashboard/page_parts.h"
 #include "render/thread_time.h"
 
 #include <sys/param.h>
 
 /* Beyond MAX_OWNERS, those that are pooled are left out. */
-enum { MAX_OWNERS = 6000, MAX_COMMAND_COLUMNS = 400, LABEL_COLUMNS = 80 };
+enum { MAX_OWNERS = 6000, MAX_COMMAND_COLUMNS = 400 };
 
 static json_t *time_json(const struct profile *profile, uint64_t time_ns)
 {
@@ -55,23 +56,6 @@ static json_t *thread_json(const struct profile *profile, const struct owner *ow
     return json_pack("{sI sI so so}", "process", (json_int_t)owner->pool, "tid",
                      (json_int_t)last->tid, "name", json_text(last->name), "end_ns",
                      time_json(profile, last->end_ns));
-}
-
-/* By image. Where two commands would look alike, each keeps the word in which they differ. */
-static char **command_labels(const struct profile *profile)
-{
-    VEC(char *) commands = {0};
-    vec_each (process, &profile->processes) {
-        const char *command = process->command,
-                   *slash = memrchr(command, '/', strcspn(command, " "));
-        vec_push(&commands, text_printable(slash ? slash + 1 : command));
-    }
-    char **labels = short_names((const char *const *)commands.items, commands.count, LABEL_COLUMNS,
-                                SHORTEN_MIDDLE);
-    vec_each (command, &commands)
-        free(*command);
-    vec_free(&commands);
-    return labels;
 }
 
 static json_t *owner_json(const struct profile *profile, const struct owners *owners, uint32_t id,

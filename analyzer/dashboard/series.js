@@ -128,6 +128,32 @@ function ofEvents({ data, selection }, key, edges) {
 
 /**
  * @param {Scene} scene
+ * @param {import('./types.js').Series} series
+ * @param {Values} wholes
+ * @returns {Omit<Part, 'reading'>[]}
+ */
+function partsOf(scene, series, wholes) {
+  const sums = series.parts.map(({ key, values }) => ofProcesses(scene, key, values, true));
+  // With several processes, some may have been split and others not.
+  const isSplit = wholes.map(
+    (whole, i) =>
+      sums[0]?.[i] != null &&
+      (whole ?? 0) - sum(sums.map((part) => part[i])) <= Math.max((whole ?? 0) / 9, 4 << 20),
+  );
+  const parts = series.parts.map((part, k) => ({
+    ...part,
+    values: sums[k].map((value, i) => (isSplit[i] ? value : null)),
+    metric: PART_METRICS[part.key]?.find((key) => scene.selection.measures(key)),
+  }));
+  const values = wholes.map((whole, i) => (isSplit[i] ? null : whole));
+  const meaning = 'RSS is split into parts only now and then, and had changed since.';
+  return parts.length && values.some(Boolean)
+    ? [...parts, { key: 'unsplit', title: 'not split', meaning, values }]
+    : parts;
+}
+
+/**
+ * @param {Scene} scene
  * @param {string} key
  * @returns {Plot}
  */
@@ -143,6 +169,7 @@ export function plotOf(scene, key) {
   );
   const highest = inRange.lastIndexOf(Math.max(0, ...inRange));
   const isEstimate = data.info.sample_bytes && (key === 'heap_bytes' || key === 'bytes_per_s');
+  const parts = partsOf(scene, series, values);
   let caption = selection.range ? 'highest in range' : 'highest reading';
   if (!filtered && !selection.hasAllEvents) caption += ', unfiltered';
   return {
@@ -151,10 +178,6 @@ export function plotOf(scene, key) {
     values,
     reading: `${isEstimate && highest >= 0 ? '~' : ''}${format(values[highest], series.unit)}`,
     caption: highest < 0 ? 'not measured' : caption,
-    parts: series.parts.map((part) => {
-      const own = ofProcesses(scene, part.key, part.values, true);
-      const metric = PART_METRICS[part.key]?.find((each) => selection.measures(each));
-      return { ...part, values: own, reading: format(own[highest], part.unit), metric };
-    }),
+    parts: parts.map((part) => ({ ...part, reading: format(part.values[highest], series.unit) })),
   };
 }

@@ -108,7 +108,7 @@ export class Stacks {
    * @param {Float64Array} self by stack
    * @param {boolean} isOfInnermost
    * @returns {(name: string) => string} a function's place: of its largest own events, or if it has
-   *   none, of its largest call
+   *   none, of its largest call. An innermost wrapper's is the user's code that called it.
    */
   places(self, isOfInnermost) {
     const sizes = self.map(Math.abs);
@@ -120,7 +120,12 @@ export class Stacks {
       if (!rival || (own[stack] - own[rival] || total[stack] - total[rival]) > 0)
         best[this.functions[stack]] = stack;
     }
-    return (name) => (best[this.idOf(name)] ? this.placeOf(best[this.idOf(name)]) : '');
+    return (name) => {
+      const stack = best[this.idOf(name)];
+      const site = isOfInnermost ? this.sites[stack] : stack;
+      if (site && site !== stack) return `in ${this.labelOf(this.nameOf(site))}`;
+      return stack ? this.placeOf(stack) : '';
+    };
   }
 
   /** @returns {number[]} the stacks whose function is nowhere among their callers */

@@ -252,10 +252,9 @@ export function createThreadsView() {
     const leading = ranked.filter(
       (thread, i) => i < MAX_LANES || thread === chosen?.thread || thread === chosen?.holder,
     );
-    const processes = leading.map(({ process }) => process);
-    const shown = leading.sort(
-      (a, b) => processes.indexOf(a.process) - processes.indexOf(b.process),
-    );
+    const waiting = new Set(waits.map(({ thread }) => thread.process));
+    const rank = (/** @type {Thread} */ { process }) => Number(waiting.has(process));
+    const shown = leading.sort((a, b) => rank(b) - rank(a) || a.process - b.process);
     fill(subject, story(scene, chosen));
     fillNotices(notices, [
       ...(ranked.length > MAX_LANES

@@ -81,7 +81,7 @@ def test_a_lock_that_is_seen_only_in_waits(page, program, record):
 def test_the_accounts_lead_to_their_stacks(page, program, record, tmp_path):
     page.export(record(program("memory/parts.c"), cwd=tmp_path))
     assert page.each(".chart", "it.dataset.key")[:2] == ["rss_bytes", "thread_ns"]
-    assert [entry.split()[0] for entry in page.texts("[data-key=rss_bytes] .legend > *")] == [
+    assert [entry.split()[0] for entry in page.texts("[data-key=rss_bytes] .legend > *")][:4] == [
         "allocator", "mappings", "files", "other"]
     assert "mappings 44.0 MiB" in page.text("[data-key=memory]")
     sites = ["site_private", "site_shared", "site_file"]
@@ -146,6 +146,14 @@ def test_processes_are_told_apart_and_picked(page, family):
     page.click("[type=checkbox]")
     page.view("locks")
     assert page.values("Locks", "acquisitions")["table_lock"] == 3 * (40 + 20 + 20)
+
+
+def test_long_commands_keep_the_words_that_differ(page, record):
+    common = " ".join(f"-I/usr/include/folder{number}" for number in range(6))
+    script = "; ".join(f"/bin/true {common} /src/{name}.c {common} /tmp/{number}.s"
+                       for number, name in enumerate(["parse", "print"]))
+    page.export(record("sh", "-c", f"{script}; :"), view="processes")
+    assert page.cells("Processes")[1:] == ["└ true … parse.c … 0.s", "└ true … print.c … 1.s"]
 
 
 def test_a_segment_selects_only_itself(page, family):

@@ -48,7 +48,7 @@ function_calls calls_sum(const struct profile *profile, const bool *is_wanted)
 {
     function_calls calls = {0};
     uint32_t *ids = list_calls(&calls, profile, is_wanted);
-    for (int sum = 0; sum < TALLY_SUMS; sum++)
+    for (int sum = 0; calls.count && sum < TALLY_SUMS; sum++)
         if (profile->totals.sums[sum] || profile->rises[sum])
             add_sum(&calls, ids, profile, sum);
     free(ids);

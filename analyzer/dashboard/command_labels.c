@@ -11,8 +11,10 @@ static text_list words_of(const struct process *process)
 {
     text_list words = {0};
     char *command = text_printable(process->command), *rest = command;
+    const char *program = path_base_name(strsep(&rest, " "));
+    vec_push(&words, xstrdup(program));
     for (char *word; (word = strsep(&rest, " "));)
-        vec_push(&words, xstrdup(words.count ? word : path_base_name(word)));
+        vec_push(&words, xstrdup(word));
     free(command);
     return words;
 }

@@ -46,7 +46,7 @@ function createWording(unit, areEstimates) {
 function changeColumns({ areEstimates, hasChanged, verdict }, unit) {
   const { figure, change } = createWording(unit, areEstimates);
   const tone = (/** @type {Row} */ { name, base, now }) =>
-    hasChanged(name) && (now > base ? 'more' : 'less');
+    hasChanged(name, [base, now]) && (now > base ? 'more' : 'less');
   return [
     {
       key: 'base',
@@ -103,7 +103,7 @@ export function createCompareView() {
       el(
         'p',
         { class: 'note' },
-        'Red grew, blue shrank, and grey is no proven change. Widths add both sides.',
+        'Red grew, blue shrank, and grey may not have changed. Widths add both sides.',
       ),
       notices,
       flame.root,
@@ -157,7 +157,8 @@ export function createCompareView() {
     flame.update({
       zoomed: flameTree(sides, Boolean(state.reverse)).find(state.diffZoom),
       labelOf,
-      colour: (frame) => (hasChanged(frame.name) ? changeColour(frame) : themeValue('flame-grey')),
+      colour: (frame) =>
+        hasChanged(frame.name, frame.values) ? changeColour(frame) : themeValue('flame-grey'),
       describe: ({ values, parent, largest }) => [
         parent ? sides[largest.side].stacks.placeOf(largest.stack) : '',
         createWording(scene.metric(base).unit, areEstimates).both(values),

@@ -6,6 +6,9 @@ import { liveHeapByStack } from './live-heap.js';
 import { pickNamesakes } from './owners.js';
 import { pruningNotices } from './widgets.js';
 
+/** An estimate of some bytes has a variance of at most that times the sampling interval. */
+const SIGMAS = 3;
+
 /** @typedef {import('./types.js').Scene} Scene */
 /** @typedef {{name: string, base: number, now: number, verdict: string}} Row */
 
@@ -18,7 +21,7 @@ import { pruningNotices } from './widgets.js';
  * @property {boolean[]} areEstimates by side
  * @property {Row[]} rows
  * @property {string} verdict of the total; empty if nothing is judged
- * @property {(name: string) => boolean} hasChanged so that its frames take a colour
+ * @property {(name: string, values: number[]) => boolean} hasChanged so that its frames take a colour
  * @property {string[]} notices
  */
 
@@ -90,16 +93,18 @@ function judgement({ data: { diff }, selection }, key) {
 export function againstBaseline(scene, baseline) {
   const { data, selection, state } = scene;
   const { key, base, label, is_timing: isTiming } = scene.metric(state.metric);
+  const { pick } = selection;
   const sides = [
-    selection.with({ range: null, pick: pickNamesakes(baseline, selection.pick) }, baseline),
-    selection,
+    selection.with({ range: null, pick: pickNamesakes(baseline, pick) }, baseline),
+    pick ? selection.with({ pick: pickNamesakes(data.current, pick) }) : selection,
   ];
   const areEstimates = sides.map(({ profile }) => profile.estimated.includes(key));
   const isNoisy = isTiming || areEstimates.includes(true);
   const judged = judgement(scene, key);
   const remarks = [
     selection.range && 'The selected range is compared with the whole baseline.',
-    selection.pick && 'The baseline’s side has every process and thread of the same name.',
+    selection.pick &&
+      'Ids differ between runs, so both sides have every process and thread of the same name.',
     sides[0].problem,
     !judged &&
       `These differences are not judged${isNoisy ? ', and may be noise' : ''}: use \`heaplock diff --by ${key}\`, with filters as options.`,
@@ -122,7 +127,7 @@ export function againstBaseline(scene, baseline) {
         sides.map((side) => side.bySite(key)),
       ),
       verdict: '',
-      hasChanged: () => !isNoisy,
+      hasChanged: () => !isNoisy && !selection.range,
     }),
   };
 }
@@ -156,7 +161,7 @@ export function comparablePoints({ data, selection, state }) {
  */
 export function betweenPoints({ data, selection }, times) {
   const { stacks, profile, pick } = selection;
-  const isMeasured = !profile.unmeasured.includes('growth_bytes') && !pick?.problem;
+  const isMeasured = !profile.unmeasured.includes('growth_bytes') && !selection.problem;
   const heaps = times.map((time) =>
     liveHeapByStack(selection, time).map((bytes) => (isMeasured ? bytes : NaN)),
   );
@@ -174,8 +179,12 @@ export function betweenPoints({ data, selection }, times) {
     areEstimates: times.map(() => profile.estimated.includes('growth_bytes')),
     rows: changesBySite([stacks.names, stacks.names], bySite),
     verdict: '',
-    hasChanged: () => true,
+    hasChanged: (_, [base, now]) =>
+      Math.abs(now - base) > SIGMAS * Math.sqrt(data.info.sample_bytes * (base + now)),
     notices: [
+      ...(data.info.sample_bytes
+        ? ['The heap is sampled, and a difference without a colour may be noise.']
+        : []),
       ...(hasEnded ? ['After the process ended, its heap is shown as it left it.'] : []),
       ...pruningNotices(data.current),
     ],

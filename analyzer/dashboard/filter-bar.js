@@ -15,11 +15,22 @@ function chip(text, remove) {
 
 /** @param {import('./types.js').Scene} scene */
 export function filterChips({ state, selection }) {
-  const { range, pick, stacks, problem } = selection;
+  const { range, pick, stacks, problem, profile } = selection;
+  const named = [...state.focus, ...state.exclude, ...state.hide];
+  const warnings = [
+    selection.isWidened && 'The range is widened to the page’s slices of time.',
+    ...named.map((name) => stacks.idOf(name) < 0 && `${profile.name} has no function ${name}.`),
+    named.length > 0 &&
+      profile.pruning &&
+      'Small stacks are pruned, and this filter cannot see all their frames.',
+    problem,
+  ];
   const [process, thread] = [pick?.processes[0], pick?.threads?.[0]];
   const processText = process ? `${process.name} (${process.pid})` : state.process;
   const children = state.children && !state.thread ? ' and children' : '';
   return [
+    profile.selection &&
+      el('code', { title: 'Given to the command that made this page' }, profile.selection),
     range && chip(formatRange(range), () => setRange(null)),
     range &&
       state.view === 'overview' &&
@@ -36,8 +47,6 @@ export function filterChips({ state, selection }) {
         chip(`${filter} ${stacks.labelOf(name)}`, () => toggleFilter(filter, name)),
       ),
     ),
-    selection.isWidened &&
-      el('span', { class: 'warning' }, 'The range is widened to the page’s slices of time.'),
-    problem && el('span', { class: 'warning' }, problem),
+    ...warnings.map((text) => text && el('span', { class: 'warning' }, text)),
   ];
 }

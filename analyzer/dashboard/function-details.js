@@ -6,10 +6,9 @@ import { fixedTable, nameColumn } from './table.js';
 import { formatMetric, functionLink, metricColumn, toggleFilter } from './widgets.js';
 
 /** @typedef {import('./types.js').Scene} Scene */
-/** @typedef {{caller: string, callee: string, value: number}} Call */
+/** @typedef {{caller: string, callee: string, value: number, place: string}} Call */
 
 /**
- * A pruned stack has lost some of its frames, so a sum over the page's stacks may fall short.
  * @template Row
  * @param {Scene} scene
  * @param {string} key
@@ -18,12 +17,9 @@ import { formatMetric, functionLink, metricColumn, toggleFilter } from './widget
  * @returns {import('./table.js').Column<Row>}
  */
 export function inclusiveColumn(scene, key, value, isReported) {
-  const { base, is_signed: isSigned, is_share: isShare } = scene.metric(key);
-  const mark = isSigned || (base !== key && !isShare) ? '≈' : '≥';
-  const isCut = Boolean(scene.selection.profile.pruning) && !isReported;
   return {
     ...metricColumn(scene, key, value),
-    show: (row) => `${isCut ? mark : ''}${formatMetric(scene, key, value(row))}`,
+    show: (row) => formatMetric(scene, key, value(row), !isReported),
   };
 }
 
@@ -42,6 +38,7 @@ function calls({ selection }, key) {
       caller: stacks.names[caller(row)],
       callee: stacks.names[callee(row)],
       value: value(row),
+      place: '',
     }));
   }
   const total = stacks.inclusive(selection.byStack(key));
@@ -49,6 +46,7 @@ function calls({ selection }, key) {
     caller: stacks.nameOf(stacks.callers[stack]),
     callee: stacks.nameOf(stack),
     value: total[stack],
+    place: stacks.placeOf(stacks.callers[stack]),
   }));
 }
 
@@ -60,23 +58,27 @@ function calls({ selection }, key) {
 function neighbourTable(scene, kind, all) {
   const { selection, state } = scene;
   const { base, label } = scene.metric(scene.metric(state.metric).base);
-  /** @type {Map<string, number>} */
+  /** @type {Map<string, {name: string, value: number, largest: Call}>} */
   const found = new Map();
-  for (const { caller, callee, value } of all) {
-    const [own, other] = kind === 'callers' ? [callee, caller] : [caller, callee];
-    if (own === state.function && value && other !== selection.stacks.names[0])
-      found.set(other, value + (found.get(other) ?? 0));
+  for (const call of all) {
+    const [own, name] =
+      kind === 'callers' ? [call.callee, call.caller] : [call.caller, call.callee];
+    if (own !== state.function || !call.value || name === selection.stacks.names[0]) continue;
+    const { value, largest } = found.get(name) ?? { value: 0, largest: call };
+    const isLargest = Math.abs(call.value) > Math.abs(largest.value);
+    found.set(name, { name, value: value + call.value, largest: isLargest ? call : largest });
   }
   const whole = Math.max(
     Math.abs(selection.byFunction(base)[selection.stacks.idOf(state.function)]),
-    ...[...found.values()].map(Math.abs),
+    ...[...found.values()].map(({ value }) => Math.abs(value)),
   );
   return fixedTable(kind, {
-    rows: [...found].map(([name, value]) => ({ name, value })),
+    rows: [...found.values()],
     sort: base,
     empty: `No ${kind} with any ${label}.`,
     columns: [
       { ...nameColumn(kind), show: (row) => functionLink(scene, row.name, state.metric) },
+      { key: 'place', title: 'called at', value: (row) => row.largest.place },
       {
         ...inclusiveColumn(scene, base, (row) => row.value, selection.isWhole),
         bar: (row) => percentOf(row.value, whole),

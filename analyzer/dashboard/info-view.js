@@ -1,6 +1,7 @@
 // What was recorded, how good the data is, and what each metric means.
-import { el, fill } from './dom.js';
+import { button, el, fill } from './dom.js';
 import { capitalised, format } from './format.js';
+import { setState } from './state.js';
 import { fixedTable, nameColumn } from './table.js';
 import {
   card,
@@ -33,8 +34,9 @@ function definitions(entries) {
  * @param {import('./table.js').Column<Row>[]} columns
  */
 function splitCard(scene, title, rows, columns) {
+  const whole = { ...scene, selection: scene.selection.with({ focus: [], exclude: [], hide: [] }) };
   const figures = [...METRICS, ...presentMetrics(scene, FURTHER)].map((key) =>
-    metricColumn(scene, key, (/** @type {Row} */ row) => row.values[key] ?? null),
+    metricColumn(whole, key, (/** @type {Row} */ row) => row.values[key] ?? null),
   );
   return (
     rows.length > 0 &&
@@ -119,7 +121,9 @@ export function createInfoView() {
             ],
             [
               'Stacks',
-              current.pruning ? 'Pruned: exact except where marked ≥ or ≈' : 'All are on this page',
+              current.pruning
+                ? 'Pruned: exact except where marked ≥, ≤ or ≈'
+                : 'All are on this page',
             ],
             [
               'Recorded',
@@ -131,7 +135,11 @@ export function createInfoView() {
       ),
       splitCard(scene, 'Phases', info.phases, [nameColumn('phase')]),
       splitCard(scene, 'Segments', info.segments, [
-        nameColumn('segment'),
+        {
+          ...nameColumn('segment'),
+          show: ({ name }) =>
+            button(name, () => setState({ view: 'overview', segment: name }), { class: 'link' }),
+        },
         { key: 'runs', title: 'runs', unit: 'count', value: (row) => row.runs ?? 0 },
       ]),
       customMetrics(info),

@@ -155,6 +155,7 @@ export class Live {
   #drawMenus() {
     const { capture, baseline } = readState();
     const runs = this.#server.runs ?? [];
+    const given = !baseline && this.#server.data?.baseline?.name;
     const others = runs.filter(({ name }) => name !== capture);
     /** @type {(name: string) => [string, string][]} */
     const ifGone = (name) => (name && !this.#server.find(name) ? [[name, `${name} (gone)`]] : []);
@@ -164,7 +165,7 @@ export class Live {
     setOptions(
       this.#baselines,
       [
-        ['', 'Choose a baseline'],
+        ['', given ? `Against ${given}` : 'Choose a baseline'],
         ...ifGone(baseline),
         ...options(others, (run) => `Against ${runLabel(run)}`),
       ],

@@ -54,7 +54,7 @@ function histogram({ selection }, lock) {
       'p',
       { class: 'note' },
       selection.profile.locks[lock].uncontended_seen
-        ? `${format(Math.max(free, 0), 'count')} acquisitions did not wait.`
+        ? `Acquisitions that did not wait: ${format(Math.max(free, 0), 'count')}.`
         : 'This lock is seen only when it makes a thread wait.',
     ),
   ];
@@ -63,7 +63,7 @@ function histogram({ selection }, lock) {
 /**
  * @param {Scene} scene
  * @param {number} lock
- * @param {string} key wait_ns for holders, or other_wait_ns for wakers
+ * @param {string} key wait_ns for holders, other_wait_ns for wakers, or idle_ns for neither
  */
 function pairs(scene, lock, key) {
   const { selection } = scene;
@@ -110,7 +110,12 @@ function pairs(scene, lock, key) {
     if (name === UNCHARGED) return name;
     return key === 'wait_ns' ? site(name, 'holder', 'caused_wait_ns') : stacks.labelOf(name);
   };
-  const title = `Waiters against ${other}s`;
+  const isIdle = key === 'idle_ns';
+  const title = isIdle ? 'Where threads idle on it' : `Waiters against ${other}s`;
+  /** @type {import('./table.js').Column<{holder: string}>[]} */
+  const culprits = [
+    { key: 'holder', title: other, value: (row) => row.holder, show: (row) => culprit(row.holder) },
+  ];
   return card(
     title,
     fixedTable(title, {
@@ -119,12 +124,7 @@ function pairs(scene, lock, key) {
       empty: 'No lock wait was seen here.',
       columns: [
         { ...nameColumn('waiter'), show: (row) => site(row.name, 'waiter', key) },
-        {
-          key: 'holder',
-          title: other,
-          value: (row) => row.holder,
-          show: (row) => culprit(row.holder),
-        },
+        ...(isIdle ? [] : culprits),
         metricColumn(scene, key, (row) => row.ns),
         { key: 'share', title: 'share', unit: 'percent', value: share, bar: share },
       ],
@@ -168,7 +168,9 @@ export function createLocksView() {
       chosen: chosen?.name,
       onchoose: ({ name }) => setState({ lock: name }, { replace: true }),
     });
-    const waits = ['wait_ns', 'other_wait_ns'].filter((key) => chosen && values[key][chosen.id]);
+    const waits = ['wait_ns', 'other_wait_ns', 'idle_ns'].filter(
+      (key) => chosen && values[key][chosen.id],
+    );
     const kinds = waits.length ? waits : ['wait_ns'];
     fill(
       detail,

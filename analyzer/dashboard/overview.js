@@ -4,6 +4,7 @@ import { deadlockCards } from './deadlocks.js';
 import { el, fill } from './dom.js';
 import { capitalised, format, percentOf } from './format.js';
 import { plotOf } from './series.js';
+import { spansOf } from './spans.js';
 import { setState } from './state.js';
 import { fixedTable, nameColumn } from './table.js';
 import { threadTimePlot } from './thread-time.js';
@@ -184,7 +185,11 @@ export function createOverview() {
     const all = { from: edges[0], to: edges[edges.length - 1] };
     const further = presentMetrics(scene, FURTHER);
     const content = {
-      timeline: data.timeline,
+      timeline: {
+        ...data.timeline,
+        phases: spansOf(data, 'phases', selection.pick?.processes),
+        pauses: spansOf(data, 'pauses', selection.pick?.processes),
+      },
       edges,
       selected: selection.range,
       visible: (state.magnify && selection.range) || all,

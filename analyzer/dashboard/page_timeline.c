@@ -5,7 +5,7 @@
 
 /* More than a chart's width can tell apart. */
 enum { MAX_SPANS = 1000, MAX_SEGMENT_LANES = 6 };
-enum { MAX_PROCESS_INTERVALS = 20000 };
+enum { MAX_PROCESS_INTERVALS = 20000, MAX_PROCESS_SPANS = 10000 };
 
 static const enum series charted[] = {SERIES_HEAP, SERIES_RSS, SERIES_CPU, SERIES_BYTE_RATE,
                                       SERIES_WAIT};
@@ -141,15 +141,21 @@ static json_t *images_json(const struct timeline *timeline, const struct sliced_
     const struct profile *profile = run->profile;
     json_t *images = json_array();
     double least = least_charted_weight(timeline, profile);
+    size_t spans = 0;
     vec_each (process, &timeline->processes) {
+        spans += process->phases.count + process->pauses.count;
+        bool has_spans = spans <= MAX_PROCESS_SPANS;
         bool has_room =
             tally_weight(profile, &profile->processes.items[process->image].tally) >= least;
         json_array_append_new(
-            images, json_pack("{sI sI so so}", "owner",
-                              (json_int_t)run->slices.owners.of_images.items[process->image],
-                              "first", (json_int_t)process->first_interval, "end_ns",
-                              json_figure((double)process->end_ns), "values",
-                              has_room ? image_json(timeline, process, run) : json_null()));
+            images,
+            json_pack("{so so so sI sI so so}", "start_ns", json_figure((double)process->start_ns),
+                      "phases", has_spans ? spans_json(&process->phases) : json_null(), "pauses",
+                      has_spans ? spans_json(&process->pauses) : json_null(), "owner",
+                      (json_int_t)run->slices.owners.of_images.items[process->image], "first",
+                      (json_int_t)process->first_interval, "end_ns",
+                      json_figure((double)process->end_ns), "values",
+                      has_room ? image_json(timeline, process, run) : json_null()));
     }
     return images;
 }

@@ -2,6 +2,7 @@
 // With neither, figures are the analyzer's own, which pruning has not touched.
 import { allRows, column, sum } from './columns.js';
 import { pickedOwners } from './owners.js';
+import { overlaps } from './spans.js';
 import { Stacks } from './stacks.js';
 
 /** @typedef {import('./types.js').Rows} Rows */
@@ -113,23 +114,41 @@ export class Selection {
   }
 
   #rangeProblem() {
-    if (
-      !this.range ||
-      this.#inRange(this.profile.events).some(this.#ownerTest(this.profile.events))
-    )
-      return '';
-    const { from, to } = this.range;
-    const { pauses, tick_ns: tickNs } = this.#data.timeline;
-    const edges = this.profile.edges_ns;
-    const lives = this.pick?.processes ?? [{ start_ns: edges[0], end_ns: edges[edges.length - 1] }];
-    if (
-      !lives.some(({ start_ns, end_ns }) => start_ns < to && from < end_ns) ||
-      pauses.some(({ start_ns, end_ns }) => start_ns <= from && to <= end_ns)
-    )
-      return 'Nothing that is selected was being recorded in this range.';
-    return to - from < tickNs
+    const { profile, pick, range } = this;
+    const edges = profile.edges_ns;
+    const [first, last] = [edges[0], edges[edges.length - 1]];
+    if (profile !== this.#data.current || (!range && !pick)) return '';
+    const [from, to] = [Math.max(first, range?.from ?? 0), Math.min(last, range?.to ?? last)];
+    const { images, pauses } = this.#data.timeline;
+    const sampledOnly = pick?.processes.filter((process) => process.is_unrecorded) ?? [];
+    const wasRecorded = [
+      ...images.filter(({ owner }) => !pick || pick.processes.some((each) => each.owner === owner)),
+      ...sampledOnly.map((process) => ({ ...process, pauses })),
+    ].some((image) => {
+      const life = [Math.max(from, image.start_ns), Math.min(to, image.end_ns)];
+      return life[1] - life[0] > overlaps(image.pauses ?? pauses, life)[0];
+    });
+    if (!wasRecorded)
+      return `Nothing that is selected was being recorded ${range ? 'in this range' : 'in this page’s time'}.`;
+    const isBrief = range && from > first && to - from < this.#data.timeline.tick_ns;
+    return isBrief && !this.#inRange(profile.events).some(this.#ownerTest(profile.events))
       ? 'This range is within one interval of the recording. Widen it.'
       : '';
+  }
+
+  /**
+   * A pruned stack has lost some of its frames, so a filter on those misses it.
+   * @param {string} key
+   * @param {boolean} isInclusive of a function, which misses it too
+   * @returns {string} the mark for a figure that is therefore only a bound, or only near
+   */
+  pruningMark(key, isInclusive) {
+    const { focus, exclude, hide } = this.#query;
+    const { percentile, is_signed: isSigned } = this.#metrics[key];
+    const [isLow, isHigh] = [focus.length > 0 || isInclusive, exclude.length > 0];
+    if (!this.profile.pruning || !(isLow || isHigh || hide.length)) return '';
+    if (percentile || isSigned || isLow === isHigh || hide.length) return '≈';
+    return isLow ? '≥' : '≤';
   }
 
   /** @param {Rows} cells */

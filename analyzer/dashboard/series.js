@@ -2,6 +2,7 @@
 import { allRows, column, sum } from './columns.js';
 import { format } from './format.js';
 import { liveHeapAt } from './live-heap.js';
+import { overlaps, spansOf } from './spans.js';
 
 /** @typedef {import('./types.js').Scene} Scene */
 /** @typedef {(number | null)[]} Values */
@@ -86,23 +87,6 @@ export function intervalsOf(starts, edges) {
 }
 
 /**
- * @param {{start_ns: number, end_ns: number}[]} spans
- * @param {number[]} edges
- * @returns {number[]} how much of each interval they take
- */
-export function overlaps(spans, edges) {
-  return edges
-    .slice(1)
-    .map((end, i) =>
-      sum(
-        spans.map(({ start_ns, end_ns }) =>
-          Math.max(0, Math.min(end, end_ns) - Math.max(edges[i], start_ns)),
-        ),
-      ),
-    );
-}
-
-/**
  * @param {Scene} scene
  * @param {string} key of a series
  * @param {number[]} edges
@@ -119,7 +103,7 @@ function ofEvents({ data, selection }, key, edges) {
   if (key !== 'heap_bytes')
     for (const row of allRows(events).filter(selection.filterOf(events)))
       sums[intervals[slice(row)]] += amount(row);
-  return overlaps(data.timeline.pauses, edges).map((pausedNs, i) => {
+  return overlaps(spansOf(data, 'pauses', selection.pick?.processes), edges).map((pausedNs, i) => {
     const recordedNs = edges[i + 1] - edges[i] - pausedNs;
     if (!recordedNs || unmeasured.includes(metric) || selection.pick?.problem) return null;
     return key === 'bytes_per_s' ? (sums[i] * 1e9) / recordedNs : sums[i];
@@ -178,6 +162,12 @@ export function plotOf(scene, key) {
     values,
     reading: `${isEstimate && highest >= 0 ? '~' : ''}${format(values[highest], series.unit)}`,
     caption: highest < 0 ? 'not measured' : caption,
-    parts: parts.map((part) => ({ ...part, reading: format(part.values[highest], series.unit) })),
+    parts: parts.map((part) => ({
+      ...part,
+      reading:
+        part.key === 'unsplit' && part.values[highest] == null
+          ? ''
+          : format(part.values[highest], series.unit),
+    })),
   };
 }

@@ -15,6 +15,7 @@ const UNREACHABLE =
  * @property {string} capture
  * @property {string} baseline
  * @property {string} version of both
+ * @property {string} finished the capture's version, if it was no longer being recorded
  * @property {string} times
  * @property {import('./types.js').Data | null} data
  * @property {import('./types.js').Data} [alone] the same without its baseline
@@ -44,6 +45,11 @@ export async function request(method, path, parameters = {}) {
   } catch {
     return { failure: UNREACHABLE };
   }
+}
+
+/** @param {Run | undefined} run */
+function versionOf(run) {
+  return JSON.stringify([run?.name, run?.written_unix_ns, run?.size_bytes, run?.live]);
 }
 
 export class Server {
@@ -79,6 +85,7 @@ export class Server {
     const { capture, baseline } = readState();
     const answer = this.#answer;
     if (!answer?.data || answer.capture !== capture || !this.find(capture)) return null;
+    if (answer.finished && answer.finished !== versionOf(this.find(capture))) return null;
     const hasOtherBaseline = answer.baseline !== (this.find(baseline) ? baseline : '');
     return hasOtherBaseline
       ? (answer.alone ??= { ...answer.data, baseline: null, diff: null })
@@ -117,14 +124,8 @@ export class Server {
     const asked = {
       capture: run.name,
       baseline: baseline?.name ?? '',
-      version: JSON.stringify(
-        [run, baseline].map((each) => [
-          each?.name,
-          each?.written_unix_ns,
-          each?.size_bytes,
-          each?.live,
-        ]),
-      ),
+      version: versionOf(run) + versionOf(baseline),
+      finished: run.live ? '' : versionOf(run),
       times: JSON.stringify(times),
     };
     const hasEdges = Object.values(times).every(
@@ -139,8 +140,7 @@ export class Server {
     const parameters = { capture: run.name, baseline: asked.baseline, ...times };
     const { value, failure } = await request('GET', '/data', parameters);
     if (failure === UNREACHABLE) return old;
-    const alone =
-      failure && baseline ? await request('GET', '/data', { ...parameters, baseline: '' }) : null;
+    const alone = failure ? await request('GET', '/data', { ...parameters, alone: '1' }) : null;
     return { ...asked, data: value ?? alone?.value ?? null, failure };
   }
 
@@ -149,7 +149,9 @@ export class Server {
     const { baseline } = readState();
     if (this.runs && baseline && !this.find(baseline))
       return `The baseline ${baseline} is not in this folder.`;
-    return this.#answer?.data && this.#answer.baseline === baseline ? this.#answer.failure : '';
+    if (!this.data) return '';
+    if (this.#answer?.baseline !== baseline) return `Loading ${baseline}…`;
+    return this.#answer.failure && `The baseline cannot be read: ${this.#answer.failure}`;
   }
 
   async refresh() {

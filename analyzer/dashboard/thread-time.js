@@ -2,7 +2,8 @@
 import { allRows, column, sum } from './columns.js';
 import { format, percentOf } from './format.js';
 import { processesOf } from './owners.js';
-import { intervalsOf, ofProcesses, overlaps, sharedEdges } from './series.js';
+import { intervalsOf, ofProcesses, sharedEdges } from './series.js';
+import { overlaps } from './spans.js';
 
 /** @typedef {import('./types.js').Scene} Scene */
 

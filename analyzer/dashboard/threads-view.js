@@ -69,6 +69,7 @@ function longWaits({ selection }, threads, visible) {
  * @param {Thread} thread
  */
 function threadLink({ selection }, thread) {
+  if (!thread.tid) return el('span', {}, thread.name);
   const process = selection.profile.owners[thread.process];
   const isPicked = selection.pick?.threads?.some(({ owner }) => owner === thread.owner);
   const pick = {
@@ -86,7 +87,7 @@ function threadLink({ selection }, thread) {
  * @param {Wait | undefined} wait
  */
 function story(scene, wait) {
-  if (!wait) return ['No wait for a lock took 1 ms or more here.'];
+  if (!wait) return [scene.selection.problem || 'No wait for a lock took 1 ms or more here.'];
   const { stacks } = scene.selection;
   /** @type {(stack: number, metric: string) => (HTMLElement | string)[]} */
   const site = (stack, metric) =>
@@ -134,7 +135,10 @@ function track(thread, waits, chosen, visible) {
     'div',
     { class: 'track' },
     el('div', { class: 'life', style: place({ from: thread.start_ns, to: thread.end_ns }) }),
-    waits.filter((wait) => wait.thread === thread).map(bar),
+    waits
+      .filter((wait) => wait.thread === thread)
+      .reverse()
+      .map(bar),
     chosen?.holder === thread &&
       el('div', { class: 'hold', style: place(chosen), title: 'The holder' }),
   );
@@ -148,16 +152,18 @@ function track(thread, waits, chosen, visible) {
  * @param {Wait[]} waits
  * @param {Range} visible
  */
-function rankedThreads({ selection }, threads, waits, visible) {
+function rankedThreads({ selection, data }, threads, waits, visible) {
+  // A thread that the command's filter left out must not look idle.
+  const active = data.info.has_all_events ? null : new Set(selection.profile.events.columns.owner);
+  const isKept = (/** @type {Thread} */ { owner }) =>
+    selection.keptOwners[owner] && (active?.has(owner) ?? true);
   const involved = new Set(waits.flatMap(({ thread, holder }) => [thread, holder]));
   const life = (/** @type {Thread} */ { start_ns, end_ns }) =>
     Math.min(end_ns, visible.to) - Math.max(start_ns, visible.from);
   const rank = (/** @type {Thread} */ thread) =>
     involved.has(thread) ? Number.MAX_SAFE_INTEGER : life(thread);
   return threads
-    .filter(
-      (thread) => involved.has(thread) || (selection.keptOwners[thread.owner] && life(thread) >= 0),
-    )
+    .filter((thread) => involved.has(thread) || (isKept(thread) && life(thread) >= 0))
     .sort((a, b) => rank(b) - rank(a));
 }
 
@@ -192,7 +198,7 @@ function laneTable(scene, threads, trackOf, visible) {
         el(
           'td',
           { class: 'process', colspan: keys.length + 2 },
-          processes.get(thread.process)?.label,
+          `${processes.get(thread.process)?.label} (pid ${processes.get(thread.process)?.pid})`,
         ),
       ),
     el(

@@ -123,13 +123,23 @@
  */
 
 /**
+ * @typedef {object} ImageTimeline what is null did not fit
+ * @property {number} owner
+ * @property {number} first of the intervals that it has
+ * @property {number} start_ns
+ * @property {number} end_ns
+ * @property {Record<string, (number | null)[]> | null} values its part of each series
+ * @property {Span[] | null} phases
+ * @property {Span[] | null} pauses
+ */
+
+/**
  * @typedef {object} Timeline
  * @property {number[]} edges_ns
  * @property {Series[]} series
  * @property {number} tick_ns the interval that it was recorded with
  * @property {number[]} thread_ns how long threads were alive in each interval
- * @property {{owner: number, first: number, end_ns: number, values: Record<string, (number | null)[]> | null}[]} images
- *   their parts of each series, from the interval `first` on
+ * @property {ImageTimeline[]} images
  * @property {Span[]} phases
  * @property {Span[]} pauses
  * @property {{name: string, spans: Span[]}[]} segments

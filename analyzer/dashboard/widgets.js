@@ -19,12 +19,14 @@ export function card(title, ...children) {
  * @param {Scene} scene
  * @param {string} key
  * @param {number | null} value
+ * @param {boolean} isInclusive of a function, and summed from the page's stacks
  */
-export function formatMetric({ selection, metric }, key, value) {
+export function formatMetric({ selection, metric }, key, value, isInclusive = false) {
   const { unit, is_signed: isSigned } = metric(key);
   const text = isSigned ? formatChange(value, unit) : format(value, unit);
   if (text === '—') return text;
-  const bound = value && selection.isUpperBound(key) ? '≤' : '';
+  const bound =
+    selection.pruningMark(key, isInclusive) || (value && selection.isUpperBound(key) ? '≤' : '');
   return `${bound}${selection.profile.estimated.includes(key) ? '~' : ''}${text}`;
 }
 
@@ -217,6 +219,6 @@ export function pruningNotices({ pruning, name }) {
   if (!pruning) return [];
   return [
     `To keep this page small, ${format(pruning.pruned, 'count')} of the ${format(pruning.nodes, 'count')} stack nodes in ${name} are pruned, ` +
-      `each under ${pruning.cutoff_pct.toPrecision(2)}% of every metric. Figures with ≥ leave out what is drawn as (pruned).`,
+      `each under ${pruning.cutoff_pct.toPrecision(2)}% of every metric. Figures with ≥, ≤ or ≈ cannot see into what is drawn as (pruned).`,
   ];
 }

@@ -158,6 +158,8 @@ static struct http_reply send_data(const struct served *served, const struct run
             return no_such_capture();
         page.baseline = baseline->path;
     }
+    if (http_parameter(request, "alone"))
+        page.baseline = NULL;
     struct error error;
     char *data = page_data(&page, &error);
     if (!data)

@@ -14,6 +14,7 @@ import pytest
 
 from harness import ROOT, heaplock, started, wait_until
 
+KINDS = ["chromium", pytest.param("firefox", marks=pytest.mark.unsanitized)]
 PROGRAMS = {"chromium": ["chromium"], "firefox": ["firefox-esr", "firefox"]}
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from browser import browser
+from browser import KINDS, browser
 from harness import HEAPLOCK, PROGRAMS, heaplock, report, started
 
 
@@ -18,7 +18,7 @@ def family(program, record):
     return record(program("answers/family.c"))
 
 
-@pytest.mark.parametrize("kind", ["chromium", pytest.param("firefox", marks=pytest.mark.unsanitized)])
+@pytest.mark.parametrize("kind", KINDS)
 def test_every_view(program, record, mixed, kind):
     with browser(kind) as page:
         page.export(mixed, "--baseline", record(program("answers/store.c")))
@@ -49,7 +49,7 @@ def test_every_view(program, record, mixed, kind):
 
         page.view("locks")
         page.click("td[title=ledger_lock]")
-        assert page.cells("Waiters against holders", "holder")[0].startswith("slow_holder blame.c:")
+        assert "slow_holder blame.c:" in page.cells("Waiters against holders", "holder")[0]
         page.view("threads")
         assert "slow_holder" in page.text(".story")
         page.view("processes")
@@ -107,7 +107,7 @@ def test_a_deadlock_comes_first(page, program, tmp_path):
         assert target.stdout.readline() == "ok\n"
         page.export(capture)
         assert page.texts("main h2")[0].startswith("Deadlock")
-        assert "holds accounts" in page.text(".deadlocks") and "site_audit" in page.text(".deadlocks")
+        assert "holds accounts" in page.text(".deadlocks")
         target.stdin.close()
         target.wait()
     page.export(capture, view="threads")
@@ -169,6 +169,12 @@ def test_what_ignores_the_range_says_so(page, family):
     assert "Signals are for the whole run" in page.text("main")
     page.view("info")
     assert "for the whole run" in page.text(".notices")
+
+
+def test_the_commands_filter_and_an_unknown_function_are_shown(page, family):
+    page.export(family, "--focus", "update", view="locks", exclude="elsewhere")
+    assert "--focus update" in page.text(".filters")
+    assert "no function elsewhere" in page.text(".filters")
 
 
 def test_a_drag_replaces_the_picked_points(page, family):

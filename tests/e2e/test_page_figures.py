@@ -124,7 +124,7 @@ def test_a_range_between_edges_is_widened_and_says_so(page, family):
     assert "widened" in page.text(".filters") and page.headlines()["allocs"] > 0
 
 
-def heap_totals(page):
+def compared_totals(page):
     return [float(value) for value in
             page.each("[data-key=total]", "it.dataset.values")[0].split(",")]
 
@@ -138,13 +138,14 @@ def test_live_heap_is_the_timelines(page, family, options):
     page.export(family, *options)
     for first, second in zip(heaps, list(heaps)[3:]):
         page.go(view="comparison", first=first, second=second)
-        assert heap_totals(page) == [heaps[first], heaps[second]]
+        assert compared_totals(page) == [heaps[first], heaps[second]]
 
 
 def test_charts_follow_a_process(page, family):
+    page.export(family)
     for process in report(family)["processes"]:
         intervals = heaplock_json("timeline", "--pid", process["pid"], family)["total"]["intervals"]
-        page.export(family, process=process["pid"])
+        page.go(process=process["pid"])
         shown, unit = page.text(".chart[data-key=heap_bytes] strong").split()
         assert unit == "KiB" and float(shown) == approx(
             max(row["heap_bytes"] or 0 for row in intervals) / 1024, rel=0.006)
@@ -176,6 +177,29 @@ def test_verdicts_are_diffs(page, program, record):
     assert "MiB → ~" in page.text("[data-key=total]")
 
 
+def test_a_process_is_compared_with_its_like(page, program, record, family):
+    base = record(program("answers/family.c"))
+    page.export(family, "--baseline", base, view="comparison", metric="acquisitions",
+                focus="update", process=report(family)["processes"][-1]["pid"])
+    assert compared_totals(page) == [240, 240]
+
+
+def test_sampling_noise_has_no_colour(page, program, record):
+    """A handful of samples cannot tell this heap from none."""
+    capture = record(program("answers/family.c"), options=["--sample", "256KiB"])
+    page.export(capture, view="comparison")
+    assert "may be noise" in page.text(".notices") and not page.texts("span.more, span.less")
+
+
+def test_time_that_was_not_recorded_has_no_figures(page, program, record):
+    page.export(record(program("answers/family.c"), options=["--delay", "300ms"]),
+                **{"from": 0, "to": 200_000_000})
+    assert set(page.headlines().values()) == {None}
+    for view, selector in (("threads", ".story"), ("comparison", "[data-key=total]")):
+        page.view(view)
+        assert "Nothing that is selected" in page.text(selector) or "— → —" in page.text(selector)
+
+
 def test_growth_has_one_sign(page, program, record):
     """In the second phase, `trim` frees 300,000 of its bytes and keeps 1,000 more."""
     capture = record(program("answers/shrinking.c"))
@@ -200,6 +224,9 @@ def test_a_pruned_page_has_exact_callers(page, program, record):
     assert "≥" not in page.text('table[aria-label="callers"]')
     page.go(view="stacks", metric="allocs", function="leaf", focus="main")
     assert "≥" in page.text('table[aria-label="callers"]')
+    for selector, mark in (("focus", "≥"), ("exclude", "≤")):
+        page.go(**{selector: "leaf"})
+        assert page.text(".headline[data-key=allocs] strong").startswith(mark)
     page.view("info")
     assert "Pruned" in page.text("main")
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from browser import browser
+from browser import KINDS, browser
 from harness import HEAPLOCK, ask, heaplock, heaplock_json, record_to, started, wait_until
 
 MENU = "[aria-label=Capture]"
@@ -18,8 +18,8 @@ MESSAGE = ".live [role=status]"
 
 
 @contextmanager
-def serving(page, folder, state=""):
-    with started(HEAPLOCK, "serve", folder) as server:
+def serving(page, folder, state="", *options):
+    with started(HEAPLOCK, "serve", *options, folder) as server:
         page.open(f"{server.stdout.readline().strip()}#{state}")
         yield server
 
@@ -52,7 +52,7 @@ def listed(folder, key):
     return {run["name"]: run[key] for run in heaplock_json("runs", "list", folder)["runs"]}
 
 
-@pytest.mark.parametrize("kind", ["chromium", pytest.param("firefox", marks=pytest.mark.unsanitized)])
+@pytest.mark.parametrize("kind", KINDS)
 def test_live_controls(program, tmp_path, kind):
     capture = tmp_path / "run.hl"
     with browser(kind) as page, recording(program, capture, "--paused") as target, \
@@ -113,6 +113,15 @@ def test_captures_that_change_under_the_page(page, program, folder):
         shutil.rmtree(folder / "a.hl")
         page.await_text("a.hl is not in this folder", "main")
         assert page.state()["capture"] == "a.hl" and not page.headlines()
+
+
+def test_the_commands_baseline_is_deleted(page, folder):
+    with serving(page, folder, "capture=b.hl", "--baseline", folder / "b.hl"):
+        await_kept(page, 200)
+        shutil.rmtree(folder / "b.hl")
+        page.choose(MENU, "a.hl")
+        await_kept(page, 100)
+        assert "The baseline cannot be read" in page.text(MESSAGE)
 
 
 def test_a_new_capture_of_the_same_size_is_reloaded(page, folder):

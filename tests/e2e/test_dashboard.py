@@ -5,6 +5,8 @@ import pytest
 from browser import KINDS, browser
 from harness import HEAPLOCK, PROGRAMS, heaplock, report, started
 
+pytestmark = pytest.mark.unsanitized  # test_page_figures.py and test_serve.py cover the C side
+
 
 @pytest.fixture(scope="module")
 def mixed(program, record):
@@ -116,7 +118,7 @@ def test_a_deadlock_comes_first(page, program, tmp_path):
 
 def test_a_long_wait_is_linked_to_its_holder(page, mixed):
     page.export(mixed, view="threads")
-    page.click(".wait[title*=ledger_lock]")
+    page.click(".wait[title*=ledger_lock] >> nth=-1")  # the longest, which is on top
     waiter, _, site, holder, holder_site = page.texts(".story button")
     assert (site, holder_site) == ("victim", "slow_holder") and waiter != holder
     assert page.texts("tr:has(.hold) .thread") == [holder] and page.texts(".hold i") == [""]
@@ -198,7 +200,6 @@ def test_long_names_differ_and_are_found_as_drawn(page, program, record):
         assert page.cells("Hot spots"), text
 
 
-@pytest.mark.unsanitized
 def test_keys_and_links_in_a_deep_graph(page, record):
     deep = "def f(n):\n    return f(n - 1) if n else bytearray(9**7)\nkept = f(70)"
     page.export(record("/usr/bin/python3", "-c", deep), view="stacks")

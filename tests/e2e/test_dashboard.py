@@ -55,7 +55,8 @@ def test_every_view(program, record, mixed, kind):
         page.view("threads")
         assert "slow_holder" in page.text(".story")
         page.view("processes")
-        assert len(page.cells("Processes")) == len({row["pid"] for row in report(mixed)["processes"]})
+        pids = {row["pid"] for row in report(mixed)["processes"]}
+        assert len(page.cells("Processes")) == len(pids)
         page.view("comparison")
         page.choose("[aria-label=Metric]", "acquisitions")
         assert "victim" in page.cells("Changes")

@@ -30,6 +30,7 @@
     X(NATIVE, "native", 0, NULL, "leave out the frames of Python and of JIT-compiled code", HL_FLAG) \
     X(LIBC_LOCKS, "libc-locks", 0, NULL, "also time glibc's own locks: malloc arenas and stdio", \
       HL_FLAG) \
+    X(EXACT_HOLDS, "exact-holds", 0, NULL, "time every hold of a lock, however short", HL_FLAG) \
     X(LEAK_CHECK, "leak-check", 0, NULL, "look for lost blocks at exit", HL_FLAG) \
     X(CPU, "cpu", 0, NULL, "also sample where threads run, and where they are blocked", HL_FLAG) \
     X(CPU_RATE, "cpu-rate", 0, "N", "samples a second of each thread (99); implies --cpu", \

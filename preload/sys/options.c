@@ -62,6 +62,7 @@ void options_set(const uint64_t *numbers, const char *tripwire_phase)
         .follow = !numbers[HL_SETTING_NO_FOLLOW],
         .paused = numbers[HL_SETTING_PAUSED],
         .libc_locks = numbers[HL_SETTING_LIBC_LOCKS],
+        .exact_holds = numbers[HL_SETTING_EXACT_HOLDS],
         .native = numbers[HL_SETTING_NATIVE],
         .leak_check = numbers[HL_SETTING_LEAK_CHECK],
         .delay_ns = numbers[HL_SETTING_DELAY],

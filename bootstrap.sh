@@ -6,7 +6,7 @@ set -euo pipefail
 
 build_packages=(
     gcc libc6-dev meson ninja-build pkg-config
-    libunwind8 zlib1g-dev uthash-dev libdw-dev libiberty-dev
+    libunwind8 zlib1g-dev libdeflate-dev uthash-dev libdw-dev libiberty-dev
     libjansson-dev libinih-dev liblzma-dev libdebuginfod-dev
 )
 # Without these only the dashboard is left out.

@@ -9,6 +9,15 @@ struct image_stacks image_stacks_begin(struct symbols *symbols)
     return stacks;
 }
 
+static void add_nodes(struct image_stacks *stacks, uint32_t first, struct nodes_record chain)
+{
+    vec_reserve(&stacks->nodes, stacks->nodes.count + chain.count);
+    struct image_node *added = stacks->nodes.items + stacks->nodes.count;
+    stacks->nodes.count += chain.count;
+    for (uint32_t i = 0, parent = chain.parent; i < chain.count; parent = first + i++)
+        added[i] = (struct image_node){parent, chain.frames[i]};
+}
+
 void image_stacks_take(struct image_stacks *stacks, const struct record *record)
 {
     if (record->tag == HL_RECORD_MODULE) {
@@ -18,9 +27,7 @@ void image_stacks_take(struct image_stacks *stacks, const struct record *record)
         struct symbol_module *module = stacks->modules.items[record->frame.module];
         vec_push(&stacks->frames, symbols_frame(stacks->symbols, module, &record->frame));
     } else if (record->tag == HL_RECORD_NODES) {
-        uint32_t parent = record->nodes.parent;
-        for (uint32_t i = 0; i < record->nodes.count; parent = record->id + i++)
-            vec_push(&stacks->nodes, (struct image_node){parent, record->nodes.frames[i]});
+        add_nodes(stacks, record->id, record->nodes);
     }
 }
 

@@ -81,6 +81,15 @@ static void open_dwarf(struct binary *binary, const struct module_record *module
         binary->detail = HL_DETAIL_LINES;
 }
 
+static void find_stubs(struct binary *binary)
+{
+    static const char *const sections[COUNT_OF(binary->stubs)] = {".plt", ".plt.sec", ".plt.got"};
+    GElf_Shdr section;
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        if (elf_section_named(binary->file.elf, sections[i], &section))
+            binary->stubs[i] = (struct stub_section){section.sh_addr, section.sh_size};
+}
+
 static void open_tables(struct binary *binary, const struct module_record *module,
                         const struct file_search *search, struct debuginfod *servers)
 {
@@ -97,6 +106,7 @@ static void open_tables(struct binary *binary, const struct module_record *modul
     Elf *described = binary_best_detail(module) == HL_DETAIL_LINES ? file_with_dwarf(binary) : NULL;
     if (described)
         open_dwarf(binary, module, described, servers);
+    find_stubs(binary);
     elf_release_descriptor(&binary->file);
     elf_release_descriptor(&binary->debug_file);
 }
@@ -141,13 +151,10 @@ static bool find_symbol(struct binary *binary, enum symbol_kind kind, uint64_t a
            symbol_table_find(&binary->table, kind, address, symbol);
 }
 
-static bool is_in_stubs(struct binary *binary, uint64_t address)
+static bool is_in_stubs(const struct binary *binary, uint64_t address)
 {
-    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
-    GElf_Shdr section;
-    for (size_t i = 0; binary->file.elf && i < COUNT_OF(sections); i++)
-        if (elf_section_named(binary->file.elf, sections[i], &section) &&
-            address - section.sh_addr < section.sh_size)
+    for (size_t i = 0; i < COUNT_OF(binary->stubs); i++)
+        if (address - binary->stubs[i].address < binary->stubs[i].bytes)
             return true;
     return false;
 }

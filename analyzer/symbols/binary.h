@@ -22,6 +22,9 @@ struct binary {
     struct elf_file file, debug_file, supplement_file;
     Dwarf *supplement; /* what dwz shares among binaries, if it had to be fetched */
     struct symbol_table table, exports; /* the second only where the first leaves them out */
+    struct stub_section {
+        uint64_t address, bytes;
+    } stubs[3];
     struct dwarf_index *dwarf;
     struct perf_map *perf_map; /* in place of all those */
     const char *last_symbol, *last_name;

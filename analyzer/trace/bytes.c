@@ -1,27 +1,5 @@
 #include "trace/bytes.h"
 
-struct text cursor_text(struct cursor *cursor)
-{
-    uint64_t length = cursor_u64(cursor);
-    if (length > (uint64_t)(cursor->end - cursor->at)) {
-        cursor_fail(cursor);
-        length = 0;
-    }
-    struct text text = {(const char *)cursor->at, length};
-    cursor->at += length;
-    return text;
-}
-
-bool cursor_record(struct cursor *cursor, unsigned *tag, struct cursor *fields)
-{
-    if (!cursor_has_more(cursor))
-        return false;
-    *tag = *cursor->at++;
-    struct text body = cursor_text(cursor);
-    *fields = (struct cursor){.at = (const uint8_t *)body.bytes, .end = cursor->at};
-    return !cursor->failed;
-}
-
 struct cursor buffer_cursor(const byte_buffer *buffer)
 {
     if (!buffer->count)

@@ -43,9 +43,28 @@ static inline uint32_t cursor_u32(struct cursor *cursor)
 }
 
 /* Points into the input, so no NUL follows. */
-struct text cursor_text(struct cursor *cursor);
+static inline struct text cursor_text(struct cursor *cursor)
+{
+    uint64_t length = cursor_u64(cursor);
+    if (length > (uint64_t)(cursor->end - cursor->at)) {
+        cursor_fail(cursor);
+        length = 0;
+    }
+    struct text text = {(const char *)cursor->at, length};
+    cursor->at += length;
+    return text;
+}
+
 /* Takes the next record. False at the end, or with `failed` set if it runs past the end. */
-bool cursor_record(struct cursor *cursor, unsigned *tag, struct cursor *fields);
+static inline bool cursor_record(struct cursor *cursor, unsigned *tag, struct cursor *fields)
+{
+    if (!cursor_has_more(cursor))
+        return false;
+    *tag = *cursor->at++;
+    struct text body = cursor_text(cursor);
+    *fields = (struct cursor){.at = (const uint8_t *)body.bytes, .end = cursor->at};
+    return !cursor->failed;
+}
 
 typedef VEC(uint8_t) byte_buffer;
 

@@ -1,22 +1,22 @@
 #include "trace/chunk_reader.h"
 
 #include "base/file_io.h"
+#include "trace/chunk_cache.h"
 
 #include <errno.h>
+#include <libdeflate.h>
 #include <unistd.h>
-#include <zlib.h>
 
-enum { SEARCH_BYTES = 16384 };
+enum { SEARCH_BYTES = 16384, ZLIB_HEADER_BYTES = 2 };
 
 struct chunk_buffers {
-    z_stream inflater;
-    bool inflater_ready;
+    struct libdeflate_decompressor *inflater;
     byte_buffer stored, raw;
 };
 
 uint32_t header_crc(const void *header, size_t header_bytes)
 {
-    return (uint32_t)crc32_z(0, header, header_bytes - sizeof(uint32_t));
+    return libdeflate_crc32(0, header, header_bytes - sizeof(uint32_t));
 }
 
 static bool has_trace_magic(const struct hl_file_header *header)
@@ -106,27 +106,21 @@ struct chunk_buffers *chunk_buffers_create(void)
 
 void chunk_buffers_free(struct chunk_buffers *buffers)
 {
-    if (buffers->inflater_ready)
-        inflateEnd(&buffers->inflater);
+    libdeflate_free_decompressor(buffers->inflater);
     vec_free(&buffers->stored);
     vec_free(&buffers->raw);
     free(buffers);
 }
 
+/* The CRC has vouched for these bytes already, so zlib's own header and checksum are passed by. */
 static bool inflate_chunk(struct chunk_buffers *buffers, const struct hl_chunk_header *header)
 {
-    z_stream *stream = &buffers->inflater;
-    if ((buffers->inflater_ready ? inflateReset(stream) : inflateInit(stream)) != Z_OK)
-        return false;
-    buffers->inflater_ready = true;
-    inflateValidate(stream, 0); /* the CRC has vouched for these bytes already */
-    vec_reserve(&buffers->raw, header->raw_bytes);
-    buffers->raw.count = header->raw_bytes;
-    stream->next_in = buffers->stored.items;
-    stream->avail_in = header->stored_bytes;
-    stream->next_out = buffers->raw.items;
-    stream->avail_out = header->raw_bytes;
-    return inflate(stream, Z_FINISH) == Z_STREAM_END && stream->avail_out == 0;
+    buffers->inflater = buffers->inflater ?: libdeflate_alloc_decompressor();
+    return buffers->inflater && header->stored_bytes > ZLIB_HEADER_BYTES &&
+           libdeflate_deflate_decompress(
+               buffers->inflater, buffers->stored.items + ZLIB_HEADER_BYTES,
+               header->stored_bytes - ZLIB_HEADER_BYTES, buffers->raw.items, header->raw_bytes,
+               NULL) == LIBDEFLATE_SUCCESS;
 }
 
 bool chunk_load(const struct chunk_cursor *chunk, struct chunk_buffers *buffers,
@@ -136,9 +130,15 @@ bool chunk_load(const struct chunk_cursor *chunk, struct chunk_buffers *buffers,
     vec_reserve(&buffers->stored, header->stored_bytes);
     if (!read_at(chunk->descriptor, buffers->stored.items, header->stored_bytes,
                  chunk->offset - header->stored_bytes) ||
-        crc32(0, buffers->stored.items, header->stored_bytes) != header->payload_crc ||
-        !inflate_chunk(buffers, header))
+        libdeflate_crc32(0, buffers->stored.items, header->stored_bytes) != header->payload_crc)
         return false;
+    vec_reserve(&buffers->raw, header->raw_bytes);
+    buffers->raw.count = header->raw_bytes;
+    if (!chunk_cache_get(chunk, buffers->raw.items)) {
+        if (!inflate_chunk(buffers, header))
+            return false;
+        chunk_cache_put(chunk, buffers->raw.items);
+    }
     *records = buffer_cursor(&buffers->raw);
     return true;
 }

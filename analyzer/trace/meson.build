@@ -1,6 +1,8 @@
+analyzer_deps += cc.find_library('deflate', has_headers: 'libdeflate.h')
 analyzer_sources += files(
   'bytes.c',
   'capture.c',
+  'chunk_cache.c',
   'chunk_reader.c',
   'chunk_writer.c',
   'codec.c',

@@ -54,10 +54,8 @@ static void stop(struct validator *validator, const char *reason)
     validator->stopped = true;
 }
 
-static void ensure_started(struct validator *validator)
+static void stand_in_for_process(struct validator *validator)
 {
-    if (validator->started)
-        return;
     validator->started = true;
     source_note_damage(validator->file, "its start is missing");
     const struct text none = TEXT_LITERAL("");
@@ -69,6 +67,12 @@ static void ensure_started(struct validator *validator)
                                                     .executable = none,
                                                     .allocator = none,
                                                     .arguments = none}});
+}
+
+static void ensure_started(struct validator *validator)
+{
+    if (!validator->started)
+        stand_in_for_process(validator);
 }
 
 static bool has_ids_for(struct validator *validator, enum hl_id_space space, uint64_t count)
@@ -178,21 +182,27 @@ static bool take_counts(struct validator *validator, struct record *record, stru
     if (!(validator->wanted & RECORD_BIT(HL_RECORD_COUNTS)))
         return true;
 
-    struct hl_counter counters[COUNTERS_PER_VISIT], counter = {0};
+    struct hl_counter counters[COUNTERS_PER_VISIT];
+    uint64_t previous_key = 0;
     bool all_valid = true;
     counts->counters = counters;
     for (; cursor_has_more(&fields); counts->first += counts->count) {
-        counts->count = 0;
-        while (counts->count < COUNTERS_PER_VISIT && cursor_has_more(&fields)) {
-            if (!hl_counter_get(&fields.at, fields.end, &counter))
+        struct hl_counter *next = counters;
+        while (next < counters + COUNTERS_PER_VISIT && cursor_has_more(&fields)) {
+            next->key = previous_key;
+            if (!hl_counter_get(&fields.at, fields.end, next)) {
                 cursor_fail(&fields);
-            else if (hl_key_kind(counter.key) >= HL_COUNTER_SAMPLES)
+                break;
+            }
+            previous_key = next->key;
+            if (hl_key_kind(next->key) >= HL_COUNTER_SAMPLES)
                 continue; /* from a later recorder */
-            else if (counter_is_valid(&counter, validator->next_ids))
-                counters[counts->count++] = counter;
+            if (counter_is_valid(next, validator->next_ids))
+                next++;
             else
                 all_valid = false;
         }
+        counts->count = (uint32_t)(next - counters);
         if (counts->count)
             deliver(validator, record);
     }
@@ -200,60 +210,96 @@ static bool take_counts(struct validator *validator, struct record *record, stru
     return all_valid && !fields.failed;
 }
 
+static uint32_t count_low_bytes(uint64_t word)
+{
+    const uint64_t ones = 0x0101010101010101;
+    return (uint32_t)((~word >> 7 & ones) * ones >> 56);
+}
+
 /* Counting the numbers' last bytes gives the same ids whether or not the record is decoded. */
-static uint32_t count_nodes(struct cursor fields)
+static uint32_t count_nodes(const uint8_t *at, const uint8_t *end)
 {
     uint32_t numbers = 0;
-    for (; fields.at < fields.end; fields.at++)
-        numbers += *fields.at < 0x80;
+    for (uint64_t word = 0; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        numbers += count_low_bytes(word);
+    }
+    for (; at < end; at++)
+        numbers += *at < 0x80;
     return numbers ? numbers - 1 : 0;
 }
 
-static bool define_nodes(struct validator *validator, struct cursor fields, uint32_t count)
+/* False, with nothing defined, if anything is wrong with them. */
+static bool define_nodes(struct validator *validator, struct cursor fields)
 {
-    uint32_t frames[READER_MAX_DEPTH], first = validator->next_ids[HL_ID_NODE];
+    uint32_t first = validator->next_ids[HL_ID_NODE], count = 0;
     uint32_t distance = (uint32_t)cursor_bounded(&fields, first);
-    if (!distance || !count)
+    if (!distance)
         return false;
-    unsigned depth = validator->depths.items[first - distance];
-    if (depth + count > READER_MAX_DEPTH) {
-        source_note_damage(validator->file, "a stack is deeper than the limit of %d frames",
-                           HL_MAX_STACK_DEPTH);
-        return false;
+    uint32_t depth = validator->depths.items[first - distance];
+    uint32_t last_frame = validator->next_ids[HL_ID_FRAME] - 1, frames[READER_MAX_DEPTH];
+    vec_reserve(&validator->depths, first + READER_MAX_DEPTH);
+    for (uint16_t *depths = validator->depths.items + first;
+         cursor_has_more(&fields) && depth < READER_MAX_DEPTH; count++) {
+        frames[count] = (uint32_t)cursor_bounded(&fields, last_frame);
+        depths[count] = (uint16_t)++depth;
     }
-    for (uint32_t i = 0; i < count; i++)
-        frames[i] = (uint32_t)cursor_bounded(&fields, validator->next_ids[HL_ID_FRAME] - 1);
-    if (fields.failed || cursor_has_more(&fields))
+    if (!count || fields.failed || cursor_has_more(&fields) ||
+        first + count > id_limits[HL_ID_NODE])
         return false;
 
-    for (uint32_t i = 0; i < count; i++)
-        vec_push(&validator->depths, (uint16_t)++depth);
+    validator->depths.count += count;
     validator->next_ids[HL_ID_NODE] += count;
-    deliver(validator, &(struct record){.tag = HL_RECORD_NODES,
-                                        .id = first,
-                                        .nodes = {first - distance, count, frames}});
+    struct record record; /* too large to zero for each of so many */
+    record.tag = HL_RECORD_NODES;
+    record.id = first;
+    record.lost = false;
+    record.nodes = (struct nodes_record){first - distance, count, frames};
+    deliver(validator, &record);
     return true;
 }
 
 /* An invalid definition still uses up its ids. */
+static void refuse_nodes(struct validator *validator, struct cursor fields, uint32_t count)
+{
+    uint32_t first = validator->next_ids[HL_ID_NODE];
+    uint32_t distance = (uint32_t)cursor_bounded(&fields, first);
+    if (distance && validator->depths.items[first - distance] + count > READER_MAX_DEPTH)
+        source_note_damage(validator->file, "a stack is deeper than the limit of %d frames",
+                           HL_MAX_STACK_DEPTH);
+    note_invalid(validator, HL_RECORD_NODES);
+    while (count--)
+        define_stand_in(validator, HL_ID_NODE);
+}
+
+static void take_nodes(struct validator *validator, const uint8_t *at, const uint8_t *end)
+{
+    bool is_wanted = validator->wanted & RECORD_BIT(HL_RECORD_NODES);
+    struct cursor fields = {.at = at, .end = end};
+    if (is_wanted && !validator->ids_unknown && define_nodes(validator, fields))
+        return;
+    uint32_t count = count_nodes(at, end);
+    if (count > READER_MAX_DEPTH)
+        stop(validator, "a stack is deeper than the format allows");
+    if (validator->ids_unknown || !has_ids_for(validator, HL_ID_NODE, count))
+        return;
+    if (is_wanted)
+        refuse_nodes(validator, fields, count);
+    else
+        validator->next_ids[HL_ID_NODE] += count;
+}
+
 static void take_definition(struct validator *validator, struct record *record,
                             enum hl_id_space space, struct cursor fields)
 {
-    uint32_t count = space == HL_ID_NODE ? count_nodes(fields) : 1;
-    if (count > READER_MAX_DEPTH)
-        stop(validator, "a stack is deeper than the format allows");
-    if (validator->ids_unknown || !has_ids_for(validator, space, count))
+    if (validator->ids_unknown || !has_ids_for(validator, space, 1))
         return;
-    if (space == HL_ID_NODE && !(validator->wanted & RECORD_BIT(HL_RECORD_NODES))) {
-        validator->next_ids[space] += count;
-    } else if (space != HL_ID_NODE &&
-               record_decode(&fields, validator->next_ids, record, validator->texts)) {
+    if (record_decode(&fields, validator->next_ids, record, validator->texts)) {
         record->id = validator->next_ids[space]++;
         deliver(validator, record);
-    } else if (space != HL_ID_NODE || !define_nodes(validator, fields, count)) {
+    } else {
         note_invalid(validator, record->tag);
-        while (count--)
-            define_stand_in(validator, space);
+        define_stand_in(validator, space);
     }
 }
 
@@ -291,13 +337,16 @@ static bool belongs_in_file(const struct validator *validator, unsigned tag)
     bool in_events_file = !validator->file->image;
     const uint64_t in_both = RECORD_BIT(HL_RECORD_SAMPLE) | RECORD_BIT(HL_RECORD_SYNC) |
                              RECORD_BIT(HL_RECORD_MODULE) | RECORD_BIT(HL_RECORD_FRAME) |
-                             RECORD_BIT(HL_RECORD_NODES) | RECORD_BIT(HL_RECORD_NAME) |
-                             RECORD_BIT(HL_RECORD_THREAD) | RECORD_BIT(HL_RECORD_THREAD_NAME);
+                             RECORD_BIT(HL_RECORD_NAME) | RECORD_BIT(HL_RECORD_THREAD) |
+                             RECORD_BIT(HL_RECORD_THREAD_NAME);
     return in_both & RECORD_BIT(tag) || (tag >= HL_RECORD_COMMAND) == in_events_file;
 }
 
-static void take_record(struct validator *validator, unsigned tag, struct cursor fields)
+/* Any but NODES. It stays out of the loop over a chunk, which those keep busy. */
+__attribute__((noinline)) static void take_record(struct validator *validator, unsigned tag,
+                                                  const uint8_t *at, const uint8_t *end)
 {
+    struct cursor fields = {.at = at, .end = end};
     if (tag >= HL_RECORD_FIRST_OPTIONAL)
         return;
     if (!record_tag_is_known(tag) || !belongs_in_file(validator, tag)) {
@@ -327,8 +376,14 @@ static bool take_chunk(void *context, struct cursor records, uint64_t lost_bytes
     const uint8_t *taken = records.at;
     struct cursor fields;
     unsigned tag = 0;
-    for (; !validator->stopped && cursor_record(&records, &tag, &fields); taken = records.at)
-        take_record(validator, tag, fields);
+    for (; !validator->stopped && cursor_record(&records, &tag, &fields); taken = records.at) {
+        if (tag == HL_RECORD_NODES) {
+            ensure_started(validator);
+            take_nodes(validator, fields.at, fields.end);
+        } else {
+            take_record(validator, tag, fields.at, fields.end);
+        }
+    }
     if (records.failed) {
         source_note_damage(validator->file, "a record runs past the end of its chunk");
         note_lost_bytes(validator, (uint64_t)(records.end - taken));

@@ -9,7 +9,7 @@ checks=(-g '-fsanitize=address,undefined' -fno-sanitize-recover=all)
     -Dc_args="${checks[*]} -fsanitize=fuzzer-no-link" >/dev/null
 ninja -C $build tests/libfuzz_reader.a >/dev/null
 clang "${checks[@]}" -fsanitize=fuzzer $build/tests/libfuzz_reader.a -o $build/fuzz_reader \
-    -ldw -lelf -liberty -ljansson -linih -lz -lm
+    -ldw -lelf -liberty -ljansson -linih -ldeflate -lz -lm
 
 mkdir -p $build/corpus
 /usr/bin/python3 tests/fuzz/seeds.py $build/corpus tests/golden/*.hl*

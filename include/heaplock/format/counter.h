@@ -233,8 +233,8 @@ static inline uint8_t *hl_counter_put(uint8_t *out, const struct hl_counter *cou
     return out;
 }
 
-static inline bool hl_field_get(const uint8_t **in, const uint8_t *end, bool present,
-                                uint64_t *value)
+__attribute__((always_inline)) static inline bool
+hl_field_get(const uint8_t **in, const uint8_t *end, bool present, uint64_t *value)
 {
     return !present || hl_varint_get(in, end, value);
 }
@@ -261,6 +261,7 @@ static inline bool hl_counter_get(const uint8_t **in, const uint8_t *end,
     counter->detail = (uint32_t)detail;
     counter->extra = (uint32_t)extra;
     uint64_t *values = counter->values;
+#pragma GCC unroll 6
     for (int i = 0; i < HL_COUNTER_VALUES; i++) {
         values[i] = 0;
         if (!hl_field_get(in, end, present >> i & 1, &values[i]))

@@ -19,8 +19,23 @@ static inline uint8_t *hl_varint_put(uint8_t *out, uint64_t value)
 }
 
 /* Advances *in. False if the number is too long or runs past `end`. */
-static inline bool hl_varint_get(const uint8_t **in, const uint8_t *end, uint64_t *value)
+__attribute__((always_inline)) static inline bool hl_varint_get(const uint8_t **in,
+                                                                const uint8_t *end, uint64_t *value)
 {
+    /* Nearly all numbers take one byte or two. */
+    const uint8_t *at = *in;
+    if (__builtin_expect(end - at >= 2, 1)) {
+        if (at[0] < 0x80) {
+            *value = at[0];
+            *in = at + 1;
+            return true;
+        }
+        if (__builtin_expect(at[1] < 0x80, 1)) {
+            *value = (at[0] & 0x7fU) | (unsigned)at[1] << 7;
+            *in = at + 2;
+            return true;
+        }
+    }
     uint64_t result = 0;
     for (unsigned shift = 0; shift < 64 && *in < end; shift += 7) {
         uint8_t byte = *(*in)++;

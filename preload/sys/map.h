@@ -13,6 +13,10 @@ struct map_entry {
 struct map {
     uintptr_t table; /* the entries' address, plus the logarithm of their number */
     size_t count;
+    uintptr_t successor; /* like `table`; 0 unless it is growing */
+    size_t copied_slots;
+    uint8_t *retired; /* the table before, whose first pages have yet to be given back */
+    size_t retired_bytes;
 };
 
 enum { MAP_BITS_MASK = 63 };
@@ -34,7 +38,7 @@ HOT_INLINE uint64_t map_find(const struct map *map, uint64_t key)
     }
 }
 
-/* False if out of memory. */
+/* Its time does not depend on the map's size. False if out of memory. */
 bool map_set(struct map *map, uint64_t key, uint64_t value);
 /* Zeroes the value of every key in [first, end), after showing it to `visit`. */
 void map_forget_range(struct map *map, uint64_t first, uint64_t end,

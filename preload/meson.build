@@ -79,6 +79,7 @@ preload_sources = files(
   'record/withdrawal.c',
   'stream/capture.c',
   'stream/given_files.c',
+  'stream/handover.c',
   'stream/live_file.c',
   'stream/mapped_file.c',
   'stream/presence.c',

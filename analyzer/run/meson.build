@@ -10,6 +10,7 @@ analyzer_sources += files(
   'attach/safe_point.c',
   'attach/seccomp.c',
   'attach/stub_' + host_machine.cpu_family() + '.c',
+  'compressor.c',
   'control.c',
   'control_report.c',
   'inspect/account.c',

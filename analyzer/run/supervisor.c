@@ -1,6 +1,7 @@
 #include "run/supervisor.h"
 
 #include "base/clock.h"
+#include "run/compressor.h"
 #include "run/process_sample.h"
 #include "run/watcher.h"
 #include "trace/folder.h"
@@ -21,6 +22,7 @@ struct supervisor {
     const struct recording_options *options;
     struct sealer *sealer;
     struct watcher *watcher;
+    struct compressor *compressor;
     image_names images; /* those not yet sealed */
     uint32_t serials_listed;
     record_list samples;
@@ -214,6 +216,7 @@ struct supervisor *supervisor_start(struct control *control, struct kept_files *
         .options = options,
         .sealer = sealer_open(control->folder, &(struct error){""}),
         .watcher = watcher_start(control, options->settings[HL_SETTING_INTERVAL].number, kept),
+        .compressor = compressor_start(control),
         .tick_at_ns = origin_ns + options->settings[HL_SETTING_INTERVAL].number,
         .round_at_ns = origin_ns + options->settings[HL_SETTING_INTERVAL].number,
         .start_at_ns = options->settings[HL_SETTING_DELAY].number
@@ -234,6 +237,7 @@ void supervisor_finish(struct supervisor *supervisor, const struct exit_record *
     note_tick(supervisor, clock_monotonic_ns());
     write_samples(supervisor);
     watcher_stop(supervisor->watcher);
+    compressor_stop(supervisor->compressor);
     /* Processes that outlive the program keep their own time from here on. */
     supervisor_free_ticker(supervisor->control);
     if (supervisor->sealer)

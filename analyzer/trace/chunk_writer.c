@@ -76,11 +76,16 @@ static size_t reserve_header(byte_buffer *out)
     return place;
 }
 
+void chunk_put_payload(struct chunk_writer *writer, const uint8_t *raw, size_t count)
+{
+    if (count < LEAST_WORTH_DEFLATING || !put_deflated(writer, raw, count))
+        put_stored(&writer->out, raw, count);
+}
+
 static void put_chunk(struct chunk_writer *writer, const uint8_t *raw, size_t count)
 {
     size_t place = reserve_header(&writer->out);
-    if (count < LEAST_WORTH_DEFLATING || !put_deflated(writer, raw, count))
-        put_stored(&writer->out, raw, count);
+    chunk_put_payload(writer, raw, count);
     fill_header(&writer->out, place,
                 (struct hl_chunk_header){.type = HL_CHUNK_RECORDS,
                                          .raw_bytes = (uint32_t)count,

@@ -135,7 +135,7 @@ static bool copy_areas(struct snapshot *snapshot, enum hl_area_type type,
     for (struct hl_area area; offset < end; offset += area.bytes) {
         if (!read_at(snapshot->live, &area, sizeof area, offset) || !area.bytes ||
             area.bytes % HL_LIVE_ALIGNMENT || area.type < HL_AREA_PADDING ||
-            area.type > HL_AREA_THREAD)
+            area.type > HL_AREA_HANDOVER)
             return false;
         if (area.type != type)
             continue;

@@ -8,13 +8,16 @@
 #include <errno.h>
 #include <string.h>
 
-/* A table starts as one page, and is swapped for one twice the size when one tick crowds it. */
+/* A table starts as one page, and is swapped for one twice the size when one tick crowds it.
+ * A large one gets its pages, and goes to the stream, a piece at a time. */
 enum {
     SIZE_STEPS = 9,
     LARGE_TABLES_BYTES = 14 * MIB,
     INDEX_SLOTS_PER_COUNTER = 4,
     LEAST_RESERVE = 20, /* counters that can still be added while the lock is busy */
     COUNTERS_PER_RECORD = 128,
+    COUNTERS_PER_PIECE = 512,
+    RESERVE_STEP_BYTES = 16 * KIB,
     COUNTS_HEADER_BYTES = 5 * HL_VARINT_MAX_BYTES,
 };
 
@@ -48,24 +51,40 @@ static bool create_table(struct counters *counters, unsigned size_step)
     }
     uint32_t bytes = table_bytes(size_step);
     counters->table = live_file_add_area(HL_AREA_TABLE, bytes, sizeof(struct hl_table));
-    memory_note_resident(bytes - sizeof(struct hl_table));
     if (!counters->table)
         return false;
     counters->table->id = ++pool.tables;
     counters->current = counters->table->counters;
     counters->index = index;
+    counters->reserved_bytes = sizeof(struct hl_table);
     counters->size_step = size_step;
     counters->hash_shift = 64 - (unsigned)__builtin_ctzl(index_slots(size_step));
     pool.large_bytes += size_step ? bytes : 0;
     return true;
 }
 
-static bool reserve_table(const struct counters *counters)
+static uint32_t crowded_at(unsigned size_step)
 {
-    int error = mapping_reserve(counters->table, table_bytes(counters->size_step));
-    if (error)
+    return capacity(size_step) - LEAST_RESERVE - capacity(size_step) / 32;
+}
+
+/* Keeps ahead of the counters by a place for a divider. */
+static bool reserve_more(struct counters *counters)
+{
+    uint32_t start = counters->reserved_bytes;
+    uint32_t end = (uint32_t)min_u64(start + RESERVE_STEP_BYTES, table_bytes(counters->size_step));
+    uint32_t places = (end - sizeof(struct hl_table)) / sizeof(struct hl_counter);
+    if (places >= crowded_at(counters->size_step))
+        end = table_bytes(counters->size_step);
+    int error = mapping_reserve((uint8_t *)counters->table + start, end - start);
+    if (error) {
         recording_fail_with(error);
-    return !error;
+        return false;
+    }
+    memory_note_resident(end - start);
+    counters->reserved_bytes = end;
+    counters->roomy_below = (uint32_t)min_u64(places - 1, crowded_at(counters->size_step));
+    return true;
 }
 
 /* The table must be empty. */
@@ -76,7 +95,7 @@ static void swap_table(struct counters *counters, unsigned size_step)
         pool.free[size_step] = spare->next_free;
     } else if ((size_step && pool.large_bytes + table_bytes(size_step) > LARGE_TABLES_BYTES) ||
                !(spare = memory_keep(sizeof *spare)) || !create_table(spare, size_step) ||
-               !reserve_table(spare)) {
+               !reserve_more(spare)) {
         return;
     }
     struct counters old = *counters;
@@ -95,7 +114,7 @@ bool counters_create(struct counters *counters)
 
 bool counters_start(struct counters *counters, uint32_t tick)
 {
-    if (!reserve_table(counters))
+    if (!counters->roomy_below && !reserve_more(counters))
         return false;
     counters_begin_tick(counters, tick);
     return true;
@@ -109,18 +128,24 @@ static void start_part(struct counters *counters)
     counters->count = 0;
 }
 
-void counters_begin_tick(struct counters *counters, uint32_t tick)
+/* The counters so far change no more. */
+static void end_part(struct counters *counters)
 {
     struct hl_table *table = counters->table;
-    if (counters->count) {
-        table->counters[table->used] = (struct hl_counter){
-            .key = hl_key(0, 0, (enum hl_counter_kind)HL_COUNTER_DIVIDER),
-            .values = {[HL_DIVIDER_TICK] = table->tick, [HL_DIVIDER_EPOCH] = table->epoch}};
-        STORE(table->used, table->used + 1);
-        start_part(counters);
-    }
-    STORE(table->tick, tick);
-    STORE(table->epoch, 0);
+    if (!counters->count)
+        return;
+    table->counters[table->used] = (struct hl_counter){
+        .key = hl_key(0, 0, (enum hl_counter_kind)HL_COUNTER_DIVIDER),
+        .values = {[HL_DIVIDER_TICK] = table->tick, [HL_DIVIDER_EPOCH] = table->epoch}};
+    STORE(table->used, table->used + 1);
+    start_part(counters);
+}
+
+void counters_begin_tick(struct counters *counters, uint32_t tick)
+{
+    end_part(counters);
+    STORE(counters->table->tick, tick);
+    STORE(counters->table->epoch, 0);
 }
 
 void counters_shrink(struct counters *counters)
@@ -129,18 +154,17 @@ void counters_shrink(struct counters *counters)
         swap_table(counters, 0);
 }
 
-static bool write_counts(const struct hl_table *table, struct hl_table_part part, uint32_t first)
+static bool write_counts(const struct hl_table *table, struct hl_table_part part)
 {
-    uint32_t end = (uint32_t)min_u64(first + COUNTERS_PER_RECORD, part.end);
-    uint8_t *out =
-        stream_begin(HL_RECORD_COUNTS, COUNTS_HEADER_BYTES + (end - first) * HL_COUNTER_MAX_BYTES);
+    uint8_t *out = stream_begin(HL_RECORD_COUNTS, COUNTS_HEADER_BYTES + (part.end - part.first) *
+                                                                            HL_COUNTER_MAX_BYTES);
     if (!out)
         return false;
-    const uint64_t fields[] = {table->id, table->sequence, first, part.tick, part.epoch};
+    const uint64_t fields[] = {table->id, table->sequence, part.first, part.tick, part.epoch};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         out = hl_varint_put(out, fields[i]);
     uint64_t previous_key = 0;
-    for (uint32_t i = first; i < end; i++) {
+    for (uint32_t i = part.first; i < part.end; i++) {
         out = hl_counter_put(out, &table->counters[i], previous_key, part.epoch);
         previous_key = table->counters[i].key;
     }
@@ -148,44 +172,77 @@ static bool write_counts(const struct hl_table *table, struct hl_table_part part
     return true;
 }
 
-static bool write_table(const struct hl_table *table)
+/* Writes on, up to `end`. */
+static bool write_table(struct counters *counters, uint32_t end)
 {
     ticks_start_due();
-    for (struct hl_table_part part = hl_table_part(table, 0); part.first < table->used;
-         part = hl_table_part(table, part.end + 1))
-        for (uint32_t first = part.first; first < part.end; first += COUNTERS_PER_RECORD)
-            if (!write_counts(table, part, first))
-                return false;
+    struct hl_table_part *part = &counters->writing;
+    while (part->first < end) {
+        if (part->first >= part->end)
+            *part = hl_table_part(counters->table, part->first);
+        if (part->first == part->end) {
+            part->first++; /* a divider */
+            continue;
+        }
+        struct hl_table_part record = *part;
+        record.end = (uint32_t)min_u64(part->first + COUNTERS_PER_RECORD, part->end);
+        if (!write_counts(counters->table, record))
+            return false;
+        part->first = record.end;
+    }
     return true;
 }
 
-/* Empties the table, into a larger one if this tick needs that, and gives up the recorder lock. */
-static bool flush_and_unlock(struct counters *counters, bool may_grow)
+/* Writes the rest, and empties the table: into a larger one, if a tick needed that. */
+static bool empty_table(struct counters *counters)
 {
     struct hl_table *table = counters->table;
-    bool grows = may_grow && counters->count > capacity(counters->size_step) / 2 &&
-                 counters->size_step + 1 < SIZE_STEPS;
-    bool written = write_table(table);
-    if (written) {
-        STORE(table->used, 0);
-        STORE(table->sequence, table->sequence + 1);
-        start_part(counters);
-    }
-    if (written && grows)
+    if (!write_table(counters, table->used))
+        return false;
+    bool grows = counters->is_outgrown && counters->size_step + 1 < SIZE_STEPS;
+    counters->is_outgrown = false;
+    counters->writing = (struct hl_table_part){0};
+    STORE(table->used, 0);
+    STORE(table->sequence, table->sequence + 1);
+    start_part(counters);
+    if (grows)
         swap_table(counters, counters->size_step + 1);
+    return true;
+}
+
+static uint32_t pieces_left(const struct counters *counters)
+{
+    return (counters->table->used - counters->writing.first) / COUNTERS_PER_PIECE + 1;
+}
+
+/* The last piece empties the table. Before that, only ended parts are written. */
+static bool write_piece_and_unlock(struct counters *counters)
+{
+    bool is_last = pieces_left(counters) == 1;
+    uint32_t end = counters->writing.first + COUNTERS_PER_PIECE;
+    if (!is_last && counters->current < counters->table->counters + end)
+        end_part(counters);
+    bool written = is_last ? empty_table(counters) : write_table(counters, end);
     recorder_unlock();
     return written;
 }
 
 bool counters_flush(struct counters *counters)
 {
-    return !counters->table->used || (recorder_lock() && flush_and_unlock(counters, false));
+    if (!counters->table->used)
+        return true;
+    if (!recorder_lock())
+        return false;
+    counters->is_outgrown = false;
+    bool written = empty_table(counters);
+    recorder_unlock();
+    return written;
 }
 
-void counters_flush_if_handy(struct counters *counters)
+bool counters_flush_some(struct counters *counters)
 {
-    if (counters->table->used > capacity(counters->size_step) / 4 && recorder_try_lock())
-        flush_and_unlock(counters, false);
+    return counters->current > counters->table->counters + capacity(counters->size_step) / 4 &&
+           recorder_try_lock() && write_piece_and_unlock(counters);
 }
 
 static uint32_t room_left(const struct counters *counters)
@@ -193,43 +250,45 @@ static uint32_t room_left(const struct counters *counters)
     return capacity(counters->size_step) - counters->table->used;
 }
 
-/* The last place is kept for a divider. */
-static bool is_full(const struct counters *counters)
-{
-    return room_left(counters) <= 1;
-}
-
-static bool is_crowded(const struct counters *counters)
-{
-    return room_left(counters) <= LEAST_RESERVE + capacity(counters->size_step) / 32;
-}
-
+/* False if no counter can be added. The last place is kept for a divider. */
 static OUT_OF_LINE bool make_room(struct counters *counters)
 {
-    return (is_full(counters) ? recorder_lock() : recorder_try_lock()) &&
-           flush_and_unlock(counters, true);
+    if (counters->reserved_bytes < table_bytes(counters->size_step))
+        return reserve_more(counters);
+    counters->is_outgrown |= counters->count > capacity(counters->size_step) / 2;
+    /* A piece may need a divider, and then a counter follows. */
+    bool can_put_off = room_left(counters) > 2 * pieces_left(counters) + 1;
+    if (can_put_off ? recorder_try_lock() : recorder_lock())
+        write_piece_and_unlock(counters);
+    return room_left(counters) > 1;
+}
+
+static size_t first_slot(const struct counters *counters, uint64_t key, uint32_t detail,
+                         uint32_t extra)
+{
+    return counters_home(counters, key + ((uint64_t)extra << 7), detail);
 }
 
 struct hl_counter *counters_search(struct counters *counters, uint64_t key, uint32_t detail,
                                    uint32_t extra)
 {
-    struct hl_table *table = counters->table;
-    size_t slot = counters_home(counters, key + ((uint64_t)extra << 7), detail);
+    size_t slot = first_slot(counters, key, detail, extra);
     for (size_t mask = UINT64_MAX >> counters->hash_shift; counters->index[slot];
          slot = (slot + 1) & mask) {
         struct hl_counter *counter = &counters->current[counters->index[slot] - 1];
         if (counter->key == key && counter->detail == detail && (!extra || counter->extra == extra))
             return counter;
     }
-    if (UNLIKELY(is_crowded(counters))) {
-        if (make_room(counters))
-            return counters_search(counters, key, detail, extra);
-        if (is_full(counters)) {
+    if (UNLIKELY(counters->table->used >= counters->roomy_below)) {
+        if (!make_room(counters)) {
             if (!recording_has_failed())
                 recording_count_loss(HL_LOSS_EVENTS);
             return &counters->discard;
         }
+        if (!counters->count) /* the index may be a new one */
+            slot = first_slot(counters, key, detail, extra);
     }
+    struct hl_table *table = counters->table;
     struct hl_counter *counter = &table->counters[table->used];
     *counter = (struct hl_counter){.key = key, .detail = detail, .extra = extra};
     STORE(table->used, table->used + 1);

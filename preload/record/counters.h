@@ -13,6 +13,10 @@ struct counters {
     uint32_t count;             /* of those */
     uint16_t *index;            /* open addressing: a position among those, plus one */
     unsigned hash_shift, size_step;
+    struct hl_table_part writing; /* the counters before it are in the stream already */
+    uint32_t reserved_bytes;      /* of the table, with disk space */
+    uint32_t roomy_below;         /* with this many in the table, adding one takes more work */
+    bool is_outgrown;
     struct counters *next_free;
     struct hl_counter discard; /* takes what cannot be recorded */
 };
@@ -25,8 +29,9 @@ void counters_shrink(struct counters *counters);
 
 /* Writes the counters to the stream and empties the table. False if it could not. */
 bool counters_flush(struct counters *counters);
-/* The same, if the table is short of room for another tick and that needs no waiting. */
-void counters_flush_if_handy(struct counters *counters);
+/* A piece of the same, if earlier ticks leave the table short of room and that needs no waiting.
+ * True if it wrote one. */
+bool counters_flush_some(struct counters *counters);
 /* Takes no lock. */
 void counters_begin_tick(struct counters *counters, uint32_t tick);
 

@@ -20,7 +20,7 @@ enum {
     MEASURE_EVERY_MS = 500,
     MEASURE_STEP_NS = 200000, /* a large heap takes a step in each of several ticks */
     OVERDUE_MS = 2000,
-    URGENT_BACKLOG = 64,
+    URGENT_BACKLOG = 32,
 };
 
 /* Only the thread that has claimed it may use the rest. */
@@ -62,16 +62,17 @@ static void measure(uint64_t start_ns, uint64_t deadline_ns)
 }
 
 /* Also settles the waits for locks that have seen no unlock since, as in a condition wait. */
-static void measure_if_due(struct thread *thread)
+static bool measure_if_due(struct thread *thread)
 {
     uint32_t tick_index = thread->tick;
     if (LOAD(measuring.tick) >= tick_index)
-        return;
+        return false;
     uint64_t start_ns = clock_now_ns();
     if (start_ns < LOAD(measuring.due_ns) && !LOAD(measuring.records.count))
-        return;
+        return false;
     uint64_t mask = signals_block(); /* a handler that never returned would keep the claim */
-    if (!EXCHANGE(measuring.claimed, true)) {
+    bool is_mine = !EXCHANGE(measuring.claimed, true);
+    if (is_mine) {
         int saved_errno = errno;
         STORE(measuring.tick, tick_index);
         timeline_flush(&measuring.records);
@@ -84,6 +85,7 @@ static void measure_if_due(struct thread *thread)
         errno = saved_errno;
     }
     signals_restore(mask);
+    return is_mine;
 }
 
 static void trim(struct thread *thread, uint32_t asked)
@@ -119,13 +121,14 @@ void upkeep_trim(struct thread *thread)
     errno = saved_errno;
 }
 
-void upkeep_compress(void)
+bool upkeep_compress(void)
 {
     if (!stream_backlog())
-        return;
+        return false;
     uint64_t start_ns = clock_now_ns();
-    stream_compress();
+    bool has_more = stream_compress_some();
     delays_note_work(start_ns);
+    return has_more;
 }
 
 void upkeep_run(struct thread *thread)
@@ -134,13 +137,14 @@ void upkeep_run(struct thread *thread)
         return;
     bool is_overdue =
         (thread->tick - thread->upkeep_tick) * options.interval_ns >= OVERDUE_MS * MILLISECOND_NS;
-    if (!thread->hold_count || stream_backlog() >= URGENT_BACKLOG)
-        upkeep_compress();
-    if (thread->hold_count && !is_overdue)
+    if (thread->hold_count && !is_overdue) {
+        if (stream_backlog() >= URGENT_BACKLOG)
+            upkeep_compress();
         return;
-    thread->attention &= ~(uint32_t)ATTEND_UPKEEP;
-    thread_list_check_name(thread);
+    }
     timeline_flush(&thread->timeline);
-    counters_flush_if_handy(&thread->counters);
-    measure_if_due(thread);
+    if (measure_if_due(thread) || counters_flush_some(&thread->counters) || upkeep_compress())
+        return;
+    thread_list_check_name(thread);
+    thread->attention &= ~(uint32_t)ATTEND_UPKEEP;
 }

@@ -7,8 +7,10 @@
 /* For ATTEND_TRIM. Only from a heap event, when the thread is known to be outside the allocator. */
 void upkeep_trim(struct thread *thread);
 /* For ATTEND_UPKEEP: writes, compresses and measures. That waits for an event at which the thread
- * holds no lock, unless none has come for long. */
+ * holds no lock, unless none has come for long. Each call does one short piece, and the flag stays
+ * set until none is left. */
 void upkeep_run(struct thread *thread);
-void upkeep_compress(void);
+/* One piece of the compressing. True if another may follow at once. */
+bool upkeep_compress(void);
 
 #endif

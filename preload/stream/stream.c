@@ -1,6 +1,7 @@
 #include "stream/stream.h"
 
 #include "stream/capture.h"
+#include "stream/handover.h"
 #include "stream/presence.h"
 #include "stream/trace_file.h"
 #include "sys/clock.h"
@@ -9,12 +10,15 @@
 #include "sys/memory.h"
 #include "sys/text.h"
 
+#include "heaplock/format/handover.h"
+
 #include <string.h>
 
 enum {
-    STAGE_BYTES = 128 * KIB,
-    MAX_STAGES = 4096,     /* the compressing thread may go seconds without a CPU */
-    ANNOUNCED_BACKLOG = 8, /* threads are told before the next tick */
+    MAX_STAGES = 8192,     /* the compressing thread may go seconds without a CPU */
+    PATIENT_BACKLOG = 64,  /* past this, `record` is not waited for */
+    PIECE_BYTES = 4 * KIB, /* twice that past the same backlog */
+    RESERVE_STEP_BYTES = 16 * KIB,
     RECORD_HEADER_BYTES = 4,
     STALE_SECONDS = 5,
     STALE_MIN_BYTES = 4 * KIB,
@@ -22,8 +26,8 @@ enum {
 
 struct stage {
     struct hl_stage *shared;
-    uint32_t reserved_bytes;
-    bool in_use;
+    uint64_t offset;                       /* in the live file */
+    uint32_t reserved_bytes, answer_bytes; /* of each half of its area, as far as it is resident */
 };
 
 static PER_IMAGE struct {
@@ -33,9 +37,10 @@ static PER_IMAGE struct {
     uint64_t position, opened_ns;
     struct stage *stages;
     uint32_t stage_count;
-    /* A queue of closed stages: lock holders add, and the thread that is compressing removes. */
+    /* A ring of the other stages, in the order they were closed. Each count trails the one before.
+     * Lock holders raise the first and the last, and the thread that is compressing the rest. */
     uint16_t *queue;
-    uint32_t closed, compressed;
+    uint32_t closed, offered, compressed, reused;
     bool compressing;
 } stream;
 
@@ -100,55 +105,87 @@ uint32_t stream_backlog(void)
     return LOAD(stream.closed) - compressed;
 }
 
-/* Only what is there now, or other threads could keep this one at it for ever. */
-static void compress_queue(void)
+static struct stage *queued_stage(uint32_t number)
 {
-    for (uint32_t left = stream_backlog(); left && !recording_has_failed(); left--) {
-        struct stage *stage = &stream.stages[stream.queue[stream.compressed % MAX_STAGES]];
-        if (!trace_file_append(stage->shared))
-            return;
-        STORE(stage->shared->used, 0);
-        STORE(stage->in_use, false);
-        STORE(stream.compressed, stream.compressed + 1);
-    }
+    return &stream.stages[stream.queue[number % MAX_STAGES]];
 }
 
-void stream_compress(void)
+/* Makes a chunk of `record`'s answer, or else compresses a piece. False if it did neither. */
+static bool advance_oldest(size_t piece_bytes)
 {
-    if (!stream_backlog() || LOAD(stream.compressing))
-        return;
+    uint32_t number = stream.compressed, answer_bytes = handover_answer(number);
+    struct stage *stage = queued_stage(number);
+    if (answer_bytes > stage->answer_bytes) {
+        memory_note_resident(answer_bytes - stage->answer_bytes);
+        stage->answer_bytes = answer_bytes;
+    }
+    const uint8_t *answer = (uint8_t *)stage->shared + HL_STAGE_BYTES;
+    if (answer_bytes ? trace_file_append(stage->shared, answer, answer_bytes)
+                     : piece_bytes && trace_file_compress(stage->shared, piece_bytes)) {
+        handover_withdraw(number);
+        stream.offered += stream.offered == number;
+        STORE(stage->shared->used, 0);
+        STORE(stream.compressed, number + 1);
+    }
+    return answer_bytes || piece_bytes;
+}
+
+static void make_offers(void)
+{
+    uint32_t first = stream.offered;
+    for (; stream.offered - stream.compressed < min_u64(stream_backlog(), HL_OFFERS);
+         stream.offered++)
+        handover_offer(stream.offered, queued_stage(stream.offered)->offset);
+    if (stream.offered != first)
+        handover_ring();
+}
+
+static bool take_step(void)
+{
+    bool has_help = handover_is_open();
+    uint32_t backlog = stream_backlog();
+    size_t piece_bytes = backlog > PATIENT_BACKLOG ? 2 * PIECE_BYTES : has_help ? 0 : PIECE_BYTES;
+    bool advanced = backlog && advance_oldest(piece_bytes);
+    if (has_help)
+        make_offers();
+    return advanced;
+}
+
+bool stream_compress_some(void)
+{
+    if (!stream_backlog() || LOAD(stream.compressing) || recording_has_failed())
+        return false;
+    bool advanced = false;
     uint64_t mask = signals_block(); /* a handler that never returned would keep the claim */
     if (claim_compressor()) {
-        compress_queue();
+        advanced = !recording_has_failed() && take_step();
         STORE(stream.compressing, false);
     }
     signals_restore(mask);
+    return advanced;
 }
 
 static void close_stage(void)
 {
     if (!stream.current)
         return;
+    handover_prepare();
     stream.position += stream.current->shared->used;
     stream.queue[stream.closed % MAX_STAGES] = (uint16_t)(stream.current - stream.stages);
     STORE(stream.closed, stream.closed + 1);
     stream.current = NULL;
-    if (stream_backlog() % ANNOUNCED_BACKLOG == 0)
-        generation_announce_change();
+    generation_announce_change();
 }
 
-static struct stage *find_free_stage(void)
+static struct stage *add_stage(void)
 {
-    for (uint32_t i = 0; i < stream.stage_count; i++)
-        if (!LOAD(stream.stages[i].in_use))
-            return &stream.stages[i];
     if (stream.stage_count == MAX_STAGES) {
         recording_fail(HL_FAILURE_MEMORY, ENOMEM);
         return NULL;
     }
     struct stage *stage = &stream.stages[stream.stage_count];
-    stage->reserved_bytes = 2 * KIB;
-    stage->shared = live_file_add_area(HL_AREA_STAGE, STAGE_BYTES, stage->reserved_bytes);
+    *stage = (struct stage){.offset = live_header->areas_end, .reserved_bytes = 2 * KIB};
+    stage->shared = live_file_add_area(HL_AREA_STAGE, HL_STAGE_AREA_BYTES, stage->reserved_bytes);
     stream.stage_count += stage->shared != NULL;
     return stage->shared ? stage : NULL;
 }
@@ -162,10 +199,10 @@ static uint8_t *start_record(enum hl_record_tag tag)
 
 static bool open_stage(void)
 {
-    stream.current = find_free_stage();
+    stream.current =
+        stream.reused != LOAD(stream.compressed) ? queued_stage(stream.reused++) : add_stage();
     if (!stream.current)
         return false;
-    stream.current->in_use = true;
     stream.opened_ns = clock_now_ns();
     STORE(stream.current->shared->position, stream.position);
     uint8_t *out = start_record(HL_RECORD_SYNC);
@@ -183,7 +220,7 @@ static size_t bytes_needed(size_t record_bytes)
 
 static OUT_OF_LINE bool make_room(size_t record_bytes)
 {
-    if (stream.current && bytes_needed(record_bytes) > STAGE_BYTES)
+    if (stream.current && bytes_needed(record_bytes) > HL_STAGE_BYTES)
         close_stage();
     if (!stream.current && !open_stage())
         return false;
@@ -191,8 +228,10 @@ static OUT_OF_LINE bool make_room(size_t record_bytes)
     if (bytes_needed(record_bytes) <= stage->reserved_bytes)
         return true;
     uint64_t wanted_bytes =
-        min_u64(max_u64(bytes_needed(record_bytes), 2UL * stage->reserved_bytes), STAGE_BYTES);
-    int error = mapping_reserve(stage->shared, wanted_bytes);
+        stage->reserved_bytes + min_u64(stage->reserved_bytes, RESERVE_STEP_BYTES);
+    wanted_bytes = min_u64(max_u64(wanted_bytes, bytes_needed(record_bytes)), HL_STAGE_BYTES);
+    int error = mapping_reserve((uint8_t *)stage->shared + stage->reserved_bytes,
+                                wanted_bytes - stage->reserved_bytes);
     if (error) {
         recording_fail_with(error);
         return false;
@@ -272,7 +311,8 @@ static void set_spare(uint64_t trace_bytes, uint64_t live_bytes)
 {
     if (!claim_compressor())
         return;
-    compress_queue();
+    while (!trace_bytes && stream_backlog() && !recording_has_failed())
+        advance_oldest(HL_STAGE_BYTES);
     trace_file_set_spare(trace_bytes);
     live_file_set_spare(live_bytes);
     STORE(stream.compressing, false);

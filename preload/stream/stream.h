@@ -30,8 +30,9 @@ uint32_t stream_next_id(enum hl_id_space space);
 void stream_close_stale_stage(uint64_t now_ns);
 /* How many full stages await compression. Needs no lock. */
 uint32_t stream_backlog(void);
-/* Compresses those, unless another thread is doing so. Call it without the lock. */
-void stream_compress(void);
+/* Takes one short step towards making chunks of those: `record` compresses them if it is there and
+ * keeps up. True if there may be another step to take at once. Call it without the lock. */
+bool stream_compress_some(void);
 /* Compresses everything and cuts the files to their length. Records may still follow. */
 void stream_settle(void);
 /* Before the files' paths go out of reach: makes room for a long run. */

@@ -16,6 +16,7 @@ static PER_IMAGE struct {
     z_stream zlib;
     uint8_t *memory;
     size_t used_bytes;
+    bool is_midway; /* through the next chunk */
 } compressor;
 
 static uint32_t checksum(const void *bytes, size_t count)
@@ -63,45 +64,77 @@ static bool compressor_reset(void)
                                              WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
 }
 
-static int write_chunk(const struct hl_stage *stage)
+static uint8_t *next_payload(void)
 {
-    if (!compressor_reset())
-        return ENOMEM;
-    z_stream *zlib = &compressor.zlib;
-    uint64_t start = live_header->trace_end, bound = deflateBound(zlib, stage->used);
-    struct hl_chunk_header header = {.magic = HL_CHUNK_MAGIC,
-                                     .type = HL_CHUNK_RECORDS,
-                                     .raw_bytes = (uint32_t)stage->used,
-                                     .position = stage->position};
-    int error = mapped_file_move_window(&file, start, start + sizeof header + bound, false);
-    if (error || (error = mapping_reserve(mapped_file_at(&file, start), sizeof header + bound)))
-        return error;
-
-    uint8_t *payload = mapped_file_at(&file, start + sizeof header);
-    zlib->next_in = (uint8_t *)stage->records;
-    zlib->avail_in = header.raw_bytes;
-    zlib->next_out = payload;
-    zlib->avail_out = (unsigned)bound;
-    if (deflate(zlib, Z_FINISH) != Z_STREAM_END)
-        return EIO;
-    header.stored_bytes = (uint32_t)zlib->total_out;
-    header.payload_crc = checksum(payload, header.stored_bytes);
-    header.crc = checksum(&header, offsetof(struct hl_chunk_header, crc));
-    memcpy(mapped_file_at(&file, start), &header, sizeof header);
-    STORE(live_header->trace_end, start + sizeof header + header.stored_bytes);
-
-    uint64_t stored_bytes = ADD(control->stored_bytes, sizeof header + header.stored_bytes);
-    if (options.max_bytes && stored_bytes >= options.max_bytes)
-        recording_fail(HL_FAILURE_MAX_SIZE, 0);
-    return 0;
+    return mapped_file_at(&file, live_header->trace_end + sizeof(struct hl_chunk_header));
 }
 
-bool trace_file_append(const struct hl_stage *stage)
+static bool make_room(size_t payload_bytes)
 {
-    int error = write_chunk(stage);
-    if (error)
+    uint64_t start = live_header->trace_end, bytes = sizeof(struct hl_chunk_header) + payload_bytes;
+    int error = mapped_file_move_window(&file, start, start + bytes, false);
+    if (error || (error = mapping_reserve(mapped_file_at(&file, start), bytes)))
         recording_fail_with(error);
     return !error;
+}
+
+static void finish_chunk(const struct hl_stage *stage, uint32_t stored_bytes)
+{
+    uint64_t start = live_header->trace_end;
+    struct hl_chunk_header header = {.magic = HL_CHUNK_MAGIC,
+                                     .type = HL_CHUNK_RECORDS,
+                                     .stored_bytes = stored_bytes,
+                                     .raw_bytes = (uint32_t)stage->used,
+                                     .position = stage->position,
+                                     .payload_crc = checksum(next_payload(), stored_bytes)};
+    header.crc = checksum(&header, offsetof(struct hl_chunk_header, crc));
+    memcpy(mapped_file_at(&file, start), &header, sizeof header);
+    STORE(live_header->trace_end, start + sizeof header + stored_bytes);
+    compressor.is_midway = false;
+
+    uint64_t all_bytes = ADD(control->stored_bytes, sizeof header + stored_bytes);
+    if (options.max_bytes && all_bytes >= options.max_bytes)
+        recording_fail(HL_FAILURE_MAX_SIZE, 0);
+}
+
+bool trace_file_append(const struct hl_stage *stage, const void *payload, uint32_t stored_bytes)
+{
+    if (!make_room(stored_bytes))
+        return false;
+    memcpy(next_payload(), payload, stored_bytes);
+    finish_chunk(stage, stored_bytes);
+    return true;
+}
+
+static void start_compressing(const struct hl_stage *stage)
+{
+    z_stream *zlib = &compressor.zlib;
+    if (!compressor_reset()) {
+        recording_fail_with(ENOMEM);
+        return;
+    }
+    zlib->next_in = (uint8_t *)stage->records;
+    zlib->avail_out = (unsigned)deflateBound(zlib, stage->used);
+    compressor.is_midway = make_room(zlib->avail_out);
+    zlib->next_out = next_payload();
+}
+
+bool trace_file_compress(const struct hl_stage *stage, size_t most_bytes)
+{
+    /* Its page faults make that a piece of its own. */
+    if (!compressor.is_midway) {
+        start_compressing(stage);
+        return false;
+    }
+    z_stream *zlib = &compressor.zlib;
+    size_t left_bytes = stage->used - zlib->total_in;
+    zlib->avail_in = (unsigned)min_u64(left_bytes, most_bytes);
+    int result = deflate(zlib, left_bytes ? Z_NO_FLUSH : Z_FINISH);
+    if (result == Z_STREAM_END)
+        finish_chunk(stage, (uint32_t)zlib->total_out);
+    else if (result != Z_OK)
+        recording_fail_with(EIO);
+    return result == Z_STREAM_END;
 }
 
 void trace_file_set_spare(uint64_t spare_bytes)

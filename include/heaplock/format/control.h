@@ -19,6 +19,7 @@ enum {
     HL_REQUEST_SLOTS = 128,
     HL_MODULE_SLOTS = 256,
     HL_ARRIVAL_SLOTS = 128,
+    HL_OFFERING_SLOTS = 32,
 };
 
 /* To give a command: lock the events file, append it there, change the fields, then raise
@@ -77,6 +78,11 @@ struct hl_control {
     uint64_t cpu_ring_id, cpu_ring_token;
     /* The lengths that `heaplock attach` has given the image's files, which it alone can extend. */
     uint64_t given_live_bytes, given_trace_bytes;
+
+    /* For handover.h: images with stages on offer, placed and written like `arrivals`. One that is
+     * overwritten comes again with its next offer. `record` empties the slots. */
+    uint64_t offering[HL_OFFERING_SLOTS];
+    uint32_t offer_rings;
 };
 
 _Static_assert(sizeof(struct hl_control) <= HL_CONTROL_BYTES, "it must fit its page");

@@ -41,11 +41,18 @@ struct hl_live_header {
     uint64_t cycles_ratio;       /* as in control.h */
     uint64_t cycles_origin_ns;   /* the time of cycle 0, as of this tick; it may wrap */
     struct hl_layout layout;
+    uint64_t handover_offset; /* of the area that handover.h describes, or 0 */
 };
 
 _Static_assert(sizeof(struct hl_live_header) <= HL_LIVE_FIRST_AREA, "the header must fit");
 
-enum hl_area_type { HL_AREA_PADDING = 1, HL_AREA_STAGE = 2, HL_AREA_TABLE = 3, HL_AREA_THREAD = 4 };
+enum hl_area_type {
+    HL_AREA_PADDING = 1,
+    HL_AREA_STAGE = 2,
+    HL_AREA_TABLE = 3,
+    HL_AREA_THREAD = 4,
+    HL_AREA_HANDOVER = 5,
+};
 
 /* Areas lie end to end from HL_LIVE_FIRST_AREA to `areas_end`. */
 struct hl_area {
@@ -109,7 +116,8 @@ static inline size_t hl_release_slot(const void *lock)
 _Static_assert(sizeof(struct hl_thread_state) % HL_LIVE_ALIGNMENT == 0, "it must be a whole area");
 
 /* A counter of this kind only ends the ones before it, and has their tick and epoch. So a thread
- * moves on to a new tick without writing to the stream. Not in version 1. */
+ * moves on to a new tick without writing to the stream, and writes a large table a piece at a time.
+ * Not in version 1. */
 enum { HL_COUNTER_DIVIDER = 15 };
 enum hl_divider_value { HL_DIVIDER_TICK, HL_DIVIDER_EPOCH };
 

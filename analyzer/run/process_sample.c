@@ -23,6 +23,7 @@ bool process_sample(struct image_name *image, const struct hl_live_header *heade
         !proc_living_folder(&place) || clock_getcpuclockid((pid_t)place.pid, &cpu_clock) != 0)
         return false;
     image->proc_entry = place.entry;
+    image->cpu_clock = cpu_clock;
     proc_status_number(place.status, "\nVmRSS:", &rss_kib);
     proc_status_number(place.status, "\nVmHWM:", &peak_kib);
     proc_status_number(place.status, "\nThreads:", &threads);

@@ -5,8 +5,8 @@
 #include "trace/folder.h"
 #include "trace/record.h"
 
-/* False if the process is gone, or cannot be seen from here. Keeps its `proc_entry` for next time.
- */
+/* False if the process is gone, or cannot be seen from here. Keeps its `proc_entry` and
+ * `cpu_clock` for next time. */
 bool process_sample(struct image_name *image, const struct hl_live_header *header,
                     struct sample_record *sample);
 

@@ -2,9 +2,8 @@
 
 #include "base/clock.h"
 #include "run/compressor.h"
-#include "run/process_sample.h"
+#include "run/rounds.h"
 #include "run/watcher.h"
-#include "trace/folder.h"
 #include "trace/seal.h"
 
 #include <sys/param.h>
@@ -23,8 +22,7 @@ struct supervisor {
     struct sealer *sealer;
     struct watcher *watcher;
     struct compressor *compressor;
-    image_names images; /* those not yet sealed */
-    uint32_t serials_listed;
+    struct rounds rounds;
     record_list samples;
     uint64_t tick_at_ns, round_at_ns, write_at_ns;
     uint64_t start_at_ns, stop_at_ns; /* UINT64_MAX if not planned */
@@ -91,45 +89,6 @@ static void write_samples(struct supervisor *supervisor)
     supervisor->samples.count = 0;
 }
 
-static void list_images(struct supervisor *supervisor)
-{
-    image_names images = {0};
-    if (!folder_list_images(supervisor->control->folder_fd, &images))
-        return;
-    size_t known = 0;
-    vec_each (image, &images)
-        if (known < supervisor->images.count &&
-            supervisor->images.items[known].serial == image->serial)
-            image->proc_entry = supervisor->images.items[known++].proc_entry;
-    vec_free(&supervisor->images);
-    supervisor->images = images;
-    supervisor->serials_listed = (uint32_t)images.count + supervisor->control->page->lost_images;
-}
-
-/* A failure here loses nothing: an unsealed image reads the same. */
-static void visit_images(struct supervisor *supervisor)
-{
-    int folder = supervisor->control->folder_fd;
-    uint32_t serials = __atomic_load_n(&supervisor->control->page->images, __ATOMIC_ACQUIRE);
-    if (serials != supervisor->serials_listed)
-        list_images(supervisor);
-    size_t kept = 0;
-    vec_each (image, &supervisor->images) {
-        struct hl_live_header header;
-        struct record sample = {.tag = HL_RECORD_SAMPLE};
-        if (!image->has_live)
-            continue;
-        enum image_state state = image_state_of(folder, image->pid, image->serial, &header);
-        if (state == IMAGE_ALIVE && process_sample(image, &header, &sample.sample))
-            vec_push(&supervisor->samples, sample);
-        if (state == IMAGE_ENDED && supervisor->sealer)
-            seal_image(supervisor->sealer, image->pid, image->serial, &(struct error){""});
-        else
-            supervisor->images.items[kept++] = *image;
-    }
-    supervisor->images.count = kept;
-}
-
 /* Processes follow --delay and --duration too, but only to the nearest interval. */
 static void follow_plan(struct supervisor *supervisor, uint64_t now_ns)
 {
@@ -178,11 +137,11 @@ uint64_t supervisor_attend(struct supervisor *supervisor)
         note_tick(supervisor, now_ns);
         supervisor->tick_at_ns = MAX(supervisor->tick_at_ns + interval_ns, now_ns);
     }
-    if (now_ns >= supervisor->round_at_ns) {
-        visit_images(supervisor);
+    /* A long round must not hold up the next tick. */
+    if (now_ns >= supervisor->round_at_ns &&
+        rounds_advance(&supervisor->rounds, &supervisor->samples, supervisor->tick_at_ns))
         supervisor->round_at_ns =
-            MAX(supervisor->round_at_ns + MAX(interval_ns, LEAST_ROUND_NS), now_ns);
-    }
+            MAX(supervisor->round_at_ns + supervisor->rounds.period_ns, now_ns);
     if (now_ns >= supervisor->write_at_ns) {
         write_samples(supervisor);
         supervisor->write_at_ns = now_ns + SECOND_NS;
@@ -225,6 +184,10 @@ struct supervisor *supervisor_start(struct control *control, struct kept_files *
         .stop_at_ns = runs_at_once && options->settings[HL_SETTING_DURATION].number
                           ? origin_ns + options->settings[HL_SETTING_DURATION].number
                           : UINT64_MAX};
+    supervisor->rounds = (struct rounds){
+        .control = control,
+        .sealer = supervisor->sealer,
+        .period_ns = MAX(options->settings[HL_SETTING_INTERVAL].number, LEAST_ROUND_NS)};
     return supervisor;
 }
 
@@ -233,7 +196,7 @@ void supervisor_finish(struct supervisor *supervisor, const struct exit_record *
     if (exit)
         vec_push(&supervisor->samples, (struct record){.tag = HL_RECORD_EXIT, .exit = *exit});
     else
-        visit_images(supervisor);
+        rounds_visit_all(&supervisor->rounds, &supervisor->samples);
     note_tick(supervisor, clock_monotonic_ns());
     write_samples(supervisor);
     watcher_stop(supervisor->watcher);
@@ -243,7 +206,7 @@ void supervisor_finish(struct supervisor *supervisor, const struct exit_record *
     if (supervisor->sealer)
         seal_ended_images(supervisor->sealer, &(struct error){""});
     sealer_close(supervisor->sealer);
-    vec_free(&supervisor->images);
+    rounds_free(&supervisor->rounds);
     vec_free(&supervisor->samples);
     free(supervisor);
 }

@@ -1,6 +1,7 @@
 #include "run/watcher.h"
 
 #include "base/clock.h"
+#include "run/arrivals.h"
 #include "run/inspect/account.h"
 #include "run/inspect/module_list.h"
 #include "run/process_sample.h"
@@ -17,11 +18,14 @@ enum {
     REST_PER_WORK = 100,
     NEW_HIGH_PCT = 2, /* such a rise is split at once, so that the parts are of the peak */
     CHANGE_PER_MILLE = 5,
+    CROWD_IMAGES = 256,
 };
 
 #define QUICK_LOOK_NS (10 * MILLISECOND_NS)
 #define SLOW_LOOK_NS (100 * MILLISECOND_NS)
 #define FIRST_CREDIT_NS (300 * MILLISECOND_NS)
+#define CROWD_LOOK_NS (5 * MILLISECOND_NS) /* of CPU time, as is the next */
+#define LEAST_SPLIT_NS (MILLISECOND_NS / 4)
 #define WRITE_EVERY_NS (SECOND_NS / 2)
 #define STALE_NS (4 * SECOND_NS) /* parts, and what is shared, may change while RSS does not */
 
@@ -31,6 +35,15 @@ struct watched {
     struct module_list modules;
     uint64_t rss_bytes; /* with the profiler's own, as are the next two */
     uint64_t split_bytes, highest_split_bytes, split_ns;
+    bool has_ended;
+};
+
+struct crowd {
+    uint32_t next_serial;   /* to look at */
+    bool has_changed;       /* since all were split */
+    uint64_t since_ns;      /* when they were, or there was no crowd */
+    uint64_t split_cost_ns; /* of that */
+    size_t most;            /* images at once */
 };
 
 struct checker {
@@ -44,13 +57,15 @@ struct watcher {
     bool is_stopping;
     uint64_t interval_ns;
     VEC(struct watched) images; /* by rising serial */
-    uint32_t serials_listed;
+    struct arrivals arrivals;
+    struct crowd crowd;
+    size_t most_combined; /* images in one reading */
     VEC(struct checker) checkers;
     record_list records;
     struct events_file *events;
     struct kept_files *kept;
-    uint64_t keeping_ns; /* CPU time; a large copy must not put off the next look for long */
-    uint64_t rested_ns;  /* when its work so far will have been paid for */
+    uint64_t uncharged_ns; /* CPU time that was saved up for, or spent on a large copy */
+    uint64_t rested_ns;    /* when its work so far will have been paid for */
     uint64_t look_at_ns, look_every_ns, write_at_ns;
 };
 
@@ -62,56 +77,48 @@ static void write_records(struct watcher *watcher)
     watcher->records.count = 0;
 }
 
-static struct watched *find_or_add(struct watcher *watcher, struct image_name name)
+static void take_arrival(void *context, struct image_name name)
 {
-    size_t place = watcher->images.count;
-    while (place && watcher->images.items[place - 1].name.serial > name.serial)
-        place--;
-    if (place && watcher->images.items[place - 1].name.serial == name.serial)
-        return &watcher->images.items[place - 1];
-    vec_extend_to(&watcher->images, watcher->images.count + 1);
-    struct watched *image = &watcher->images.items[place];
-    memmove(image + 1, image, (watcher->images.count - 1 - place) * sizeof *image);
-    *image = (struct watched){.name = name};
-    return image;
+    struct watcher *watcher = context;
+    arrivals_find_or_add(&watcher->images, name);
 }
 
-static void list_new_images(struct watcher *watcher)
+static uint64_t own_cpu_ns(void)
 {
-    const struct hl_control *page = watcher->control->page;
-    image_names names = {0};
-    if (__atomic_load_n(&page->images, __ATOMIC_ACQUIRE) != watcher->serials_listed &&
-        folder_list_images(watcher->control->folder_fd, &names)) {
-        watcher->serials_listed = page->lost_images;
-        vec_each (name, &names) {
-            watcher->serials_listed++;
-            if (name->has_live)
-                find_or_add(watcher, *name);
-        }
-    }
-    vec_free(&names);
+    return clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* False if it runs and cannot be seen. `combined` may be null. */
+static bool split(struct watcher *watcher, struct watched *image, struct combined_account *combined)
+{
+    struct subject subject;
+    enum hl_check_outcome outcome =
+        subject_open(&subject, watcher->control->folder_fd, &image->name);
+    if (outcome == HL_CHECK_DONE)
+        account_take(&watcher->records, &subject, &image->history, combined);
+    subject_close(&subject);
+    image->split_bytes = image->rss_bytes;
+    image->highest_split_bytes = MAX(image->highest_split_bytes, image->rss_bytes);
+    image->split_ns = clock_monotonic_ns();
+    return outcome == HL_CHECK_DONE || outcome == HL_CHECK_ENDED;
+}
+
+static void put_combined(struct watcher *watcher, uint64_t bytes)
+{
+    vec_push(&watcher->records, (struct record){.tag = HL_RECORD_COMBINED_RSS,
+                                                .combined_rss = {clock_monotonic_ns(), bytes}});
 }
 
 static void split_all(struct watcher *watcher)
 {
     struct combined_account combined = {0};
     bool is_tree = watcher->images.count > 1, all_seen = true;
-    vec_each (image, &watcher->images) {
-        struct subject subject;
-        enum hl_check_outcome outcome =
-            subject_open(&subject, watcher->control->folder_fd, &image->name);
-        if (outcome == HL_CHECK_DONE)
-            account_take(&watcher->records, &subject, &image->history, is_tree ? &combined : NULL);
-        all_seen &= outcome == HL_CHECK_DONE || outcome == HL_CHECK_ENDED;
-        subject_close(&subject);
-        image->split_bytes = image->rss_bytes;
-        image->highest_split_bytes = MAX(image->highest_split_bytes, image->rss_bytes);
-        image->split_ns = clock_monotonic_ns();
+    vec_each (image, &watcher->images)
+        all_seen &= split(watcher, image, is_tree ? &combined : NULL);
+    if (is_tree && all_seen) {
+        put_combined(watcher, combined.bytes);
+        watcher->most_combined = MAX(watcher->most_combined, watcher->images.count);
     }
-    if (is_tree && all_seen)
-        vec_push(&watcher->records,
-                 (struct record){.tag = HL_RECORD_COMBINED_RSS,
-                                 .combined_rss = {clock_monotonic_ns(), combined.bytes}});
     page_set_free(&combined.pages);
 }
 
@@ -120,70 +127,121 @@ static bool differs(uint64_t a, uint64_t b)
     return MAX(a, b) - MIN(a, b) > MAX(a, b) / 1000 * CHANGE_PER_MILLE;
 }
 
-static bool is_due(const struct watcher *watcher, const struct watched *image, uint64_t now_ns)
+static bool has_changed(const struct watcher *watcher, const struct watched *image, uint64_t now_ns)
 {
-    uint64_t age_ns = now_ns - image->split_ns;
     return image->rss_bytes / (100 + NEW_HIGH_PCT) > image->highest_split_bytes / 100 ||
-           (age_ns >= watcher->interval_ns &&
-            (differs(image->rss_bytes, image->split_bytes) || age_ns >= STALE_NS));
+           (now_ns >= image->split_ns + watcher->interval_ns &&
+            differs(image->rss_bytes, image->split_bytes));
 }
 
 static void keep_modules(struct watcher *watcher, struct watched *image)
 {
-    uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t cpu_ns = own_cpu_ns();
     struct subject subject;
     subject_open(&subject, watcher->control->folder_fd, &image->name);
     module_list_follow(&image->modules, &subject, watcher->kept);
     subject_close(&subject);
-    watcher->keeping_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+    watcher->uncharged_ns += own_cpu_ns() - cpu_ns;
 }
 
-/* The kernel's own count of RSS costs nothing to read, so that says when a split is wanted. */
-static void look(struct watcher *watcher, uint64_t now_ns)
+/* The kernel's own count of RSS costs little to read, so that says when a split is wanted. False
+ * if it was not read. */
+static bool look_at(struct watcher *watcher, struct watched *image)
 {
-    bool any_due = false, any_rising = false;
+    struct hl_live_header header;
+    struct sample_record sample;
+    enum image_state state =
+        image_state_of(watcher->control->folder_fd, image->name.pid, image->name.serial, &header);
+    image->has_ended = state == IMAGE_ENDED;
+    if (state == IMAGE_ALIVE && module_list_wants_a_look(&image->modules, &header))
+        keep_modules(watcher, image);
+    if (state != IMAGE_ALIVE || !process_sample(&image->name, &header, &sample))
+        return false;
+    uint64_t rss_bytes = sample.rss_bytes + sample.peak.own_bytes;
+    if (rss_bytes > image->rss_bytes)
+        watcher->look_every_ns = QUICK_LOOK_NS;
+    image->rss_bytes = rss_bytes;
+    return true;
+}
+
+static void drop_ended(struct watcher *watcher)
+{
     size_t kept = 0;
-    list_new_images(watcher);
     vec_each (image, &watcher->images) {
-        struct hl_live_header header;
-        struct sample_record sample;
-        enum image_state state = image_state_of(watcher->control->folder_fd, image->name.pid,
-                                                image->name.serial, &header);
-        if (state == IMAGE_ENDED) {
+        if (image->has_ended)
             account_history_free(&image->history);
-            continue;
-        }
-        if (state == IMAGE_ALIVE && module_list_wants_a_look(&image->modules, &header))
-            keep_modules(watcher, image);
-        if (state == IMAGE_ALIVE && process_sample(&image->name, &header, &sample)) {
-            uint64_t rss_bytes = sample.rss_bytes + sample.peak.own_bytes;
-            any_rising |= rss_bytes > image->rss_bytes;
-            image->rss_bytes = rss_bytes;
-            any_due |= is_due(watcher, image, now_ns);
-        }
-        watcher->images.items[kept++] = *image;
+        else
+            watcher->images.items[kept++] = *image;
     }
     watcher->images.count = kept;
+}
+
+static void look_at_all(struct watcher *watcher, uint64_t now_ns)
+{
+    bool any_due = false;
+    vec_each (image, &watcher->images)
+        any_due |= look_at(watcher, image) &&
+                   (has_changed(watcher, image, now_ns) || now_ns >= image->split_ns + STALE_NS);
+    drop_ended(watcher);
     if (any_due)
         split_all(watcher);
-    watcher->look_every_ns =
-        any_rising ? QUICK_LOOK_NS : MIN(2 * watcher->look_every_ns, SLOW_LOOK_NS);
+    watcher->crowd.since_ns = now_ns;
+}
+
+/* A crowd is looked at a few at a time. What they have together can be told only by splitting all
+ * at once, so that is saved up for. */
+static void look_at_crowd(struct watcher *watcher, uint64_t now_ns)
+{
+    struct crowd *crowd = &watcher->crowd;
+    size_t count = watcher->images.count;
+    size_t place = arrivals_place(watcher->images.items, count, sizeof *watcher->images.items,
+                                  crowd->next_serial);
+    uint64_t end_ns = own_cpu_ns() + CROWD_LOOK_NS;
+    for (size_t left = count; left && own_cpu_ns() < end_ns; left--) {
+        struct watched *image = &watcher->images.items[place++ % count];
+        if (look_at(watcher, image) && has_changed(watcher, image, now_ns)) {
+            split(watcher, image, NULL);
+            crowd->has_changed = true;
+        }
+        crowd->next_serial = image->name.serial + 1;
+    }
+    drop_ended(watcher);
+    if (watcher->images.count > CROWD_IMAGES)
+        crowd->most = MAX(crowd->most, watcher->images.count);
+    uint64_t cost_ns = MAX(count * LEAST_SPLIT_NS, crowd->split_cost_ns);
+    if (!crowd->has_changed || now_ns < crowd->since_ns + cost_ns * REST_PER_WORK)
+        return;
+    uint64_t start_ns = own_cpu_ns();
+    split_all(watcher);
+    crowd->split_cost_ns = own_cpu_ns() - start_ns;
+    watcher->uncharged_ns += crowd->split_cost_ns;
+    crowd->since_ns = now_ns;
+    crowd->has_changed = false;
+}
+
+static void look(struct watcher *watcher, uint64_t now_ns)
+{
+    watcher->look_every_ns = MIN(2 * watcher->look_every_ns, SLOW_LOOK_NS);
+    arrivals_take(&watcher->arrivals, watcher->control, take_arrival, watcher);
+    if (watcher->images.count > CROWD_IMAGES)
+        look_at_crowd(watcher, now_ns);
+    else
+        look_at_all(watcher, now_ns);
 }
 
 static void look_if_due(struct watcher *watcher)
 {
-    uint64_t now_ns = clock_monotonic_ns(), cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t now_ns = clock_monotonic_ns(), cpu_ns = own_cpu_ns();
     if (now_ns < watcher->look_at_ns)
         return;
-    watcher->keeping_ns = 0;
+    watcher->uncharged_ns = 0;
     look(watcher, now_ns);
     if (now_ns >= watcher->write_at_ns) {
         write_records(watcher);
         watcher->write_at_ns = now_ns + WRITE_EVERY_NS;
     }
-    watcher->rested_ns =
-        MAX(watcher->rested_ns, now_ns - FIRST_CREDIT_NS) +
-        (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns - watcher->keeping_ns) * REST_PER_WORK;
+    watcher->rested_ns = MAX(watcher->rested_ns, now_ns - FIRST_CREDIT_NS) +
+                         (own_cpu_ns() - cpu_ns - watcher->uncharged_ns) * REST_PER_WORK;
     watcher->look_at_ns = MAX(now_ns + watcher->look_every_ns, watcher->rested_ns);
 }
 
@@ -203,7 +261,7 @@ static bool start_checker(struct watcher *watcher, struct image_name image)
 
 static void serve(struct watcher *watcher, struct image_name name)
 {
-    struct watched *image = find_or_add(watcher, name);
+    struct watched *image = arrivals_find_or_add(&watcher->images, name);
     struct subject subject;
     enum hl_check_outcome outcome =
         subject_open(&subject, watcher->control->folder_fd, &image->name);
@@ -276,6 +334,7 @@ struct watcher *watcher_start(const struct control *control, uint64_t interval_n
                                 .kept = kept,
                                 .interval_ns = MAX(interval_ns, SLOW_LOOK_NS),
                                 .events = events_open(control->folder, &(struct error){""}),
+                                .crowd.since_ns = clock_monotonic_ns(),
                                 .look_at_ns = clock_monotonic_ns() + QUICK_LOOK_NS,
                                 .look_every_ns = QUICK_LOOK_NS};
     if (watcher->events && pthread_create(&watcher->thread, NULL, watch, watcher) == 0)
@@ -296,9 +355,11 @@ void watcher_stop(struct watcher *watcher)
     __atomic_add_fetch(&page->wakeups, 1, __ATOMIC_SEQ_CST);
     syscall(SYS_futex, &page->wakeups, FUTEX_WAKE, 1, NULL, NULL, 0);
     pthread_join(watcher->thread, NULL);
+    if (watcher->crowd.most > 2 * watcher->most_combined)
+        put_combined(watcher, 0);
     write_records(watcher);
     reap_checkers(watcher, 0);
-    list_new_images(watcher);
+    arrivals_take(&watcher->arrivals, watcher->control, take_arrival, watcher);
     vec_each (image, &watcher->images) {
         struct hl_live_header header;
         if (image_state_of(watcher->control->folder_fd, image->name.pid, image->name.serial,

@@ -1,6 +1,6 @@
 /* A thread of `record` that splits its processes' RSS into parts as that changes, keeps their
  * modules' files, and attends to those that are about to exit. For the first of these it takes at
- * most 1% of one CPU. */
+ * most 1% of one CPU, and 2% among hundreds of processes. */
 #ifndef RUN_WATCHER_H
 #define RUN_WATCHER_H
 

@@ -2,8 +2,7 @@
 
 #include "trace/chunk_reader.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
+#include <libdeflate.h>
 
 enum {
     TARGET_RAW_BYTES = HL_MAX_CHUNK_BYTES / 2,
@@ -25,7 +24,7 @@ void chunk_put_file_header(struct chunk_writer *writer, enum hl_file_kind kind, 
 /* Writes a zlib stream without compressing. */
 static void put_stored(byte_buffer *out, const uint8_t *raw, size_t count)
 {
-    uint32_t checksum = __builtin_bswap32((uint32_t)adler32_z(1, raw, count));
+    uint32_t checksum = __builtin_bswap32(libdeflate_adler32(1, raw, count));
     buffer_put(out, "\x78\x01", 2);
     do {
         uint16_t length = count < STORED_BLOCK_MAX_BYTES ? (uint16_t)count : STORED_BLOCK_MAX_BYTES;
@@ -41,21 +40,15 @@ static void put_stored(byte_buffer *out, const uint8_t *raw, size_t count)
 
 static bool put_deflated(struct chunk_writer *writer, const uint8_t *raw, size_t count)
 {
-    if (!writer->deflater) {
-        writer->deflater = xcalloc(1, sizeof *writer->deflater);
-        deflateInit(writer->deflater, writer->level ? writer->level : Z_BEST_SPEED);
-    } else {
-        deflateReset(writer->deflater);
-    }
-    z_stream *stream = writer->deflater;
+    if (!writer->deflater)
+        writer->deflater = libdeflate_alloc_compressor(writer->level ? writer->level : 1);
     vec_reserve(&writer->out, writer->out.count + count);
-    stream->next_in = raw;
-    stream->next_out = writer->out.items + writer->out.count;
-    stream->avail_in = stream->avail_out = (uInt)count;
-    if (deflate(stream, Z_FINISH) != Z_STREAM_END)
-        return false;
-    writer->out.count += count - stream->avail_out;
-    return true;
+    size_t stored_bytes =
+        writer->deflater ? libdeflate_zlib_compress(writer->deflater, raw, count,
+                                                    writer->out.items + writer->out.count, count)
+                         : 0;
+    writer->out.count += stored_bytes;
+    return stored_bytes;
 }
 
 /* Its payload is whatever follows the header's place in the output. */
@@ -64,7 +57,7 @@ static void fill_header(byte_buffer *out, size_t place, struct hl_chunk_header h
     size_t payload = place + sizeof header;
     header.magic = HL_CHUNK_MAGIC;
     header.stored_bytes = (uint32_t)(out->count - payload);
-    header.payload_crc = (uint32_t)crc32(0, out->items + payload, header.stored_bytes);
+    header.payload_crc = libdeflate_crc32(0, out->items + payload, header.stored_bytes);
     header.crc = header_crc(&header, sizeof header);
     memcpy(out->items + place, &header, sizeof header);
 }
@@ -123,9 +116,7 @@ void chunk_put_member(struct chunk_writer *writer, uint64_t member_bytes)
 
 void chunk_writer_free(struct chunk_writer *writer)
 {
-    if (writer->deflater)
-        deflateEnd(writer->deflater);
-    free(writer->deflater);
+    libdeflate_free_compressor(writer->deflater);
     vec_free(&writer->out);
     *writer = (struct chunk_writer){0};
 }

@@ -8,8 +8,8 @@
 struct chunk_writer {
     byte_buffer out;   /* the caller writes these bytes away, and may empty it */
     uint64_t position; /* of the next chunk */
-    int level;         /* zlib's, fixed by the first chunk; 0 for the fastest */
-    struct z_stream_s *deflater;
+    int level;         /* libdeflate's, fixed by the first chunk; 0 for the fastest */
+    struct libdeflate_compressor *deflater;
 };
 
 /* Also sets the position to 0. */

@@ -6,6 +6,8 @@
 #include "base/vec.h"
 #include "trace/liveness.h"
 
+#include <time.h>
+
 enum capture_form { CAPTURE_NONE, CAPTURE_FOLDER, CAPTURE_PACKED };
 
 /* What `path` is, judged by the magic of its control page or its header. A symlink is neither. */
@@ -23,6 +25,7 @@ struct image_name {
     uint32_t pid, serial;
     bool has_trace, has_live;
     uint32_t proc_entry; /* where its process was last found in /proc; 0 in a new list */
+    clockid_t cpu_clock; /* that process's */
 };
 typedef VEC(struct image_name) image_names;
 

@@ -32,6 +32,15 @@ foreach name : unit_tests
   test(name, program)
 endforeach
 
+test('map', executable(
+  'test_map',
+  'test_map.c',
+  '../../preload/sys/map.c',
+  include_directories: preload_options['include_directories'],
+  dependencies: [cmocka, dependency('threads')],
+  build_by_default: false,
+))
+
 test('blame', executable(
   'test_blame',
   'test_blame.c',

@@ -66,6 +66,8 @@ void memory_take_event(struct survey *survey, const struct record *record)
     switch (record->tag) {
     case HL_RECORD_COMBINED_RSS:
         raise_to(&survey->combined_rss_bytes, record->combined_rss.bytes);
+        if (!record->combined_rss.bytes)
+            survey->combined_rss_bytes = 0;
         break;
     case HL_RECORD_MEMORY:
         if ((image = survey_image_by_serial(survey, record->memory.serial)))

@@ -168,7 +168,8 @@ enum hl_record_tag {
     /* What is resident of one stack's mappings, if that has changed: serial, time of the MEMORY
      * record, context, node, bytes. Here and in LOST, the ids are the image's. */
     HL_RECORD_RESIDENT = 37,
-    /* All running images together, with shared pages counted once: time, resident bytes */
+    /* All running images together, with shared pages counted once: time, resident bytes. With 0
+     * bytes, it voids the earlier ones: far more images ran at once than any of them had. */
     HL_RECORD_COMBINED_RSS = 38,
     /* A search for lost blocks: serial, time, hl_check_outcome, hl_check_flag bits, ns for which it
      * held the process. The LOST records that follow replace those of earlier ones. */

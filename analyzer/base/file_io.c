@@ -31,6 +31,18 @@ bool write_at(int descriptor, const void *bytes, size_t count, uint64_t offset)
     return true;
 }
 
+bool read_in_order(int descriptor, void *bytes, size_t count, uint64_t offset)
+{
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    return read_at(descriptor, bytes, count, offset);
+}
+
+bool write_in_order(int descriptor, const void *bytes, size_t count, uint64_t offset)
+{
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    return write_at(descriptor, bytes, count, offset);
+}
+
 uint64_t file_size(int descriptor)
 {
     struct stat status;

@@ -11,6 +11,10 @@
 bool read_at(int descriptor, void *bytes, size_t count, uint64_t offset);
 /* False with errno. */
 bool write_at(int descriptor, const void *bytes, size_t count, uint64_t offset);
+/* For a file that another process changes through a mapping: on any CPU, that process sees these
+ * take effect in the order of the calls. */
+bool read_in_order(int descriptor, void *bytes, size_t count, uint64_t offset);
+bool write_in_order(int descriptor, const void *bytes, size_t count, uint64_t offset);
 /* 0 on an error. */
 uint64_t file_size(int descriptor);
 /* In Unix time. */

@@ -19,20 +19,6 @@ struct compressor {
     byte_buffer records;
 };
 
-/* The live file is reached by system calls and not mapped, since its process may cut it short. The
- * fences order those calls' copies as that process sees them. */
-static bool read_in_order(int live, void *bytes, size_t count, uint64_t offset)
-{
-    __atomic_thread_fence(__ATOMIC_SEQ_CST);
-    return read_at(live, bytes, count, offset);
-}
-
-static bool write_in_order(int live, const void *bytes, size_t count, uint64_t offset)
-{
-    __atomic_thread_fence(__ATOMIC_SEQ_CST);
-    return write_at(live, bytes, count, offset);
-}
-
 /* The length of the answer, or 0. */
 static uint32_t compress_stage(struct compressor *compressor, int live, uint64_t offset)
 {
@@ -67,6 +53,7 @@ static void answer(struct compressor *compressor, int live, uint64_t offset)
         write_in_order(live, OFFER_FIELD(offer, answered, offset));
 }
 
+/* The live file is not mapped, since its process may cut it short. */
 static void serve_image(struct compressor *compressor, uint32_t pid, uint32_t serial)
 {
     int live =

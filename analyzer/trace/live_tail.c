@@ -40,7 +40,7 @@ bool live_header_is_sound(const struct hl_live_header *header)
 
 static bool read_word(const struct snapshot *snapshot, uint64_t offset, uint64_t *word)
 {
-    return read_at(snapshot->live, word, sizeof *word, offset);
+    return read_in_order(snapshot->live, word, sizeof *word, offset);
 }
 
 /* What the recorder does as it encodes: a change from an earlier epoch is not since the peak. */
@@ -62,7 +62,7 @@ static bool copy_table(struct snapshot *snapshot, uint64_t offset, uint32_t area
     uint64_t sequence_offset = offset + offsetof(struct hl_table, sequence), before = 0, after = 0;
     struct hl_table table;
     if (area_bytes < sizeof table || !read_word(snapshot, sequence_offset, &before) ||
-        !read_at(snapshot->live, &table, sizeof table, offset) ||
+        !read_in_order(snapshot->live, &table, sizeof table, offset) ||
         table.used > (area_bytes - sizeof table) / sizeof(struct hl_counter))
         return false;
     if (!table.used)
@@ -71,7 +71,7 @@ static bool copy_table(struct snapshot *snapshot, uint64_t offset, uint32_t area
     size_t bytes = table.used * sizeof(struct hl_counter);
     struct hl_table *copy = xreallocarray(NULL, 1, sizeof table + bytes);
     *copy = table;
-    bool read = read_at(snapshot->live, copy->counters, bytes, offset + sizeof table) &&
+    bool read = read_in_order(snapshot->live, copy->counters, bytes, offset + sizeof table) &&
                 read_word(snapshot, sequence_offset, &after);
     if (!read || before != after) {
         free(copy);
@@ -98,9 +98,9 @@ static bool copy_stage(struct snapshot *snapshot, uint64_t offset, uint32_t area
             break;
         vec_reserve(&copy.records, used);
         copy.records.count = used;
-        read =
-            read_at(snapshot->live, copy.records.items, used, offset + sizeof(struct hl_stage)) &&
-            read_word(snapshot, position_offset, &after);
+        read = read_in_order(snapshot->live, copy.records.items, used,
+                             offset + sizeof(struct hl_stage)) &&
+               read_word(snapshot, position_offset, &after);
         if (read && after == copy.position) {
             vec_push(&snapshot->stages, copy);
             return true;
@@ -114,7 +114,7 @@ static bool copy_state(struct snapshot *snapshot, uint64_t offset, uint32_t area
 {
     struct state_copy copy = {.offset = offset};
     size_t wanted = offsetof(struct hl_thread_state, python_state); /* the rest is for samplers */
-    if (area_bytes < wanted || !read_at(snapshot->live, &copy.state, wanted, offset))
+    if (area_bytes < wanted || !read_in_order(snapshot->live, &copy.state, wanted, offset))
         return false;
     vec_push(&snapshot->states, copy);
     return true;
@@ -122,7 +122,7 @@ static bool copy_state(struct snapshot *snapshot, uint64_t offset, uint32_t area
 
 static bool refresh_header(struct snapshot *snapshot)
 {
-    return read_at(snapshot->live, &snapshot->header, sizeof snapshot->header, 0);
+    return read_in_order(snapshot->live, &snapshot->header, sizeof snapshot->header, 0);
 }
 
 static bool copy_areas(struct snapshot *snapshot, enum hl_area_type type,
@@ -133,7 +133,7 @@ static bool copy_areas(struct snapshot *snapshot, enum hl_area_type type,
     uint64_t offset = snapshot->header.version < 2 ? HL_LIVE_FIRST_AREA_V1 : HL_LIVE_FIRST_AREA;
     uint64_t end = snapshot->header.areas_end;
     for (struct hl_area area; offset < end; offset += area.bytes) {
-        if (!read_at(snapshot->live, &area, sizeof area, offset) || !area.bytes ||
+        if (!read_in_order(snapshot->live, &area, sizeof area, offset) || !area.bytes ||
             area.bytes % HL_LIVE_ALIGNMENT || area.type < HL_AREA_PADDING ||
             area.type > HL_AREA_HANDOVER)
             return false;

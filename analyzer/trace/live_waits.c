@@ -16,8 +16,8 @@ static bool still_waits(const struct state_copy *copy, int live)
 {
     uint32_t serial = 0;
     return copy->state.wait_serial % 2 &&
-           read_at(live, &serial, sizeof serial,
-                   copy->offset + offsetof(struct hl_thread_state, wait_serial)) &&
+           read_in_order(live, &serial, sizeof serial,
+                         copy->offset + offsetof(struct hl_thread_state, wait_serial)) &&
            serial == copy->state.wait_serial;
 }
 

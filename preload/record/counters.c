@@ -199,11 +199,12 @@ static bool empty_table(struct counters *counters)
     struct hl_table *table = counters->table;
     if (!write_table(counters, table->used))
         return false;
-    bool grows = counters->is_outgrown && counters->size_step + 1 < SIZE_STEPS;
+    bool grows = counters->is_outgrown && counters->size_step < SIZE_STEPS - 1;
     counters->is_outgrown = false;
     counters->writing = (struct hl_table_part){0};
     STORE(table->used, 0);
     STORE(table->sequence, table->sequence + 1);
+    STORE_FENCE(); /* a reader that sees a new counter must see the new sequence */
     start_part(counters);
     if (grows)
         swap_table(counters, counters->size_step + 1);

@@ -59,5 +59,5 @@ uint32_t handover_answer(uint32_t number)
 void handover_withdraw(uint32_t number)
 {
     if (LOAD(handover))
-        (void)EXCHANGE(offer_of(number)->ticket, 0); /* a full barrier: the stage changes next */
+        STORE(offer_of(number)->ticket, 0);
 }

@@ -16,7 +16,7 @@ void handover_offer(uint32_t number, uint64_t offset);
 void handover_ring(void);
 /* The length of the zlib stream that `record` has put in the stage's area, or 0 if none so far. */
 uint32_t handover_answer(uint32_t number);
-/* Before a stage is used again, whether it was offered or not. */
+/* Spares `record` the work on a stage that is a chunk now, whether it was offered or not. */
 void handover_withdraw(uint32_t number);
 
 #endif

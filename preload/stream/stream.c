@@ -205,6 +205,7 @@ static bool open_stage(void)
         return false;
     stream.opened_ns = clock_now_ns();
     STORE(stream.current->shared->position, stream.position);
+    STORE_FENCE(); /* a reader that sees a new record must see that the stage has moved */
     uint8_t *out = start_record(HL_RECORD_SYNC);
     for (int space = 0; space < HL_ID_SPACES; space++)
         out = hl_varint_put(out, stream.next_ids[space]);

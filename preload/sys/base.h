@@ -24,6 +24,8 @@
 #define EXCHANGE(place, value) __atomic_exchange_n(&(place), value, __ATOMIC_SEQ_CST)
 #define COMPARE_AND_SET(place, expected, value)                                                    \
     __sync_bool_compare_and_swap(&(place), expected, value)
+/* Keeps later stores behind earlier ones. STORE only keeps itself behind. */
+#define STORE_FENCE() __atomic_thread_fence(__ATOMIC_RELEASE)
 /* Orders memory accesses as a signal handler on the same thread sees them. */
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 

@@ -3,13 +3,14 @@
  *
  *   1. The image fills an offer, ticket last. It names itself in the control page's `offering`,
  *      raises `offer_rings` and wakes that futex.
- *   2. `record` takes one offer at a time. It reads the ticket and then the stage, and writes a
- * zlib stream into the second half of the stage's area, then its length, then the ticket as
+ *   2. `record` takes one offer at a time. It reads the ticket and then the stage, and writes
+ *      a zlib stream into the second half of the stage's area, then its length, then the ticket as
  *      `answered`.
  *   3. The image copies that stream into a chunk, or tires of waiting and compresses the stage
  *      itself. Either way it clears the ticket before it uses the stage again.
  *
- * A late answer has a ticket that the image no longer looks for, and lies where no reader looks. */
+ * A late answer has a ticket that the image no longer looks for, and lies where no reader looks.
+ * It cannot spoil a later answer in the same area, since one thread writes them all in turn. */
 #ifndef HEAPLOCK_FORMAT_HANDOVER_H
 #define HEAPLOCK_FORMAT_HANDOVER_H
 

@@ -32,7 +32,7 @@ static void list_path(struct grower *grower, const struct stack *stack)
     grower->path.count = 0;
     for (uint32_t node = !reverse ? stack->node
                          : root   ? root
-                                  : node_owner(profile, stack->node, grower->options->metric);
+                                  : stack_owner(stack, grower->options->metric);
          node; node = !reverse && node == root ? 0 : node_parent(profile, node))
         vec_push(&grower->path, node);
 }
@@ -116,10 +116,12 @@ static void sum_branches(const struct grower *grower, call_tree *tree)
         if (end == UINT32_MAX)
             continue;
         if (sprouts[end].branch)
-            tally_add(&tree->items[sprouts[end].branch - 1].self, &profile->stacks.items[i].tally);
+            tally_add_compact(&tree->items[sprouts[end].branch - 1].self,
+                              &profile->stacks.items[i].tally);
         while (!sprouts[end].branch)
             end = sprouts[end].parent;
-        tally_add(&tree->items[sprouts[end].branch - 1].total, &profile->stacks.items[i].tally);
+        tally_add_compact(&tree->items[sprouts[end].branch - 1].total,
+                          &profile->stacks.items[i].tally);
     }
     for (size_t i = grower->sprouts.count; --i;) {
         if (!sprouts[i].branch)
@@ -147,7 +149,7 @@ call_tree call_tree_build(const struct profile *profile, const struct call_tree_
     vec_extend_to(&grower.sprouts, 1);
     vec_each (stack, &profile->stacks) {
         double weight =
-            fabs(metric_value(profile, &stack->tally, metric_table[options->metric].base));
+            fabs(stack_metric_value(profile, stack, metric_table[options->metric].base));
         bool included = !roots || roots[stack->node];
         vec_push(&grower.ends,
                  included ? grow_stack(&grower, stack, isnan(weight) ? 0 : weight) : UINT32_MAX);

@@ -35,7 +35,7 @@ static void add_sum(function_calls *calls, const uint32_t *ids, const struct pro
 {
     int64_t *amounts = xcalloc(profile->nodes.count, sizeof *amounts);
     vec_each (stack, &profile->stacks)
-        amounts[stack->node] = stack->tally.sums[sum];
+        amounts[stack->node] = stack_sum(stack, sum);
     for (uint32_t node = (uint32_t)profile->nodes.count - 1; node > 0; node--) {
         sum_add(&amounts[node_parent(profile, node)], amounts[node]);
         if (ids[node])

@@ -125,10 +125,10 @@ static void judge_forbidden(struct limit_result *result, const struct rule *rule
     for (uint32_t id = 0; id < profile->stacks.count; id++) {
         const struct stack *stack = &profile->stacks.items[id];
         double events =
-            (double)stack->tally.sums[SUM_ALLOCS] + (double)stack->tally.sums[SUM_ACQUISITIONS];
+            (double)stack_sum(stack, SUM_ALLOCS) + (double)stack_sum(stack, SUM_ACQUISITIONS);
         if (nodes[stack->node] & FORBIDDEN && events > 0) {
             vec_push(&result->stacks, (struct ranked){id, node_function(profile, stack->site)->name,
-                                                      &stack->tally, events});
+                                                      stack->tally.wide, events});
             result->value += events;
         }
     }

@@ -113,7 +113,8 @@ static void add_stack(const struct run *run, const struct stack *stack)
 {
     struct diff_data *data = run->diff->data;
     double parts[DIFF_SLOTS] = {0};
-    mean_parts(run, &stack->tally, parts);
+    struct tally tally = compact_tally_expand(&stack->tally);
+    mean_parts(run, &tally, parts);
     size_t serial = ++data->stacks_seen;
     uint32_t callee = NO_SUBJECT;
     for (uint32_t node = stack->node; node; node = node_parent(run->profile, node)) {
@@ -124,7 +125,7 @@ static void add_stack(const struct run *run, const struct stack *stack)
             struct subject *site = data->subjects.items[subject];
             add_parts(run, &site->self, parts);
             site->own_leaked_blocks[run->side] +=
-                (double)stack->tally.sums[SUM_LEAKED_ALLOCS] / run->diff->runs[run->side];
+                (double)stack_sum(stack, SUM_LEAKED_ALLOCS) / run->diff->runs[run->side];
         } else {
             struct call *call = call_between(data, subject, callee);
             if (call->last_stack != serial)
@@ -143,10 +144,11 @@ static void add_functions(struct run *run)
     for (size_t id = 0; id < profile->functions.count; id++) {
         const struct function *function = &profile->functions.items[id];
         run->function_subjects[id] = NO_SUBJECT;
-        if (!id || function->unnamed || function->wrapper || tally_is_empty(&function->total))
+        if (!id || function->unnamed || function->wrapper ||
+            tally_is_empty(function_total(profile, function)))
             continue;
         struct subject *subject = subject_named(run->diff, SUBJECT_FUNCTION, function->name);
-        add_figures(run, subject, &function->total);
+        add_figures(run, subject, function_total(profile, function));
         run->function_subjects[id] = subject->id;
     }
     vec_each (stack, &profile->stacks)

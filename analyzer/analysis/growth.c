@@ -59,8 +59,8 @@ static void add_paths(struct sums *paths, const struct profile *profile, enum me
 {
     uint64_t *keys = path_keys(profile);
     vec_each (stack, &profile->stacks) {
-        double value = metric_value(profile, &stack->tally, metric);
-        uint32_t owner = node_owner(profile, stack->node, metric);
+        double value = stack_metric_value(profile, stack, metric);
+        uint32_t owner = stack_owner(stack, metric);
         if (isnan(value) || value == 0)
             continue;
         struct site_growth *path = &sum_for(paths, keys[owner])->growth;
@@ -155,9 +155,9 @@ static double unlikeness(const struct tally *a, const struct tally *b)
     return most;
 }
 
-static bool is_active(const struct function *function)
+static bool is_active(const struct profile *profile, const struct function *function)
 {
-    return function && !tally_is_empty(&function->total);
+    return function && !tally_is_empty(function_total(profile, function));
 }
 
 const char *function_renamed_to(const struct profile *base, const struct profile *new,
@@ -168,18 +168,18 @@ const char *function_renamed_to(const struct profile *base, const struct profile
     bool *matches = locations_matching(base, pattern);
     vec_each (location, &base->locations)
         if (!old && matches[location - base->locations.items] &&
-            is_active(&base->functions.items[location->function]))
+            is_active(base, &base->functions.items[location->function]))
             old = &base->functions.items[location->function];
     free(matches);
     double least = INFINITY;
     vec_each (function, &new->functions) {
-        if (!old || function->unnamed || !is_active(function) ||
-            is_active(profile_find_function(base, function->name)) ||
-            unlikeness(&old->total, &function->total) > alike)
+        if (!old || function->unnamed || !is_active(new, function) ||
+            is_active(base, profile_find_function(base, function->name)) ||
+            unlikeness(function_total(base, old), function_total(new, function)) > alike)
             continue;
         /* Its own part tells it from a caller that was renamed too. */
-        double distance =
-            unlikeness(&old->total, &function->total) + unlikeness(&old->self, &function->self) / 2;
+        double distance = unlikeness(function_total(base, old), function_total(new, function)) +
+                          unlikeness(&old->self, &function->self) / 2;
         best = distance < least ? function : best;
         least = fmin(least, distance);
     }

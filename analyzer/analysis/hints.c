@@ -65,7 +65,7 @@ static void gather_habits(const struct profile *profile, struct evidence *eviden
             if (habits[node_function_id(profile, node)] > habit)
                 habit = habits[node_function_id(profile, node)];
         sum_add(&evidence[node_function_id(profile, stack->site)].by_habit[habit],
-                stack->tally.sums[SUM_ALLOCS]);
+                stack_sum(stack, SUM_ALLOCS));
     }
     free(habits);
 }

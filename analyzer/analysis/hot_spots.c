@@ -10,7 +10,7 @@ struct nearest_code hot_spot_nearest_code(const struct profile *profile, uint32_
         if (node_function_id(profile, stack->node) != function)
             continue;
         uint32_t site = node_function_id(profile, stack->site);
-        double amount = metric_value(profile, &stack->tally, metric);
+        double amount = stack_metric_value(profile, stack, metric);
         whole += amount;
         by_location[profile->nodes.items[stack->site].location] += amount;
         if ((by_function[site] += amount) > by_function[nearest.function])

@@ -12,7 +12,7 @@ size_t leaks_finish_ranking(ranking *list, enum metric metric, size_t top)
     ranking ordered = {0};
     for (int indirect = 0; indirect < 2; indirect++)
         vec_each (row, list)
-            if ((row->tally->sums[SUM_DIRECTLY_LOST_BYTES] == 0) == indirect)
+            if ((!row->tally || !row->tally->sums[SUM_DIRECTLY_LOST_BYTES]) == indirect)
                 vec_push(&ordered, *row);
     vec_free(list);
     *list = ordered;
@@ -27,7 +27,7 @@ bool leaks_set_runtime_apart(enum metric metric)
 
 static bool is_runtimes(const struct profile *profile, const struct stack *stack)
 {
-    return stack->tally.sums[SUM_LEAKED_ALLOCS] && !stack->tally.sums[SUM_LOST_ALLOCS] &&
+    return stack_sum(stack, SUM_LEAKED_ALLOCS) && !stack_sum(stack, SUM_LOST_ALLOCS) &&
            stack_is_runtimes_own(profile, stack->node);
 }
 
@@ -35,7 +35,7 @@ static void add_leaks(struct tally *tally, const struct stack *stack, bool negat
 {
     static const enum tally_sum sums[] = {SUM_LEAKED_BYTES, SUM_LEAKED_ALLOCS};
     for (size_t i = 0; i < COUNT_OF(sums); i++) {
-        uint64_t amount = (uint64_t)stack->tally.sums[sums[i]];
+        uint64_t amount = (uint64_t)stack_sum(stack, sums[i]);
         sum_add(&tally->sums[sums[i]], (int64_t)(negated ? 0 - amount : amount));
     }
 }
@@ -66,8 +66,8 @@ struct tally *leaks_by_function(const struct profile *profile, bool inclusive)
     struct tally *tallies = xcalloc(profile->functions.count, sizeof *tallies);
     const struct stack **last_taken = xcalloc(profile->functions.count, sizeof *last_taken);
     for (size_t id = 0; id < profile->functions.count; id++)
-        tallies[id] =
-            inclusive ? profile->functions.items[id].total : profile->functions.items[id].self;
+        tallies[id] = inclusive ? *function_total(profile, &profile->functions.items[id])
+                                : profile->functions.items[id].self;
     vec_each (stack, &profile->stacks) {
         uint32_t node = !is_runtimes(profile, stack) ? 0 : inclusive ? stack->node : stack->site;
         for (; node; node = inclusive ? node_parent(profile, node) : 0) {

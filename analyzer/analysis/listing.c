@@ -58,7 +58,7 @@ struct listing listing_create(const struct profile *profile, const char *pattern
             struct listed_line *line =
                 bsearch(&key, listing.lines.items, listing.lines.count, sizeof key, compare_lines);
             if (last_counted[line - listing.lines.items] != stack)
-                tally_add(&line->tally, &stack->tally);
+                tally_add_compact(&line->tally, &stack->tally);
             last_counted[line - listing.lines.items] = stack;
         }
     }

@@ -27,7 +27,7 @@ static void weigh(double *weights, const struct profile *profile, enum tally_sum
 {
     double *amounts = xcalloc(profile->nodes.count, sizeof *amounts);
     vec_each (stack, &profile->stacks)
-        amounts[stack->node] += fabs((double)stack->tally.sums[sum]);
+        amounts[stack->node] += fabs((double)stack_sum(stack, sum));
     for (uint32_t node = (uint32_t)profile->nodes.count - 1; node > 0; node--)
         amounts[node_parent(profile, node)] += amounts[node];
     for (size_t node = 0; amounts[0] > 0 && node < profile->nodes.count; node++)

@@ -33,10 +33,11 @@ ranking rank_functions(const struct profile *profile, enum metric metric, bool i
     ranking list = {0};
     for (uint32_t id = 0; id < profile->functions.count; id++) {
         const struct function *function = &profile->functions.items[id];
-        ranking_add(
-            &list, profile, metric,
-            (struct ranked){id, function->name, inclusive ? &function->total : &function->self, 0},
-            true);
+        ranking_add(&list, profile, metric,
+                    (struct ranked){id, function->name,
+                                    inclusive ? function_total(profile, function) : &function->self,
+                                    0},
+                    true);
     }
     return list;
 }
@@ -46,11 +47,10 @@ ranking rank_stacks(const struct profile *profile, enum metric metric)
     ranking list = {0};
     for (uint32_t id = 0; id < profile->stacks.count; id++) {
         const struct stack *stack = &profile->stacks.items[id];
-        ranking_add(&list, profile, metric,
-                    (struct ranked){
-                        id, node_function(profile, node_owner(profile, stack->node, metric))->name,
-                        &stack->tally, 0},
-                    true);
+        if (fabs(stack_metric_value(profile, stack, metric_table[metric].base)) > 0)
+            vec_push(&list, (struct ranked){
+                                id, node_function(profile, stack_owner(stack, metric))->name,
+                                stack->tally.wide, stack_metric_value(profile, stack, metric)});
     }
     return list;
 }
@@ -100,8 +100,10 @@ uint32_t *heaviest_stacks(const struct profile *profile, enum metric metric)
     uint32_t *nodes = xcalloc(profile->functions.count, sizeof *nodes);
     double *weights = xcalloc(profile->functions.count, sizeof *weights);
     vec_each (stack, &profile->stacks) {
-        uint32_t function = node_function_id(profile, node_owner(profile, stack->node, metric));
-        double weight = fabs(metric_value(profile, &stack->tally, metric_table[metric].base));
+        double weight = fabs(stack_metric_value(profile, stack, metric_table[metric].base));
+        if (weight == 0)
+            continue;
+        uint32_t function = node_function_id(profile, stack_owner(stack, metric));
         if (weight > weights[function]) {
             weights[function] = weight;
             nodes[function] = stack->node;

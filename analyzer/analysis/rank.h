@@ -7,7 +7,7 @@
 struct ranked {
     uint32_t id;
     const char *name;
-    const struct tally *tally;
+    const struct tally *tally; /* for a stack, null unless it is wide: see compact_tally.h */
     double value;
 };
 

@@ -133,7 +133,7 @@ void site_analyse(struct site *site, const struct profile *profile, const char *
     uint32_t *matches = matching_nodes(profile, pattern, false);
     vec_each (stack, &profile->stacks)
         if (matches[stack->node])
-            tally_add(&site->tally, &stack->tally);
+            tally_add_compact(&site->tally, &stack->tally);
     const int64_t *sums = site->tally.sums;
     if (choose_metric && !sums[SUM_ALLOCS] && sums[SUM_ACQUISITIONS])
         site->metric = sums[SUM_WAIT_NS] ? METRIC_WAIT_NS : METRIC_ACQUISITIONS;
@@ -143,13 +143,12 @@ void site_analyse(struct site *site, const struct profile *profile, const char *
     vec_each (stack, &profile->stacks) {
         if (!matches[stack->node])
             continue;
-        double weight = metric_value(profile, &stack->tally, metric_table[site->metric].base);
+        double weight = stack_metric_value(profile, stack, metric_table[site->metric].base);
+        struct tally tally = compact_tally_expand(&stack->tally);
         uint32_t caller = node_caller(profile, matches[stack->node]);
-        breakdown_add(&site->callers, node_function_id(profile, caller), caller, weight,
-                      &stack->tally);
-        uint32_t owner = node_owner(profile, stack->node, site->metric);
-        breakdown_add(&site->sources, node_function_id(profile, owner), owner, weight,
-                      &stack->tally);
+        breakdown_add(&site->callers, node_function_id(profile, caller), caller, weight, &tally);
+        uint32_t owner = stack_owner(stack, site->metric);
+        breakdown_add(&site->sources, node_function_id(profile, owner), owner, weight, &tally);
     }
     free(matches);
     judge_share(site, profile);

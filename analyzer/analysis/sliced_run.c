@@ -275,7 +275,7 @@ static void add_wait(void *context, const struct image_view *view, const struct 
 static void add_peak(struct slices *slices, const struct profile *profile)
 {
     vec_each (stack, &profile->stacks) {
-        int64_t bytes = stack->tally.sums[SUM_PEAK_BYTES];
+        int64_t bytes = stack_sum(stack, SUM_PEAK_BYTES);
         if (!bytes)
             continue;
         struct slice_key key = {.node = stack->node,

@@ -12,10 +12,9 @@ struct id_map_entry {
 enum { FIRST_CAPACITY = 64 };
 
 /* The key's entry, or the free one where it belongs. */
-static struct id_map_entry *locate(const struct id_map *map, uint64_t key)
+static inline struct id_map_entry *locate(const struct id_map *map, uint64_t key)
 {
-    uint64_t hash = (key ^ key >> 29) * 0x9e3779b97f4a7c15;
-    for (size_t slot = hash >> 32;; slot++) {
+    for (size_t slot = id_hash(key);; slot++) {
         struct id_map_entry *entry = &map->entries[slot & (map->capacity - 1)];
         if (!entry->id || id_pair(entry->high, entry->low) == key)
             return entry;
@@ -25,7 +24,7 @@ static struct id_map_entry *locate(const struct id_map *map, uint64_t key)
 static void grow(struct id_map *map)
 {
     struct id_map old = *map;
-    map->capacity = old.capacity ? old.capacity * 4 : FIRST_CAPACITY;
+    map->capacity = old.capacity ? old.capacity * 2 : FIRST_CAPACITY;
     map->entries = xcalloc(map->capacity, sizeof *map->entries);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.entries[i].id)

@@ -16,6 +16,11 @@ static inline uint64_t id_pair(uint32_t high, uint32_t low)
     return (uint64_t)high << 32 | low;
 }
 
+static inline uint32_t id_hash(uint64_t key)
+{
+    return (uint32_t)((key ^ key >> 29) * 0x9e3779b97f4a7c15 >> 32);
+}
+
 /* The key's id. If it has none, it gets `new_id`, which is then returned. */
 uint32_t id_map_intern(struct id_map *map, uint64_t key, uint32_t new_id);
 /* The key's id, or 0. */

@@ -13,6 +13,7 @@ analyzer_sources += files(
   'statistics.c',
   'suggestions.c',
   'text.c',
+  'text_index.c',
   'typed_text.c',
   'units.c',
 )

@@ -12,6 +12,8 @@ static const char *end_of_arguments(const char *open)
 
 const char *next_arguments(const char *name, const char **end)
 {
+    if (!strchr(*end, '<'))
+        return NULL;
     for (const char *at = *end; *at; at++) {
         if (text_starts_with(at, "operator")) {
             at += strlen("operator");

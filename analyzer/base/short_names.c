@@ -1,6 +1,7 @@
 #include "base/short_names.h"
 
 #include "base/patterns.h"
+#include "base/text_index.h"
 
 #include <ctype.h>
 #include <stdint.h>
@@ -145,7 +146,12 @@ static void drop_middle(struct entry *entry, size_t width)
 
 static void shorten(struct entry *entry, size_t width, enum shortening last)
 {
-    if (!spell(entry, width < USUAL_NAME_WIDTH ? width : USUAL_NAME_WIDTH))
+    size_t usual = width < USUAL_NAME_WIDTH ? width : USUAL_NAME_WIDTH;
+    if (!entry->ordinal && text_width(entry->name) <= usual) {
+        entry->text = xstrdup(entry->name);
+        return;
+    }
+    if (!spell(entry, usual))
         return;
     adopt_gaps(entry);
     drop_arguments(entry);
@@ -198,8 +204,33 @@ static void tell_apart(struct entry **first, struct entry **last, bool by_number
     }
 }
 
-static bool tell_all_apart(struct entry **sorted, size_t count, bool by_number)
+/* Lists the entries whose text is another's too, and returns how many. */
+static size_t list_lookalikes(struct entry *entries, size_t count, struct entry **list)
 {
+    struct text_index texts = {0};
+    VEC(struct entry *) firsts = {0}; /* by text; null once it is listed */
+    size_t listed = 0;
+    for (struct entry *entry = entries; entry < entries + count; entry++) {
+        struct text_search search = text_index_find(&texts, entry->text, strlen(entry->text));
+        if (!search.number) {
+            text_index_add(&texts, search, entry->text);
+            vec_push(&firsts, entry);
+            continue;
+        }
+        if (firsts.items[search.number - 1])
+            list[listed++] = firsts.items[search.number - 1];
+        firsts.items[search.number - 1] = NULL;
+        list[listed++] = entry;
+    }
+    vec_free(&firsts);
+    text_index_free(&texts);
+    return listed;
+}
+
+static bool tell_all_apart(struct entry *entries, size_t all, bool by_number)
+{
+    struct entry **sorted = (struct entry **)xcalloc(all, sizeof(struct entry *));
+    size_t count = list_lookalikes(entries, all, sorted);
     bool any = false;
     qsort((void *)sorted, count, sizeof(struct entry *), compare_entries);
     for (size_t first = 0, end = 0; first < count; first = end) {
@@ -210,23 +241,22 @@ static bool tell_all_apart(struct entry **sorted, size_t count, bool by_number)
             any = true;
         }
     }
+    free((void *)sorted);
     return any;
 }
 
 char **short_names(const char *const *names, size_t count, size_t width, enum shortening last)
 {
     struct entry *entries = xcalloc(count, sizeof *entries);
-    struct entry **sorted = (struct entry **)xcalloc(count, sizeof(struct entry *));
     for (size_t i = 0; i < count; i++) {
         size_t length = strlen(names[i]);
         entries[i] = (struct entry){names[i], length, .fates = xcalloc(length + 1, 1)};
-        sorted[i] = &entries[i];
     }
     for (unsigned round = 1;; round++) {
         for (size_t i = 0; i < count; i++)
             if (!entries[i].text)
                 shorten(&entries[i], width, last);
-        if (round > MOST_ROUNDS || !tell_all_apart(sorted, count, round == MOST_ROUNDS))
+        if (round > MOST_ROUNDS || !tell_all_apart(entries, count, round == MOST_ROUNDS))
             break;
     }
     char **texts = (char **)xcalloc(count, sizeof *texts);
@@ -234,7 +264,6 @@ char **short_names(const char *const *names, size_t count, size_t width, enum sh
         texts[i] = entries[i].text;
         free(entries[i].fates);
     }
-    free((void *)sorted);
     free(entries);
     return texts;
 }

@@ -85,6 +85,8 @@ size_t text_advance(const char **text)
 size_t text_width(const char *text)
 {
     size_t width = 0;
+    for (; *text >= ' ' && *text <= '~'; text++)
+        width++;
     while (*text)
         width += text_advance(&text);
     return width;
@@ -131,9 +133,16 @@ void text_append(char **text, const char *format, ...)
     *text = joined;
 }
 
-bool text_starts_with(const char *text, const char *prefix)
+/* printf would take several times as long, for each address of a stripped program. */
+char *text_with_offset(const char *name, uint64_t offset)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
+    int digits = (64 - __builtin_clzll(offset | 1) + 3) / 4;
+    char *text = xreallocarray(NULL, strlen(name) + sizeof "+0x" + (size_t)digits, 1);
+    char *out = stpcpy(stpcpy(text, name), "+0x");
+    while (digits--)
+        *out++ = "0123456789abcdef"[offset >> 4 * digits & 0xf];
+    *out = '\0';
+    return text;
 }
 
 bool text_ends_with(const char *text, const char *suffix)

@@ -5,6 +5,7 @@
 #include "base/vec.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Borrowed strings. */
 typedef VEC(const char *) text_list;
@@ -23,8 +24,16 @@ char *text_shorten(const char *text, size_t width);
 char *text_shell_quote(const char *text);
 /* Replaces *text, which may be null, with itself and then the formatted text. */
 void text_append(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* "name+0x1f" */
+char *text_with_offset(const char *name, uint64_t offset);
 
-bool text_starts_with(const char *text, const char *prefix);
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+    while (*prefix && *prefix == *text)
+        prefix++, text++;
+    return !*prefix;
+}
+
 bool text_ends_with(const char *text, const char *suffix);
 const char *path_base_name(const char *path);
 

@@ -16,7 +16,7 @@
 static inline void *vec_reserve_items(void *items, size_t *capacity, size_t wanted,
                                       size_t item_size)
 {
-    if (items && wanted <= *capacity)
+    if (__builtin_expect(items && wanted <= *capacity, 1))
         return items;
     *capacity = wanted > *capacity * 2 ? wanted : *capacity * 2;
     return xreallocarray(items, *capacity, item_size);

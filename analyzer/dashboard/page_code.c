@@ -26,7 +26,8 @@ static struct roster list_functions(const struct profile *profile, const struct 
     double least_weight = count > most_pruned ? tree->cutoff_pct / 100 : 0;
     for (size_t id = 0; id < count; id++) {
         const struct function *function = &profile->functions.items[id];
-        roster.is_listed[id] |= tally_weight(profile, &function->total) > least_weight;
+        roster.is_listed[id] |=
+            tally_weight(profile, function_total(profile, function)) > least_weight;
         roster.ids[id] = (uint32_t)roster.functions.count;
         if (roster.is_listed[id])
             vec_push(&roster.functions, function);
@@ -50,7 +51,9 @@ static void add_functions(json_t *stacks, json_t *reported, const struct profile
         json_array_append_new(modules, json_text(function->unnamed ? "" : function->module_name));
         if (function->wrapper)
             json_array_append_new(wrappers, json_integer((json_int_t)id));
-        columns_set_metrics(total, id, profile, &function->total);
+        bool is_pruned = id == roster->functions.count - 1; /* and so not the profile's */
+        columns_set_metrics(total, id, profile,
+                            is_pruned ? &function->self : function_total(profile, function));
         columns_set_metrics(self, id, profile, &function->self);
     }
     json_object_update_new(stacks, json_pack("{so so so so}", "names", names, "labels", labels,

@@ -24,7 +24,7 @@ function_stacks function_stacks_of(const struct profile *profile)
         uint32_t place = id_map_intern(&places, paths[stack->node], (uint32_t)stacks.count + 1);
         if (place > stacks.count)
             vec_push(&stacks, (struct function_stack){.node = stack->node});
-        tally_add(&stacks.items[place - 1].tally, &stack->tally);
+        tally_add_compact(&stacks.items[place - 1].tally, &stack->tally);
     }
     id_map_free(&places);
     free(paths);

@@ -21,9 +21,9 @@ static void add_peak(void *stacks, const struct profile *profile)
     if (!profile)
         return;
     vec_each (stack, &profile->stacks)
-        if (stack->tally.sums[SUM_PEAK_BYTES])
+        if (stack_sum(stack, SUM_PEAK_BYTES))
             tally_of(stacks, profile->peak_process, stack->node)->sums[SUM_PEAK_BYTES] =
-                stack->tally.sums[SUM_PEAK_BYTES];
+                stack_sum(stack, SUM_PEAK_BYTES);
 }
 
 struct sink process_stacks_sink(struct process_stacks *stacks)

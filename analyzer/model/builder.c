@@ -118,9 +118,11 @@ void profile_builder_take(struct profile_builder *builder, const struct record *
         take_long_wait(builder, *record);
         return;
     }
-    if (record->tag == HL_RECORD_FRAME || record->tag == HL_RECORD_NODES)
+    if (record->tag == HL_RECORD_FRAME) {
         stack_table_catch_up(builder->view.stacks);
-    else if (record->tag == HL_RECORD_LOCK)
+        return;
+    }
+    if (record->tag == HL_RECORD_LOCK)
         note_lock_origin(builder, record);
     else if (record->tag == HL_RECORD_OPEN_WAIT)
         wait_graph_add_wait(&builder->waits, record->open_wait,
@@ -187,6 +189,9 @@ static void complete_profile(struct profile_builder *builder)
 void profile_builder_finish(struct profile_builder *builder, bool loaded)
 {
     const struct feed *feed = builder->feed;
+    /* First, so that the tables of the load and those of the rollup never add up. */
+    stack_table_free(builder->view.stacks);
+    builder->view.stacks = NULL;
     if (loaded)
         complete_profile(builder);
     if (feed->sink.end)
@@ -198,7 +203,6 @@ void profile_builder_finish(struct profile_builder *builder, bool loaded)
     counter_sums_free(builder->counters);
     sample_sums_free(builder->samples);
     peak_sums_free(builder->peaks);
-    stack_table_free(builder->view.stacks);
     scope_free(&builder->scope);
     selection_free(&builder->selection);
     free(builder);

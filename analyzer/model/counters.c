@@ -1,5 +1,6 @@
 #include "model/counters.h"
 
+#include "model/counter_pool.h"
 #include "model/thread_time.h"
 
 #include <sys/param.h>
@@ -30,10 +31,12 @@ struct counter_sums {
     /* Of the image. */
     struct profile *profile;
     uint64_t sample_bytes;
+    bool keeps_all_blocks;
     struct tick_range ticks;
     struct thread_time time;
     VEC(struct nested_allocations) nested;
     struct id_map nested_ids;
+    struct counter_pool pool; /* empty between records */
 };
 
 /* What is the same for all the counters of one record. */
@@ -48,7 +51,9 @@ struct counter_sums *counter_sums_create(const struct image_view *view, struct p
                                          const struct sink *sink)
 {
     struct counter_sums *sums = xcalloc(1, sizeof *sums);
-    *sums = (struct counter_sums){.view = view, .peaks = peaks, .sink = sink};
+    sums->view = view;
+    sums->peaks = peaks;
+    sums->sink = sink;
     return sums;
 }
 
@@ -77,6 +82,7 @@ void counters_begin_image(struct counter_sums *sums)
     const struct image_view *view = sums->view;
     sums->profile = view->scope->profile;
     sums->sample_bytes = view->image->process.sample_bytes;
+    sums->keeps_all_blocks = selection_keeps_all_blocks(view->scope->selection);
     sums->ticks = scope_ticks(view->scope, view->image);
     sums->time = (struct thread_time){0};
 }
@@ -108,7 +114,7 @@ static void add_to_stack_and_context(struct counter_sums *sums, const struct hl_
 {
     uint32_t stack = stack_table_stack(sums->view->stacks, hl_key_node(counter->key));
     uint64_t sample_bytes = sums->sample_bytes;
-    tally_add_counter(&sums->profile->stacks.items[stack].tally, counter, sample_bytes);
+    compact_tally_add_counter(&sums->profile->stacks.items[stack].tally, counter, sample_bytes);
     tally_add_counter(&context_of(sums, counter)->tally, counter, sample_bytes);
 }
 
@@ -122,12 +128,17 @@ static void add_locked_allocations(struct counter_sums *sums, const struct hl_co
     sum_add(&locked[SUM_LOCKED_BYTES], (int64_t)counter->values[HL_HEAP_BYTES]);
 }
 
-static void add_allocations(struct counter_sums *sums, const struct hl_counter *counter)
+static void add_to_size_class(struct counter_sums *sums, const struct hl_counter *counter)
 {
-    add_to_stack_and_context(sums, counter);
     if (size_class_of(counter) < HL_SIZE_CLASSES)
         tally_add_counter(&sums->profile->size_classes[size_class_of(counter)], counter,
                           sums->sample_bytes);
+}
+
+static void add_allocations(struct counter_sums *sums, const struct hl_counter *counter)
+{
+    add_to_stack_and_context(sums, counter);
+    add_to_size_class(sums, counter);
 }
 
 /* Sampling error cancels when a block is both allocated and freed in the selected time. Otherwise
@@ -144,14 +155,11 @@ static struct amount shrinkage_of(const struct counter_sums *sums, const struct 
 
 /* A free is keyed by the phase that allocated the block, but every mark starts a tick, so the tick
  * tells the phase in which it was made. */
-static struct amount add_frees(struct counter_sums *sums, const struct hl_counter *counter,
-                               uint32_t phase)
+static void add_frees(struct counter_sums *sums, const struct hl_counter *counter, uint32_t phase)
 {
     struct profile *profile = sums->profile;
     struct image_context *context = context_of(sums, counter);
     struct amount shrinkage = shrinkage_of(sums, counter, context->phase_selected);
-    uint32_t stack = stack_table_stack(sums->view->stacks, hl_key_node(counter->key));
-    tally_add_amount(&profile->stacks.items[stack].tally, SUM_GROWTH_BYTES, shrinkage);
     amount_add(&context->shrinkage, shrinkage);
     if (size_class_of(counter) < HL_SIZE_CLASSES)
         tally_add_amount(&profile->size_classes[size_class_of(counter)], SUM_GROWTH_BYTES,
@@ -159,7 +167,6 @@ static struct amount add_frees(struct counter_sums *sums, const struct hl_counte
     if (phase)
         tally_add_amount(&profile->phases.items[phase - 1].tally, SUM_GROWTH_BYTES,
                          shrinkage_of(sums, counter, context->phase == phase));
-    return shrinkage;
 }
 
 static struct nested_allocations *nested_of(struct counter_sums *sums,
@@ -260,14 +267,10 @@ static void add_segment_runs(struct counter_sums *sums, const struct hl_counter 
     sums->profile->segment_runs += path->named ? counter->values[HL_TIMED_COUNT] : 0;
 }
 
+/* Any but a heap counter. */
 static void add_counter(struct counter_sums *sums, const struct hl_counter *counter)
 {
     switch (hl_key_kind(counter->key)) {
-    case HL_COUNTER_HEAP:
-        add_allocations(sums, counter);
-        if (hl_detail_lock(counter->detail))
-            add_locked_allocations(sums, counter);
-        break;
     case HL_COUNTER_OUTER_LOCK:
         add_locked_allocations(sums, counter);
         if (selection_uses(sums->view->scope->selection, SELECT_LOCK))
@@ -297,12 +300,53 @@ static void add_counter(struct counter_sums *sums, const struct hl_counter *coun
 static bool selects_size(const struct counter_sums *sums, const struct hl_counter *counter)
 {
     const struct selection *selection = sums->view->scope->selection;
+    if (!selection->filter->sizes.count)
+        return true;
     bool has_size = hl_key_kind(counter->key) <= HL_COUNTER_OUTER_LOCK ||
                     hl_key_kind(counter->key) == HL_COUNTER_LOST ||
                     counter->key & HL_KEY_IN_ALLOCATOR;
-    return !selection->filter->sizes.count ||
-           (has_size && size_class_of(counter) < HL_SIZE_CLASSES &&
-            selection->size_classes >> size_class_of(counter) & 1);
+    return has_size && size_class_of(counter) < HL_SIZE_CLASSES &&
+           selection->size_classes >> size_class_of(counter) & 1;
+}
+
+/* By all but its lock and its time. */
+static bool selects_code(struct counter_sums *sums, const struct hl_counter *counter)
+{
+    return context_of(sums, counter)->selected && selects_size(sums, counter) &&
+           stack_table_selects(sums->view->stacks, hl_key_node(counter->key));
+}
+
+static bool is_in_time(struct counter_sums *sums, const struct counted_tick *tick,
+                       const struct hl_counter *counter)
+{
+    return tick->in_range && context_of(sums, counter)->phase_selected;
+}
+
+static bool frees_in_time(const struct counted_tick *tick, const struct hl_counter *counter)
+{
+    return tick->in_range && tick->phase.selected && counter->values[HL_HEAP_FREED_BYTES];
+}
+
+/* What a heap counter takes off growth, if it is selected. */
+static struct amount selected_shrinkage(struct counter_sums *sums, const struct counted_tick *tick,
+                                        const struct hl_counter *counter)
+{
+    return frees_in_time(tick, counter)
+               ? shrinkage_of(sums, counter, context_of(sums, counter)->phase_selected)
+               : (struct amount){0};
+}
+
+static void show_to_sink(struct counter_sums *sums, const struct counted_tick *tick,
+                         const struct hl_counter *counter, struct amount shrinkage)
+{
+    sums->sink->counter(sums->sink->context, sums->view,
+                        &(struct seen_counter){
+                            .counter = counter,
+                            .node = stack_table_node(sums->view->stacks, hl_key_node(counter->key)),
+                            .lock = lock_of(sums, counter).id,
+                            .time_ns = tick->time_ns,
+                            .selected = is_in_time(sums, tick, counter),
+                            .shrinkage = shrinkage});
 }
 
 static void add_peak_candidates(struct counter_sums *sums, const struct hl_counter *counter)
@@ -315,78 +359,108 @@ static void add_peak_candidates(struct counter_sums *sums, const struct hl_count
             (double)sample_bytes / (double)sample_bytes;
 }
 
-static void take_counter(struct counter_sums *sums, const struct counted_tick *tick,
-                         const struct hl_counter *counter)
+static void add_heap_to_stack(struct counter_sums *sums, const struct counted_tick *tick,
+                              const struct hl_counter *counter)
+{
+    struct amount peak = peak_part_of(sums->peaks, counter);
+    bool is_tallied = is_in_time(sums, tick, counter) && !sums->sink->replaces_tallies;
+    if (!peak.bytes && !is_tallied && !frees_in_time(tick, counter))
+        return;
+    uint32_t stack = stack_table_stack(sums->view->stacks, hl_key_node(counter->key));
+    struct compact_tally *tally = &sums->profile->stacks.items[stack].tally;
+    if (peak.bytes)
+        peak_add_part(sums->peaks, PEAK_OF_STACK, stack, peak);
+    if (is_tallied)
+        compact_tally_add_counter(tally, counter, sums->sample_bytes);
+    if (is_tallied && hl_detail_lock(counter->detail))
+        add_locked_allocations(sums, counter);
+    compact_tally_add_amount(tally, SUM_GROWTH_BYTES, selected_shrinkage(sums, tick, counter));
+}
+
+/* To all that is the same for any stack. Without a call tree, that is everything. */
+static void add_heap_to_rest(struct counter_sums *sums, const struct counted_tick *tick,
+                             const struct hl_counter *counter, bool selected)
 {
     struct image_context *context = context_of(sums, counter);
+    bool in_time = is_in_time(sums, tick, counter);
+    amount_add(&context->peak, peak_take(sums->peaks, counter, selected));
+    sums->profile->all_bytes += in_time ? counter->values[HL_HEAP_BYTES] : 0;
+    if (frees_in_time(tick, counter))
+        add_peak_candidates(sums, counter);
+    if (!selected)
+        return;
+    if (!sums->view->scope->has_stacks)
+        add_heap_to_stack(sums, tick, counter);
+    if (counter->key & HL_KEY_SUPPRESSED && in_time)
+        sums->suppressed_bytes +=
+            counter->values[HL_HEAP_BYTES] - counter->values[HL_HEAP_FREED_BYTES];
+    if (in_time && !sums->sink->replaces_tallies) {
+        tally_add_counter(&context->tally, counter, sums->sample_bytes);
+        add_to_size_class(sums, counter);
+    }
+    if (frees_in_time(tick, counter))
+        add_frees(sums, counter, tick->phase.id);
+}
+
+static void take_heap_counter(struct counter_sums *sums, const struct counted_tick *tick,
+                              const struct hl_counter *counter)
+{
+    struct hl_counter suppressed;
+    if (sums->view->scope->selection->filter->suppressions &&
+        stack_table_suppresses(sums->view->stacks, hl_key_node(counter->key))) {
+        suppressed = *counter;
+        suppressed.key |= HL_KEY_SUPPRESSED;
+        counter = &suppressed;
+    }
+    bool by_code = sums->keeps_all_blocks || selects_code(sums, counter);
+    bool selected = sums->keeps_all_blocks || (by_code && lock_of(sums, counter).selected);
+    /* A sampled counter's variance depends on the mean size of its own blocks. */
+    if (!selected || sums->sample_bytes || !counter_pool_add(&sums->pool, counter))
+        add_heap_to_rest(sums, tick, counter, selected);
+    if (selected && sums->view->scope->has_stacks)
+        add_heap_to_stack(sums, tick, counter);
+    if (selected && sums->sink->counter)
+        show_to_sink(sums, tick, counter, selected_shrinkage(sums, tick, counter));
+    if (!selected && by_code && hl_detail_lock(counter->detail) && is_in_time(sums, tick, counter))
+        note_nested(sums, counter);
+}
+
+static void take_judged(struct counter_sums *sums, const struct counted_tick *tick,
+                        const struct hl_counter *counter)
+{
     unsigned kind = hl_key_kind(counter->key);
     struct scoped_name lock = lock_of(sums, counter);
-    bool in_time = tick->in_range && context->phase_selected;
-    bool frees_in_time = kind == HL_COUNTER_HEAP && tick->in_range && tick->phase.selected &&
-                         counter->values[HL_HEAP_FREED_BYTES];
     /* A segment's runs are the same whichever of its code is selected. */
-    bool is_event = kind != HL_COUNTER_SEGMENT;
-    bool by_code =
-        context->selected &&
-        (!is_event || (selects_size(sums, counter) &&
-                       stack_table_selects(sums->view->stacks, hl_key_node(counter->key))));
-    bool selected = by_code && (!is_event || lock.selected);
-    if (kind == HL_COUNTER_HEAP) {
-        amount_add(&context->peak, peak_take(sums->peaks, counter, selected));
-        sums->profile->all_bytes += in_time ? counter->values[HL_HEAP_BYTES] : 0;
-    }
+    bool selected = kind == HL_COUNTER_SEGMENT ? context_of(sums, counter)->selected
+                                               : selects_code(sums, counter) && lock.selected;
     thread_time_add(&sums->time, counter);
     if (kind == HL_COUNTER_WAIT)
         sums->wait_ns += counter->values[HL_WAIT_NS];
-    if (frees_in_time)
-        add_peak_candidates(sums, counter);
-    if (!selected) {
-        if (by_code && kind == HL_COUNTER_HEAP && hl_detail_lock(counter->detail) && in_time)
-            note_nested(sums, counter);
-        return;
-    }
-    if (kind == HL_COUNTER_LOCK)
+    if (selected && kind == HL_COUNTER_LOCK)
         sum_add(&sums->profile->locks.items[lock.id].untimed_waits,
                 (int64_t)counter->values[HL_LOCK_OPEN_WAITS]);
-    if (kind == HL_COUNTER_WAIT && tick->has_open_waits && in_time)
+    if (!selected || !is_in_time(sums, tick, counter))
+        return;
+    if (kind == HL_COUNTER_WAIT && tick->has_open_waits)
         sums->profile->locks.items[lock.id].open_waits += (int64_t)counter->values[HL_WAIT_COUNT];
-    if (kind == HL_COUNTER_HEAP && counter->key & HL_KEY_SUPPRESSED && in_time)
-        sums->suppressed_bytes +=
-            counter->values[HL_HEAP_BYTES] - counter->values[HL_HEAP_FREED_BYTES];
-    if (in_time && !sums->sink->replaces_tallies)
+    if (!sums->sink->replaces_tallies)
         add_counter(sums, counter);
-    struct amount shrinkage =
-        frees_in_time ? add_frees(sums, counter, tick->phase.id) : (struct amount){0};
-    if (sums->sink->counter && (in_time || kind == HL_COUNTER_HEAP))
-        sums->sink->counter(
-            sums->sink->context, sums->view,
-            &(struct seen_counter){
-                .counter = counter,
-                .node = stack_table_node(sums->view->stacks, hl_key_node(counter->key)),
-                .lock = lock.id,
-                .time_ns = tick->time_ns,
-                .selected = in_time,
-                .shrinkage = shrinkage});
+    if (sums->sink->counter)
+        show_to_sink(sums, tick, counter, (struct amount){0});
 }
 
+/* Any but a heap counter. */
 static void judge_and_take(struct counter_sums *sums, const struct counted_tick *tick,
                            const struct hl_counter *counter)
 {
-    struct hl_counter judged[WAITS_MOST_COUNTERS];
-    if (sums->view->scope->selection->filter->suppressions &&
-        hl_key_kind(counter->key) == HL_COUNTER_HEAP &&
-        stack_table_suppresses(sums->view->stacks, hl_key_node(counter->key))) {
-        judged[0] = *counter;
-        judged[0].key |= HL_KEY_SUPPRESSED;
-        counter = judged;
-    }
     if (!counter_needs_judging(counter)) {
-        take_counter(sums, tick, counter);
+        take_judged(sums, tick, counter);
         return;
     }
+    struct hl_counter judged[WAITS_MOST_COUNTERS];
     for (size_t i = 0, count = wait_judge_counter(sums->view->judge, counter, judged); i < count;
          i++)
-        take_counter(sums, tick, &judged[i]);
+        take_judged(sums, tick, &judged[i]);
 }
 
 void counters_take_open(struct counter_sums *sums, const struct hl_counter *counter,
@@ -409,7 +483,7 @@ void counters_take_resident_growth(struct counter_sums *sums, const struct hl_co
         !stack_table_selects(sums->view->stacks, node))
         return;
     uint32_t stack = stack_table_stack(sums->view->stacks, node);
-    tally_add_counter(&sums->profile->stacks.items[stack].tally, counter, 0);
+    compact_tally_add_counter(&sums->profile->stacks.items[stack].tally, counter, 0);
     sum_add(&context->resident_growth_bytes, (int64_t)counter->values[HL_RESIDENT_GROWTH_BYTES]);
     if (phase.id)
         tally_add_counter(&sums->profile->phases.items[phase.id - 1].tally, counter, 0);
@@ -429,6 +503,12 @@ void counters_take(struct counter_sums *sums, const struct counts_record *counts
         .in_range = counts->tick >= sums->ticks.first && counts->tick < sums->ticks.end,
         .phase = scope_phase_of_tick(sums->view->scope, sums->view->image, counts->tick)};
     peak_begin_counts(sums->peaks, counts);
-    for (uint32_t i = 0; i < counts->count; i++)
-        judge_and_take(sums, &tick, &counts->counters[i]);
+    const struct hl_counter *end = counts->counters + counts->count;
+    for (const struct hl_counter *counter = counts->counters; counter < end; counter++)
+        if (hl_key_kind(counter->key) == HL_COUNTER_HEAP)
+            take_heap_counter(sums, &tick, counter);
+        else
+            judge_and_take(sums, &tick, counter);
+    for (const struct hl_counter *pooled; (pooled = counter_pool_take(&sums->pool));)
+        add_heap_to_rest(sums, &tick, pooled, true);
 }

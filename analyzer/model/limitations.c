@@ -278,10 +278,8 @@ static void add_recorder_delay(struct profile *profile, const struct shortfalls 
 
 static void add_stack_shortfall(struct profile *profile, const char *pseudo_frame, const char *rest)
 {
-    const struct function *function = profile_find_function(profile, pseudo_frame);
-    double events = !function ? 0
-                              : (double)function->total.sums[SUM_ALLOCS] +
-                                    (double)function->total.sums[SUM_ACQUISITIONS];
+    struct tally total = function_total_sums(profile, profile_find_function(profile, pseudo_frame));
+    double events = (double)total.sums[SUM_ALLOCS] + (double)total.sums[SUM_ACQUISITIONS];
     if (events > 0)
         limitation_add(profile, "stacks", false, "%s events %s, shown as %s.",
                        format_count(events).text, rest, pseudo_frame);

@@ -22,6 +22,7 @@ struct pass {
     /* Of the image. */
     builder_list takers;
     struct image_stacks stacks;
+    bool has_surveyed_stacks; /* which are used instead */
     VEC(uint64_t) tick_times;
 };
 
@@ -55,8 +56,10 @@ static void take_record(void *context, const struct record *record)
         tick_ns = pass->needs.tick_times ? pass->tick_times.items[record->counts.tick] : 0;
     else if (record->tag == HL_RECORD_TICK)
         take_tick(pass, &record->tick);
-    else
+    else if (!pass->has_surveyed_stacks)
         image_stacks_take(&pass->stacks, record);
+    if (record->tag == HL_RECORD_NODES)
+        return;
     vec_each (builder, &pass->takers)
         profile_builder_take(*builder, record, tick_ns);
 }
@@ -81,11 +84,15 @@ static bool find_takers(struct pass *pass, const struct surveyed_image *image)
 
 static bool read_image(struct pass *pass, const struct surveyed_image *image, struct error *error)
 {
-    pass->stacks = image_stacks_begin(pass->survey->symbols);
+    const struct survey *survey = pass->survey;
+    pass->stacks = image_stacks_begin(survey->symbols);
+    pass->has_surveyed_stacks = image->file == survey->largest_image;
     vec_each (builder, &pass->takers)
-        profile_builder_begin_image(*builder, image, &pass->stacks);
-    bool read =
-        image_read(pass->survey->capture, image->file, ALL_RECORDS, take_record, pass, error);
+        profile_builder_begin_image(
+            *builder, image, pass->has_surveyed_stacks ? &survey->largest_stacks : &pass->stacks);
+    uint64_t unwanted =
+        pass->has_surveyed_stacks ? RECORD_BIT(HL_RECORD_FRAME) | RECORD_BIT(HL_RECORD_NODES) : 0;
+    bool read = image_read(survey->capture, image->file, ~unwanted, take_record, pass, error);
     vec_each (builder, &pass->takers)
         profile_builder_end_image(*builder);
     image_stacks_free(&pass->stacks);

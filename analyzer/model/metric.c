@@ -57,23 +57,37 @@ static double share_of_all_bytes(const struct profile *profile, double bytes)
     return profile->all_bytes ? 100 * bytes / (double)profile->all_bytes : 0;
 }
 
-double metric_value(const struct profile *profile, const struct tally *tally, enum metric metric)
+/* `tally` is only for percentiles, and may be null if there were no waits. */
+static double value_of_sum(const struct profile *profile, int64_t sum, const struct tally *tally,
+                           enum metric metric)
 {
     const struct metric_info *info = &metric_table[metric];
-    double sum = (double)tally->sums[info->sum];
     if (profile->unmeasured[metric])
         return NAN;
     switch (info->formula) {
     case FORMULA_SHARE:
-        return share_of_all_bytes(profile, sum);
+        return share_of_all_bytes(profile, (double)sum);
     case FORMULA_PERCENTILE:
-        return tally_wait_percentile_ns(tally, info->percent, metric_table[info->among].sum);
+        return tally ? tally_wait_percentile_ns(tally, info->percent, metric_table[info->among].sum)
+                     : 0;
     case FORMULA_SIGNED_SUM:
-        return sum;
+        return (double)sum;
     default:
         /* A stack's part of a peak is negative if a free was seen just before its allocation. */
-        return fmax(sum, 0);
+        return (double)MAX(sum, 0);
     }
+}
+
+double metric_value(const struct profile *profile, const struct tally *tally, enum metric metric)
+{
+    return value_of_sum(profile, tally->sums[metric_table[metric].sum], tally, metric);
+}
+
+double stack_metric_value(const struct profile *profile, const struct stack *stack,
+                          enum metric metric)
+{
+    return value_of_sum(profile, stack_sum(stack, metric_table[metric].sum), stack->tally.wide,
+                        metric);
 }
 
 double metric_rate(const struct profile *profile, const struct tally *tally, enum metric metric)

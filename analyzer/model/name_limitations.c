@@ -68,8 +68,8 @@ static void add_stripped_modules(struct profile *profile)
 
 static double share_through(const struct profile *profile, const char *name)
 {
-    const struct function *function = profile_find_function(profile, name);
-    return function ? largest_share_of(profile, &function->total) : 0;
+    struct tally total = function_total_sums(profile, profile_find_function(profile, name));
+    return largest_share_of(profile, &total);
 }
 
 /* Even with its flags, node runs a little code that its map leaves out. */
@@ -77,11 +77,15 @@ static void add_missing_perf_maps(struct profile *profile)
 {
     bool has_node = false, has_jvm = false, has_names = false;
     vec_each (function, &profile->functions) {
-        has_node |= module_is_node(function->module);
-        has_jvm |= module_is_jvm(function->module);
+        bool is_of_new_module =
+            function == profile->functions.items || function->module != function[-1].module;
+        has_node |= is_of_new_module && module_is_node(function->module);
+        has_jvm |= is_of_new_module && module_is_jvm(function->module);
         has_names |=
             role_is_script(profile->index->roles.items[function - profile->functions.items]);
     }
+    if (!has_node && !has_jvm)
+        return;
     bool has_unnamed = !has_names && share_through(profile, GENERATED_CODE_NAME) > 0;
     if (has_node && (has_unnamed || share_through(profile, "Builtins_InterpreterEntryTrampoline") >
                                         (has_names ? MOST_SHARE : 0)))

@@ -2,13 +2,12 @@
 #ifndef MODEL_NAMES_H
 #define MODEL_NAMES_H
 
-#include "base/hash.h"
 #include "base/suggestions.h"
+#include "base/text_index.h"
 #include "model/profile.h"
 #include "model/wrappers.h"
 
 struct name {
-    UT_hash_handle hh;
     uint32_t id;             /* from 1 */
     uint32_t function, lock; /* ids, or 0 */
     uint32_t phase, segment; /* indexes plus one, or 0 */
@@ -26,9 +25,10 @@ struct code_search {
 };
 
 struct profile_index {
-    struct name *names;
-    VEC(enum role) roles; /* by function */
-    VEC(uint32_t) sites;  /* by node; empty until the load ends */
+    struct text_index names;       /* each the text of a struct name */
+    VEC(enum role) roles;          /* by function */
+    VEC(uint32_t) sites;           /* by node; empty until the load ends */
+    struct tally *function_totals; /* by function; null until one is asked for */
     VEC(struct code_search) searches;
 };
 

@@ -40,8 +40,8 @@ struct peak_sums {
     struct found_peaks peaks;
     int64_t whole_bytes; /* whatever the filter */
     peak_parts parts;
-    struct id_map part_ids;
-    VEC(struct peak_step) steps; /* one for each of the phases' peaks */
+    VEC(uint32_t) part_ids[PEAK_HOLDERS]; /* by index: a place in `parts` plus one, or 0 */
+    VEC(struct peak_step) steps;          /* one for each of the phases' peaks */
 
     /* Of the record. */
     const struct counts_record *counts;
@@ -60,6 +60,8 @@ void peak_sums_free(struct peak_sums *sums)
     vec_free(&sums->highest_parts);
     vec_free(&sums->highest_phase_bytes);
     vec_free(&sums->parts);
+    for (int holder = 0; holder < PEAK_HOLDERS; holder++)
+        vec_free(&sums->part_ids[holder]);
     vec_free(&sums->steps);
     free(sums);
 }
@@ -112,11 +114,21 @@ void peak_add_part(struct peak_sums *sums, enum peak_holder holder, uint32_t ind
 {
     if (!amount.bytes)
         return;
-    uint32_t id =
-        id_map_intern(&sums->part_ids, id_pair(holder, index), (uint32_t)sums->parts.count + 1);
-    if (id > sums->parts.count)
+    if (index >= sums->part_ids[holder].count)
+        vec_extend_to(&sums->part_ids[holder], 2 * (size_t)index + 1);
+    uint32_t *id = &sums->part_ids[holder].items[index];
+    if (!*id) {
         vec_push(&sums->parts, (struct peak_part){.holder = holder, .index = index});
-    amount_add(&sums->parts.items[id - 1].amount, amount);
+        *id = (uint32_t)sums->parts.count;
+    }
+    amount_add(&sums->parts.items[*id - 1].amount, amount);
+}
+
+struct amount peak_part_of(const struct peak_sums *sums, const struct hl_counter *counter)
+{
+    int64_t bytes = bytes_at(&sums->peaks.highest, sums->counts, counter);
+    return bytes ? amount_of(counter, bytes, sums->image->process.sample_bytes)
+                 : (struct amount){0};
 }
 
 static void level_add(struct heap_level *level, struct amount amount, bool selected)
@@ -136,13 +148,10 @@ struct amount peak_take(struct peak_sums *sums, const struct hl_counter *counter
         level_add(&step->to_tick_end, amount_of(counter, (int64_t)net_bytes(counter), sample_bytes),
                   selected);
     }
-    int64_t bytes = bytes_at(&sums->peaks.highest, sums->counts, counter);
-    sum_add(&sums->whole_bytes, bytes);
-    if (!selected || !bytes)
+    struct amount part = peak_part_of(sums, counter);
+    sum_add(&sums->whole_bytes, part.bytes);
+    if (!selected)
         return (struct amount){0};
-    struct amount part = amount_of(counter, bytes, sample_bytes);
-    peak_add_part(sums, PEAK_OF_STACK, stack_table_stack(sums->stacks, hl_key_node(counter->key)),
-                  part);
     if ((counter->key & HL_KEY_CLASS_MASK) < HL_SIZE_CLASSES)
         peak_add_part(sums, PEAK_OF_CLASS, counter->key & HL_KEY_CLASS_MASK, part);
     return part;
@@ -205,35 +214,36 @@ void peak_end_image(struct peak_sums *sums)
     sum_add(&sums->whole_bytes, rest.whole_bytes);
     tally_add_amount(&scope_process(sums->scope, sums->image)->tally, SUM_PEAK_BYTES,
                      rest.selected);
-    if (sums->whole_bytes > sums->highest_bytes) {
-        if (rest.selected.bytes)
-            peak_add_part(sums, PEAK_OF_STACK, stack_table_stack(sums->stacks, 0), rest.selected);
+    bool is_highest = sums->whole_bytes > sums->highest_bytes;
+    if (is_highest && rest.selected.bytes)
+        peak_add_part(sums, PEAK_OF_STACK, stack_table_stack(sums->stacks, 0), rest.selected);
+    vec_each (part, &sums->parts)
+        sums->part_ids[part->holder].items[part->index] = 0;
+    if (is_highest) {
         sums->highest_bytes = sums->whole_bytes;
         sums->scope->profile->peak_process = scope_process_index(sums->scope, sums->image);
         peak_parts lower = sums->highest_parts;
         sums->highest_parts = sums->parts;
         sums->parts = lower;
     }
-    id_map_free(&sums->part_ids);
     vec_free(&sums->peaks.of_phases);
 }
 
-static struct tally *holder_tally(struct profile *profile, const struct peak_part *part)
+static void give_part(struct profile *profile, const struct peak_part *part)
 {
-    switch (part->holder) {
-    case PEAK_OF_STACK:
-        return &profile->stacks.items[part->index].tally;
-    case PEAK_OF_CLASS:
-        return &profile->size_classes[part->index];
-    default:
-        return &profile->segments.items[part->index].tally;
-    }
+    if (part->holder == PEAK_OF_STACK)
+        compact_tally_add_amount(&profile->stacks.items[part->index].tally, SUM_PEAK_BYTES,
+                                 part->amount);
+    else if (part->holder == PEAK_OF_CLASS)
+        set_peak(&profile->size_classes[part->index], part->amount);
+    else
+        set_peak(&profile->segments.items[part->index].tally, part->amount);
 }
 
 void peak_sums_apply(const struct peak_sums *sums, struct profile *profile)
 {
     vec_each (part, &sums->highest_parts)
-        set_peak(holder_tally(profile, part), part->amount);
+        give_part(profile, part);
     if (!sums->highest_bytes)
         return;
     const struct tally *highest = &profile->processes.items[profile->peak_process].tally;

@@ -4,23 +4,20 @@
 
 #include <math.h>
 
-static struct name *name_find(const struct profile *profile, const char *text)
+static struct name *name_numbered(const struct profile_index *index, uint32_t number)
 {
-    struct name *name = NULL;
-    HASH_FIND_STR(profile->index->names, text, name);
-    return name;
+    return (struct name *)(index->names.texts.items[number - 1] - offsetof(struct name, text));
 }
 
 struct name *name_intern(struct profile *profile, const char *text)
 {
-    struct name *name = name_find(profile, text);
-    if (name)
-        return name;
     size_t length = strlen(text);
-    name = xcalloc(1, sizeof *name + length + 1);
+    struct text_search search = text_index_find(&profile->index->names, text, length);
+    if (search.number)
+        return name_numbered(profile->index, search.number);
+    struct name *name = xcalloc(1, sizeof *name + length + 1);
     memcpy(name->text, text, length + 1);
-    name->id = HASH_COUNT(profile->index->names) + 1;
-    HASH_ADD_KEYPTR(hh, profile->index->names, name->text, length, name);
+    name->id = text_index_add(&profile->index->names, search, name->text);
     return name;
 }
 
@@ -106,12 +103,15 @@ struct profile *profile_create(void)
 
 static void free_index(struct profile_index *index)
 {
-    hash_free_all(index->names, free);
+    for (uint32_t number = 1; number <= index->names.texts.count; number++)
+        free(name_numbered(index, number));
+    text_index_free(&index->names);
     vec_each (search, &index->searches)
         vec_free(&search->full_names);
     vec_free(&index->searches);
     vec_free(&index->roles);
     vec_free(&index->sites);
+    free(index->function_totals);
     free(index);
 }
 
@@ -119,10 +119,14 @@ void profile_free(struct profile *profile)
 {
     if (!profile)
         return;
-    vec_each (function, &profile->functions) {
-        tally_clear(&function->total);
-        tally_clear(&function->self);
-    }
+    for (size_t id = 0; profile->index->function_totals && id < profile->functions.count; id++)
+        tally_clear(&profile->index->function_totals[id]);
+    vec_each (function, &profile->functions)
+        if (function->self.waits)
+            tally_clear(&function->self);
+    vec_each (stack, &profile->stacks)
+        if (stack->tally.wide)
+            compact_tally_clear(&stack->tally);
     vec_each (lock, &profile->locks) {
         tally_clear(&lock->read_side);
         tally_clear(&lock->write_side);
@@ -135,7 +139,7 @@ void profile_free(struct profile *profile)
     free_with_tallies(&profile->threads);
     free_with_tallies(&profile->phases);
     free_with_tallies(&profile->segments);
-    free_with_tallies(&profile->stacks);
+    vec_free(&profile->stacks);
     free_with_tallies(&profile->locks);
     free_with_tallies(&profile->lock_uses);
     free_with_tallies(&profile->class_locks);
@@ -199,7 +203,8 @@ double process_metric_value(const struct profile *profile, const struct process 
 
 const struct function *profile_find_function(const struct profile *profile, const char *name)
 {
-    const struct name *found = name_find(profile, name);
+    uint32_t number = text_index_find(&profile->index->names, name, strlen(name)).number;
+    const struct name *found = number ? name_numbered(profile->index, number) : NULL;
     return found && found->function ? &profile->functions.items[found->function] : NULL;
 }
 

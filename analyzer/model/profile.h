@@ -6,6 +6,7 @@
 #ifndef MODEL_PROFILE_H
 #define MODEL_PROFILE_H
 
+#include "model/compact_tally.h"
 #include "model/filter.h"
 #include "model/lock_kind.h"
 #include "model/metric.h"
@@ -19,9 +20,8 @@ struct function {
     const char *module_name; /* its file's, or the one that a program was run as */
     bool unnamed;            /* module+0xOFFSET or a pseudo-frame */
     bool wrapper;            /* not code a user would change: operator new, std::, libc, xmalloc */
-    struct tally total;      /* events whose stack passes through it, once each. May be empty. */
-    struct tally
-        self; /* events whose site it is; a wrapper's events are its caller's. See node_owner. */
+    /* Events whose site it is; a wrapper's are its caller's. See node_owner and function_total. */
+    struct tally self;
 };
 
 /* A line of a function. */
@@ -45,7 +45,7 @@ struct node {
 struct stack {
     uint32_t node;
     uint32_t site; /* the innermost node of it that is not a wrapper's */
-    struct tally tally;
+    struct compact_tally tally;
 };
 
 /* What one stack did with one lock: took it, waited, caused waits, or allocated under it. */
@@ -225,9 +225,31 @@ static inline uint32_t node_parent(const struct profile *profile, uint32_t node)
     return profile->nodes.items[node].parent;
 }
 
+/* The events whose stack passes through it, once each. May be empty. The first call sums them for
+ * every function, so the load must have ended. */
+const struct tally *function_total(const struct profile *profile, const struct function *function);
+
+/* The sums of that for one function, which may be null. It is quicker if no other is needed. */
+struct tally function_total_sums(const struct profile *profile, const struct function *function);
+
+static inline int64_t stack_sum(const struct stack *stack, enum tally_sum sum)
+{
+    return compact_tally_sum(&stack->tally, sum);
+}
+
+/* As metric_value. */
+double stack_metric_value(const struct profile *profile, const struct stack *stack,
+                          enum metric metric);
+
 /* The innermost node of a stack that is not a wrapper's. In a stack of nothing but the runtime's
  * code, the innermost that is not an allocator or a lock. */
 uint32_t node_site(const struct profile *profile, uint32_t node);
+
+/* As node_owner. */
+static inline uint32_t stack_owner(const struct stack *stack, enum metric metric)
+{
+    return metric_table[metric].is_of_innermost ? stack->node : stack->site;
+}
 
 /* The node whose function has a stack's amount of the metric as its `self`. */
 static inline uint32_t node_owner(const struct profile *profile, uint32_t node, enum metric metric)

@@ -105,13 +105,23 @@ static const struct runtime_frame table[] = {
     /* clang-format on */
 };
 
+/* By its first plain characters, which is far quicker than fnmatch. */
+static bool may_match(const char *pattern, const char *name)
+{
+    if (*pattern == '*')
+        return strchr(name, pattern[1]);
+    while (*pattern && *pattern == *name)
+        pattern++, name++;
+    return !*pattern || *pattern == '*' || *pattern == '[';
+}
+
 const struct runtime_frame *runtime_frame_find(const char *function)
 {
     char *plain = name_without_templates(function);
     const char *name = plain + (*plain == '<'); /* Rust's <Type>::method */
     const struct runtime_frame *found = NULL;
     for (const struct runtime_frame *row = table; !found && row < table + COUNT_OF(table); row++)
-        if ((*row->pattern == *name || *row->pattern == '*') && fnmatch(row->pattern, name, 0) == 0)
+        if (may_match(row->pattern, name) && fnmatch(row->pattern, name, 0) == 0)
             found = row;
     free(plain);
     return found;

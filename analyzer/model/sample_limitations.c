@@ -82,12 +82,11 @@ static void add_shares(struct profile *profile)
                   ? "blocked time is in futex waits that began before the attach, or that no hook "
                     "timed: see report --by unhooked"
                   : "blocked time is in futex waits that no hook timed: see report --by unhooked");
-    const struct function *unknown = profile_find_function(profile, UNKNOWN_CODE_NAME);
-    if (!unknown)
-        return;
-    add_share(profile, (double)unknown->total.sums[SUM_CPU_NS], cpu_ns, TELLING_CUT_PCT,
+    struct tally unknown =
+        function_total_sums(profile, profile_find_function(profile, UNKNOWN_CODE_NAME));
+    add_share(profile, (double)unknown.sums[SUM_CPU_NS], cpu_ns, TELLING_CUT_PCT,
               "CPU time has a stack that ends early, shown as " UNKNOWN_CODE_NAME);
-    add_share(profile, (double)unknown->total.sums[SUM_BLOCKED_NS], (double)facts->all_ns[true],
+    add_share(profile, (double)unknown.sums[SUM_BLOCKED_NS], (double)facts->all_ns[true],
               TELLING_PCT, "blocked time has a stack that ends early, shown as " UNKNOWN_CODE_NAME);
 }
 

@@ -156,7 +156,7 @@ static void take_point(struct sample_sums *sums, const struct run *run, uint32_t
     facts->stackless_ns[is_blocked] += is_unplaced(sums, run, context) ? ns : 0;
     struct hl_counter counter = counter_of(sums, run, context_id, ns);
     uint32_t stack = stack_table_stack(sums->table, node);
-    tally_add_counter(&profile->stacks.items[stack].tally, &counter, 0);
+    compact_tally_add_counter(&profile->stacks.items[stack].tally, &counter, 0);
     tally_add_counter(&context->tally, &counter, 0);
     if (is_blocked)
         add_to_system_call(sums, run->record.system_call, &counter);
@@ -238,7 +238,7 @@ void sample_sums_take(struct sample_sums *sums, const struct image_stacks *stack
                       const struct record *record)
 {
     begin_stacks(sums, stacks);
-    if (record->tag == HL_RECORD_FRAME || record->tag == HL_RECORD_NODES)
+    if (record->tag == HL_RECORD_FRAME)
         stack_table_catch_up(sums->table);
     else if (record->tag == HL_RECORD_NAME)
         vec_push(&sums->names, name_intern(sums->scope->profile, record->name.bytes)->text);

@@ -37,7 +37,8 @@ struct sink {
     /* Images come one after another, and only those that --pid selects. Then come the samples of
      * --cpu, of all images together, with no `judge` in their view. */
     void (*counter)(void *context, const struct image_view *view, const struct seen_counter *seen);
-    /* Every other record of an image, unfiltered. Long waits come only if they were for a lock. */
+    /* Every other record of an image but FRAME and NODES, unfiltered. Long waits come only if they
+     * were for a lock. */
     void (*record)(void *context, const struct image_view *view, const struct record *record);
     /* The records of the events file. */
     void (*event)(void *context, const struct scope *scope, const struct record *record);

@@ -2,6 +2,7 @@
 
 #include "base/id_map.h"
 #include "model/names.h"
+#include "model/node_index.h"
 
 enum {
     MARK_FOCUSED = 1,
@@ -11,6 +12,9 @@ enum {
     MARK_IN_FILE = 16,
     MARK_IN_ALLOCATOR = 32,
 };
+
+/* Tables by node are zeroed this far ahead, rather than a few items at a time. */
+enum { SPARE_NODES = 256 };
 
 /* What one address stands for: a run of `code_locations`, less the hidden ones. */
 struct code {
@@ -23,9 +27,9 @@ struct stack_table {
     struct profile *profile;
     struct selection *selection;
     VEC(uint8_t) function_marks;
-    VEC(uint32_t) node_stacks;    /* by node: its stack's index plus one, or 0 */
-    VEC(uint32_t) first_children; /* by node */
-    struct id_map function_files, locations, nodes;
+    VEC(uint32_t) node_stacks; /* by node: its stack's index plus one, or 0 */
+    struct id_map function_files, locations;
+    struct node_index children;
 
     /* Of the capture. */
     struct function_names *names;
@@ -34,8 +38,9 @@ struct stack_table {
 
     /* Of the image, by its ids. */
     const struct image_stacks *image;
-    VEC(uint32_t) frame_codes;
-    VEC(uint8_t) node_marks;
+    VEC(struct code) frame_codes;
+    uint8_t all_marks;           /* of those */
+    VEC(uint8_t) node_marks;     /* only as far as they have been needed */
     VEC(uint32_t) profile_nodes; /* plus one; 0 until it is needed */
 };
 
@@ -43,7 +48,6 @@ struct stack_table *stack_table_create(struct profile *profile, struct selection
 {
     struct stack_table *table = xcalloc(1, sizeof *table);
     *table = (struct stack_table){.profile = profile, .selection = selection};
-    vec_extend_to(&table->first_children, 1);
     return table;
 }
 
@@ -51,10 +55,9 @@ void stack_table_free(struct stack_table *table)
 {
     vec_free(&table->function_marks);
     vec_free(&table->node_stacks);
-    vec_free(&table->first_children);
     id_map_free(&table->function_files);
     id_map_free(&table->locations);
-    id_map_free(&table->nodes);
+    node_index_free(&table->children);
     vec_free(&table->codes);
     vec_free(&table->code_locations);
     vec_free(&table->frame_codes);
@@ -148,12 +151,12 @@ static uint32_t intern_location(struct stack_table *table, uint32_t function,
     return id;
 }
 
-static uint32_t resolve_code(struct stack_table *table, struct code_place place)
+static struct code resolve_code(struct stack_table *table, struct code_place place)
 {
     const struct code_symbol *symbol = symbols_code(table->image->symbols, place);
     vec_extend_to(&table->codes, (size_t)symbol->index + 1);
     if (table->codes.items[symbol->index].resolved)
-        return symbol->index;
+        return table->codes.items[symbol->index];
     struct code code = {.first = (uint32_t)table->code_locations.count, .resolved = true};
     code.is_generated =
         !symbol->module && strcmp(symbol->frames->function, GENERATED_CODE_NAME) == 0;
@@ -180,7 +183,7 @@ static uint32_t resolve_code(struct stack_table *table, struct code_place place)
         code.count++;
     }
     table->codes.items[symbol->index] = code;
-    return symbol->index;
+    return code;
 }
 
 void stack_table_begin_capture(struct stack_table *table, struct function_names *names)
@@ -193,54 +196,52 @@ void stack_table_begin_image(struct stack_table *table, const struct image_stack
 {
     table->image = image;
     table->frame_codes.count = table->node_marks.count = table->profile_nodes.count = 0;
+    table->all_marks = 0;
     vec_push(&table->node_marks, 0);
     vec_push(&table->profile_nodes, 1);
     stack_table_catch_up(table);
-}
-
-static const struct code *code_of(const struct stack_table *table, uint32_t image_node)
-{
-    uint32_t frame = table->image->nodes.items[image_node].frame;
-    return &table->codes.items[table->frame_codes.items[frame]];
+    /* Where the survey has kept the image's nodes, these tables need not grow in steps. */
+    size_t nodes = image ? image->nodes.count + SPARE_NODES : 0;
+    vec_reserve(&table->profile_nodes, nodes);
+    vec_reserve(&table->node_stacks, nodes);
+    vec_reserve(&table->profile->nodes, nodes);
 }
 
 void stack_table_catch_up(struct stack_table *table)
 {
     const struct image_stacks *image = table->image;
-    if (!image)
-        return;
-    for (size_t frame = table->frame_codes.count; frame < image->frames.count; frame++)
+    for (size_t frame = table->frame_codes.count; image && frame < image->frames.count; frame++) {
         vec_push(&table->frame_codes, resolve_code(table, image->frames.items[frame]));
-    for (uint32_t node = (uint32_t)table->node_marks.count; node < image->nodes.count; node++)
-        vec_push(&table->node_marks, table->node_marks.items[image->nodes.items[node].parent] |
-                                         code_of(table, node)->marks);
-    vec_extend_to(&table->profile_nodes, image->nodes.count);
-}
-
-/* Most nodes have one child, so only the later ones go in the hash table. */
-static uint32_t child_of(struct stack_table *table, uint32_t parent, uint32_t location)
-{
-    struct profile *profile = table->profile;
-    uint32_t fresh = (uint32_t)profile->nodes.count, child = table->first_children.items[parent];
-    if (!child)
-        child = table->first_children.items[parent] = fresh;
-    else if (profile->nodes.items[child].location != location)
-        child = id_map_intern(&table->nodes, id_pair(parent, location), fresh);
-    if (child == fresh) {
-        vec_push(&profile->nodes, (struct node){parent, location});
-        vec_push(&table->first_children, 0);
+        table->all_marks |= table->frame_codes.items[frame].marks;
     }
-    return child;
 }
 
-static uint32_t descend(struct stack_table *table, uint32_t node, const struct code *code)
+static uint32_t descend(struct stack_table *table, uint32_t node, struct code code)
 {
+    const uint32_t *locations = table->code_locations.items;
     /* Frames that no perf map names count as one. */
-    if (code->is_generated && code->count &&
-        table->profile->nodes.items[node].location == table->code_locations.items[code->first])
+    if (code.is_generated && code.count &&
+        table->profile->nodes.items[node].location == locations[code.first])
         return node;
-    for (uint32_t i = 0; i < code->count; i++)
-        node = child_of(table, node, table->code_locations.items[code->first + i]);
+    for (uint32_t i = code.first; i < code.first + code.count; i++)
+        node = node_index_child(&table->children, table->profile, node, locations[i]);
+    return node;
+}
+
+static uint32_t add_path(struct stack_table *table, uint32_t image_node)
+{
+    if (image_node >= table->profile_nodes.count)
+        vec_extend_to(&table->profile_nodes, (size_t)image_node + SPARE_NODES);
+    const struct image_node *image_nodes = table->image->nodes.items;
+    const struct code *codes = table->frame_codes.items;
+    uint32_t *known = table->profile_nodes.items, pending[READER_MAX_DEPTH], count = 0;
+    for (; !known[image_node]; image_node = image_nodes[image_node].parent)
+        pending[count++] = image_node;
+    uint32_t node = known[image_node] - 1;
+    while (count--) {
+        node = descend(table, node, codes[image_nodes[pending[count]].frame]);
+        known[pending[count]] = node + 1;
+    }
     return node;
 }
 
@@ -248,43 +249,51 @@ uint32_t stack_table_node(struct stack_table *table, uint32_t image_node)
 {
     if (!table->image)
         return 0;
-    uint32_t *known = table->profile_nodes.items, pending[READER_MAX_DEPTH], count = 0;
-    for (; !known[image_node]; image_node = table->image->nodes.items[image_node].parent)
-        pending[count++] = image_node;
-    uint32_t node = known[image_node] - 1;
-    while (count--) {
-        node = descend(table, node, code_of(table, pending[count]));
-        known[pending[count]] = node + 1;
+    if (image_node < table->profile_nodes.count && table->profile_nodes.items[image_node])
+        return table->profile_nodes.items[image_node] - 1;
+    return add_path(table, image_node);
+}
+
+static bool has_mark(struct stack_table *table, uint32_t image_node, uint8_t mark)
+{
+    if (!(table->all_marks & mark))
+        return false;
+    while (table->node_marks.count <= image_node) {
+        struct image_node next = table->image->nodes.items[table->node_marks.count];
+        vec_push(&table->node_marks,
+                 table->node_marks.items[next.parent] | table->frame_codes.items[next.frame].marks);
     }
-    return node;
+    return table->node_marks.items[image_node] & mark;
 }
 
-bool stack_table_selects(const struct stack_table *table, uint32_t image_node)
+bool stack_table_selects(struct stack_table *table, uint32_t image_node)
 {
-    uint8_t marks = table->image ? table->node_marks.items[image_node] : 0;
-    return !(marks & MARK_EXCLUDED) &&
-           (marks & MARK_FOCUSED || !selection_uses(table->selection, SELECT_FOCUS)) &&
-           (marks & MARK_IN_FILE || !selection_uses(table->selection, SELECT_FILE));
+    return !has_mark(table, image_node, MARK_EXCLUDED) &&
+           (!selection_uses(table->selection, SELECT_FOCUS) ||
+            has_mark(table, image_node, MARK_FOCUSED)) &&
+           (!selection_uses(table->selection, SELECT_FILE) ||
+            has_mark(table, image_node, MARK_IN_FILE));
 }
 
-bool stack_table_suppresses(const struct stack_table *table, uint32_t image_node)
+bool stack_table_suppresses(struct stack_table *table, uint32_t image_node)
 {
-    return table->image && table->node_marks.items[image_node] & MARK_SUPPRESSED;
+    return has_mark(table, image_node, MARK_SUPPRESSED);
 }
 
-bool stack_table_is_in_allocator(const struct stack_table *table, uint32_t image_node)
+bool stack_table_is_in_allocator(struct stack_table *table, uint32_t image_node)
 {
-    return table->image && table->node_marks.items[image_node] & MARK_IN_ALLOCATOR;
+    return has_mark(table, image_node, MARK_IN_ALLOCATOR);
 }
 
 uint32_t stack_table_stack(struct stack_table *table, uint32_t image_node)
 {
+    struct profile *profile = table->profile;
     uint32_t node = stack_table_node(table, image_node);
     if (node >= table->node_stacks.count)
-        vec_extend_to(&table->node_stacks, (size_t)node + 1);
+        vec_extend_to(&table->node_stacks, (size_t)node + SPARE_NODES);
     if (!table->node_stacks.items[node]) {
-        vec_push(&table->profile->stacks, (struct stack){.node = node});
-        table->node_stacks.items[node] = (uint32_t)table->profile->stacks.count;
+        vec_push(&profile->stacks, (struct stack){.node = node});
+        table->node_stacks.items[node] = (uint32_t)profile->stacks.count;
     }
     return table->node_stacks.items[node] - 1;
 }

@@ -12,7 +12,7 @@ void stack_table_free(struct stack_table *table);
 void stack_table_begin_capture(struct stack_table *table, struct function_names *names);
 /* With a null `image`, every stack is the root. */
 void stack_table_begin_image(struct stack_table *table, const struct image_stacks *image);
-/* After the image has defined frames or nodes. */
+/* After the image has defined frames. */
 void stack_table_catch_up(struct stack_table *table);
 
 /* For a node of the image: the profile's node, and the index in its `stacks`. Both are added if
@@ -20,9 +20,9 @@ void stack_table_catch_up(struct stack_table *table);
 uint32_t stack_table_node(struct stack_table *table, uint32_t image_node);
 uint32_t stack_table_stack(struct stack_table *table, uint32_t image_node);
 /* By --focus and --exclude. */
-bool stack_table_selects(const struct stack_table *table, uint32_t image_node);
-bool stack_table_suppresses(const struct stack_table *table, uint32_t image_node);
+bool stack_table_selects(struct stack_table *table, uint32_t image_node);
+bool stack_table_suppresses(struct stack_table *table, uint32_t image_node);
 /* Whether it passes through an allocator's function, by its name or by --alloc-fn. */
-bool stack_table_is_in_allocator(const struct stack_table *table, uint32_t image_node);
+bool stack_table_is_in_allocator(struct stack_table *table, uint32_t image_node);
 
 #endif

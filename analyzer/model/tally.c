@@ -5,9 +5,14 @@
 #include <heaplock/format/wait_bucket.h>
 #include <math.h>
 
-static void add(struct tally *tally, enum tally_sum sum, uint64_t amount)
+static inline void add(void *tally, enum tally_sum sum, uint64_t amount)
 {
-    sum_add(&tally->sums[sum], (int64_t)amount);
+    sum_add(&((struct tally *)tally)->sums[sum], (int64_t)amount);
+}
+
+static inline void add_compact(void *tally, enum tally_sum sum, uint64_t amount)
+{
+    compact_tally_add_sum(tally, sum, (int64_t)amount);
 }
 
 static void add_wait_count(struct tally *tally, struct wait_count added, uint64_t max_ns)
@@ -68,12 +73,11 @@ static double least_size(const struct hl_counter *counter)
     return size_class < HL_SIZE_CLASSES ? (double)size_class_min(size_class) : 0;
 }
 
-struct amount amount_of(const struct hl_counter *counter, int64_t bytes, uint64_t sample_bytes)
+double sampled_bytes_variance(const struct hl_counter *counter, int64_t bytes,
+                              uint64_t sample_bytes)
 {
-    if (!sample_bytes)
-        return (struct amount){bytes, 0};
     double size = least_size(counter);
-    return (struct amount){bytes, (double)bytes * (size + 1) * block_variance(size, sample_bytes)};
+    return (double)bytes * (size + 1) * block_variance(size, sample_bytes);
 }
 
 static void add_sampling_variance(struct tally *tally, const struct hl_counter *counter,
@@ -96,7 +100,11 @@ static void add_sampling_variance(struct tally *tally, const struct hl_counter *
                                     block_variance(least_size(counter), sample_bytes);
 }
 
-static void add_heap(struct tally *tally, const struct hl_counter *counter, uint64_t sample_bytes)
+typedef void sum_adder(void *tally, enum tally_sum sum, uint64_t amount);
+
+/* For either kind of tally. */
+__attribute__((always_inline)) static inline void add_heap(void *tally, sum_adder *add,
+                                                           const struct hl_counter *counter)
 {
     const uint64_t *values = counter->values;
     add(tally, SUM_ALLOCS, values[HL_HEAP_ALLOCS]);
@@ -113,8 +121,6 @@ static void add_heap(struct tally *tally, const struct hl_counter *counter, uint
         add(tally, SUM_LOCKED_ALLOCS, values[HL_HEAP_ALLOCS]);
         add(tally, SUM_LOCKED_BYTES, values[HL_HEAP_BYTES]);
     }
-    if (sample_bytes)
-        add_sampling_variance(tally, counter, sample_bytes);
 }
 
 static void add_samples(struct tally *tally, const uint64_t *values)
@@ -135,7 +141,9 @@ void tally_add_counter(struct tally *tally, const struct hl_counter *counter, ui
     const uint64_t *values = counter->values;
     switch (hl_key_kind(counter->key)) {
     case HL_COUNTER_HEAP:
-        add_heap(tally, counter, sample_bytes);
+        add_heap(tally, add, counter);
+        if (sample_bytes)
+            add_sampling_variance(tally, counter, sample_bytes);
         break;
     case HL_COUNTER_LOCK:
         add(tally, SUM_ACQUISITIONS, values[HL_LOCK_ACQUISITIONS]);
@@ -182,6 +190,15 @@ void tally_add_counter(struct tally *tally, const struct hl_counter *counter, ui
     default:
         break;
     }
+}
+
+void compact_tally_add_counter(struct compact_tally *tally, const struct hl_counter *counter,
+                               uint64_t sample_bytes)
+{
+    if (!tally->wide && !sample_bytes && hl_key_kind(counter->key) == HL_COUNTER_HEAP)
+        add_heap(tally, add_compact, counter);
+    else
+        tally_add_counter(compact_tally_widen(tally), counter, sample_bytes);
 }
 
 bool tally_is_empty(const struct tally *tally)

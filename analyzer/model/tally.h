@@ -75,8 +75,16 @@ static inline bool counter_is_other_wait(const struct hl_counter *counter)
            hl_key_nature(counter->key) == HL_NATURE_UNKNOWN;
 }
 
+double sampled_bytes_variance(const struct hl_counter *counter, int64_t bytes,
+                              uint64_t sample_bytes);
+
 /* Some of a heap counter's bytes. The variance is in proportion, so a free cancels its block's. */
-struct amount amount_of(const struct hl_counter *counter, int64_t bytes, uint64_t sample_bytes);
+static inline struct amount amount_of(const struct hl_counter *counter, int64_t bytes,
+                                      uint64_t sample_bytes)
+{
+    return (struct amount){bytes,
+                           sample_bytes ? sampled_bytes_variance(counter, bytes, sample_bytes) : 0};
+}
 
 void tally_add(struct tally *tally, const struct tally *other);
 /* Adds what a counter says, apart from its share of the peak and what its frees take off growth,

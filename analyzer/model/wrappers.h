@@ -16,6 +16,8 @@ enum role {
     ROLE_SCRIPT_LIBRARY, /* the same, in the language's own library */
 };
 
+enum { ROLES = ROLE_SCRIPT_LIBRARY + 1 };
+
 static inline bool role_is_script(enum role role)
 {
     return role == ROLE_SCRIPT || role == ROLE_SCRIPT_LIBRARY;

@@ -83,9 +83,10 @@ static void render_largest(const struct output *out, const struct profile *profi
     for (size_t i = 0; i < MIN(result->stacks.count, top ?: SITES_SHOWN); i++) {
         const struct ranked *stack = &result->stacks.items[i];
         uint32_t node = profile->stacks.items[stack->id].node;
+        struct tally tally = compact_tally_expand(&profile->stacks.items[stack->id].tally);
         render_site_line(out, profile, node,
                          forbids ? format_count(stack->value).text
-                                 : format_metric(profile, stack->tally, result->stack_metric).text);
+                                 : format_metric(profile, &tally, result->stack_metric).text);
         if (top)
             render_stack(out, profile, node, result->stack_metric, STACK_FRAMES);
     }

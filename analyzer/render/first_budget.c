@@ -74,7 +74,8 @@ void budget_write_first(FILE *file, const struct profile *profile)
     vec_each (site, &sites) {
         const struct function *function = &profile->functions.items[site->id];
         if (!function->unnamed && !function->wrapper)
-            write_rule(file, profile, "function", function->name, &function->total);
+            write_rule(file, profile, "function", function->name,
+                       function_total(profile, function));
     }
     vec_free(&sites);
 }

@@ -80,11 +80,12 @@ static void add_share(struct table *table, const struct profile *profile, const 
 static void add_baseline(struct table *table, const struct report_options *options,
                          const struct ranked *row, enum metric by)
 {
-    static const struct function absent;
+    static const struct tally absent;
     const struct function *function = profile_find_function(options->baseline, row->name);
-    function = function ? function : &absent;
-    double base = metric_value(options->baseline,
-                               options->inclusive ? &function->total : &function->self, by);
+    const struct tally *tally = !function            ? &absent
+                                : options->inclusive ? function_total(options->baseline, function)
+                                                     : &function->self;
+    double base = metric_value(options->baseline, tally, by);
     table_value(table, metric_table[by].unit, base);
     table_cell(table, "%s", format_change_pct(row->value - base, base).text);
 }
@@ -141,7 +142,9 @@ static void render_ranked_sites(const struct output *out, const struct profile *
     table_column(&table, COLUMN_PLACE, "where");
 
     uint32_t *heaviest = heaviest_stacks(profile, by);
-    findings *hints = hints_find(profile);
+    bool has_hints =
+        metric_table[by].domain == DOMAIN_HEAP && !options->inclusive && !is_of_lost_blocks(by);
+    findings *hints = has_hints ? hints_find(profile) : NULL;
     vec_each (site, &sites) {
         table_cell(&table, "%s", format_metric_with_error(profile, site->tally, by).text);
         add_share(&table, profile, site->tally, by);
@@ -151,12 +154,12 @@ static void render_ranked_sites(const struct output *out, const struct profile *
             add_baseline(&table, options, site, by);
         table_cell(&table, "%s", site->name);
         table_location(&table, profile, node_owner(profile, heaviest[site->id], by));
-        if (metric_table[by].domain == DOMAIN_HEAP && !options->inclusive &&
-            !is_of_lost_blocks(by) && (options->top || site - sites.items < HINTED_ROWS))
+        if (hints && (options->top || site - sites.items < HINTED_ROWS))
             add_hints(&table, &hints[site->id]);
     }
     table_print(&table, out);
-    hints_free(hints, profile);
+    if (hints)
+        hints_free(hints, profile);
     free(heaviest);
 }
 
@@ -218,15 +221,14 @@ void render_stacks(const struct output *out, const struct profile *profile, enum
         output_heading(out, "Top stacks by %s (%zu of %zu)", metric_table[by].label, stacks.count,
                        all);
     vec_each (stack, &stacks) {
-        double share =
-            metric_share_pct(profile, stack->tally, &profile->totals, metric_table[by].base);
-        const char *how = !is_of_lost_blocks(by) ? ""
-                          : stack->tally->sums[SUM_DIRECTLY_LOST_BYTES]
-                              ? ", lost directly"
-                              : ", hanging from lost blocks";
+        struct tally tally = compact_tally_expand(&profile->stacks.items[stack->id].tally);
+        double share = metric_share_pct(profile, &tally, &profile->totals, metric_table[by].base);
+        const char *how = !is_of_lost_blocks(by)                ? ""
+                          : tally.sums[SUM_DIRECTLY_LOST_BYTES] ? ", lost directly"
+                                                                : ", hanging from lost blocks";
         output_item(out, STYLE_BOLD, "%s (%s)%s",
-                    format_metric_with_error(profile, stack->tally, by).text,
-                    format_percent(share).text, how);
+                    format_metric_with_error(profile, &tally, by).text, format_percent(share).text,
+                    how);
         render_stack(out, profile, profile->stacks.items[stack->id].node, by,
                      top ? SIZE_MAX : STACK_FRAMES);
     }

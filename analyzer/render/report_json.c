@@ -86,14 +86,16 @@ static json_t *functions_json(const struct profile *profile, enum metric by, siz
     for (uint32_t id = 0; id < profile->functions.count; id++) {
         const struct function *function = &profile->functions.items[id];
         ranking_add(&functions, profile, by,
-                    (struct ranked){id, function->name, &function->total, 0}, false);
+                    (struct ranked){id, function->name, function_total(profile, function), 0},
+                    false);
     }
     leaks_finish_ranking(&functions, by, top);
     findings *hints = hints_find(profile);
     json_t *list = json_array();
     vec_each (ranked, &functions) {
         const struct function *function = &profile->functions.items[ranked->id];
-        json_t *row = json_named_metrics(function->name, profile, &function->total);
+        json_t *row =
+            json_named_metrics(function->name, profile, function_total(profile, function));
         json_object_set_new(row, "self", json_add_metrics(json_object(), profile, &function->self));
         json_object_set_new(row, "module", json_text(function->module));
         json_object_set_new(row, "wrapper", json_boolean(function->wrapper));
@@ -111,7 +113,8 @@ json_t *stacks_json(const struct profile *profile, enum metric by, size_t top)
     leaks_finish_ranking(&stacks, by, top);
     json_t *list = json_array();
     vec_each (stack, &stacks) {
-        json_t *row = json_named_metrics(stack->name, profile, stack->tally);
+        struct tally tally = compact_tally_expand(&profile->stacks.items[stack->id].tally);
+        json_t *row = json_named_metrics(stack->name, profile, &tally);
         json_object_set_new(row, "stack",
                             json_stack(profile, profile->stacks.items[stack->id].node));
         json_array_append_new(list, row);

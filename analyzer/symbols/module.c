@@ -41,15 +41,31 @@ struct symbol_module *module_intern(struct symbols *symbols, const struct module
 struct symbol_entry *module_entry(struct symbol_module *module, enum symbol_kind kind,
                                   uint64_t address)
 {
-    struct symbol_entry *entry = NULL;
-    unsigned hash = (unsigned)(address * 0x9e3779b97f4a7c15 >> 32);
-    HASH_FIND_BYHASHVALUE(hh, module->entries[kind], &address, sizeof address, hash, entry);
-    if (!entry) {
-        entry = xcalloc(1, sizeof *entry);
+    uint32_t fresh = (uint32_t)module->entries[kind].count + 1;
+    uint32_t place = id_map_intern(&module->places[kind], address, fresh);
+    if (place == fresh) {
+        struct symbol_entry *entry = xcalloc(1, sizeof *entry);
         entry->address = address;
-        HASH_ADD_BYHASHVALUE(hh, module->entries[kind], address, sizeof address, hash, entry);
+        vec_push(&module->entries[kind], entry);
     }
-    return entry;
+    return module->entries[kind].items[place - 1];
+}
+
+void module_sort_code(struct symbol_module *module)
+{
+    typeof(module->entries[0]) unsorted = module->entries[SYMBOL_CODE], sorted = {0};
+    range_index order = {0};
+    for (uint32_t i = 0; i < unsorted.count; i++)
+        vec_push(&order, (struct range){.start = unsorted.items[i]->address, .value = i});
+    range_index_sort(&order);
+    id_map_free(&module->places[SYMBOL_CODE]);
+    vec_each (range, &order) {
+        vec_push(&sorted, unsorted.items[range->value]);
+        id_map_intern(&module->places[SYMBOL_CODE], range->start, (uint32_t)sorted.count);
+    }
+    module->entries[SYMBOL_CODE] = sorted;
+    vec_free(&unsorted);
+    vec_free(&order);
 }
 
 void module_note_frame(struct symbols *symbols, struct symbol_module *module,
@@ -83,7 +99,7 @@ struct binary *module_binary(struct symbols *symbols, struct symbol_module *modu
     if (module->binary)
         return module->binary;
     module->binary = binary_open(&module->record, &symbols->pool, &symbols->search,
-                                 module->entries[SYMBOL_CODE] ? symbols->servers : NULL);
+                                 module->entries[SYMBOL_CODE].count ? symbols->servers : NULL);
     if (module->binary->dwarf_problem || module->binary->detail == HL_DETAIL_LINES)
         module->dwarf_problem = module->binary->dwarf_problem;
     return module->binary;
@@ -116,16 +132,16 @@ void entry_resolve(struct symbols *symbols, struct symbol_module *module, enum s
         entry_set_frames(entry, &symbols->scratch);
 }
 
-static void free_entry(struct symbol_entry *entry)
-{
-    free(entry->code);
-    free(entry);
-}
-
 void module_free(struct symbol_module *module)
 {
-    for (int kind = 0; kind < SYMBOL_KINDS; kind++)
-        hash_free_all(module->entries[kind], free_entry);
+    for (int kind = 0; kind < SYMBOL_KINDS; kind++) {
+        vec_each (entry, &module->entries[kind]) {
+            free((*entry)->code);
+            free(*entry);
+        }
+        vec_free(&module->entries[kind]);
+        id_map_free(&module->places[kind]);
+    }
     binary_close(module->binary);
     vec_free(&module->functions);
     vec_free(&module->source_files);

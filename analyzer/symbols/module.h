@@ -3,6 +3,7 @@
 #define SYMBOLS_MODULE_H
 
 #include "base/hash.h"
+#include "base/id_map.h"
 #include "base/text.h"
 #include "symbols/binary.h"
 
@@ -18,13 +19,13 @@ struct symbol_entry {
     bool is_on_a_stack;
     uint64_t into_function, perf_map_bytes;
     const char *exported; /* mangled; or null */
-    UT_hash_handle hh;
 };
 
 struct symbol_module {
     struct module_record record; /* its texts are in `key` */
     byte_buffer key;
-    struct symbol_entry *entries[SYMBOL_KINDS];
+    VEC(struct symbol_entry *) entries[SYMBOL_KINDS];
+    struct id_map places[SYMBOL_KINDS]; /* by address: the place among those, plus one */
 
     enum hl_symbol_detail stored_detail, best_detail;
     const char *dwarf_problem;         /* as in struct binary, from the last that was opened */
@@ -54,6 +55,8 @@ struct symbol_module *module_intern(struct symbols *symbols, const struct module
 /* Adds a blank entry if there is none. */
 struct symbol_entry *module_entry(struct symbol_module *module, enum symbol_kind kind,
                                   uint64_t address);
+/* Puts its code entries in order of address. */
+void module_sort_code(struct symbol_module *module);
 void module_note_frame(struct symbols *symbols, struct symbol_module *module,
                        const struct frame_record *frame);
 void entry_set_frames(struct symbol_entry *entry, const source_frames *frames);

@@ -83,11 +83,6 @@ static void list_functions(struct symbols *symbols, struct symbol_module *module
     id_map_free(&lister.listed);
 }
 
-static int compare_addresses(const struct symbol_entry *a, const struct symbol_entry *b)
-{
-    return (a->address > b->address) - (a->address < b->address);
-}
-
 static struct module_summary summarise(const struct symbol_module *module)
 {
     struct module_summary summary = {.path = xstrdup(symbol_module_path(module)),
@@ -96,7 +91,8 @@ static struct module_summary summarise(const struct symbol_module *module)
                                                    ?: module->has_exports ? HL_DETAIL_EXPORTS
                                                                           : HL_DETAIL_NONE,
                                      .is_perf_map = module->kind == CODE_JIT};
-    hash_each (entry, module->entries[SYMBOL_CODE]) {
+    vec_each (listed, &module->entries[SYMBOL_CODE]) {
+        const struct symbol_entry *entry = *listed;
         summary.addresses++;
         summary.unnamed += !entry->exported && (!entry->code || !entry->code->named);
     }
@@ -123,14 +119,14 @@ static void resolve_module(struct symbols *symbols, struct symbol_module *module
                            module_summaries *summaries)
 {
     /* In address order a function is demangled once, and the file comes out smaller. */
-    HASH_SORT(module->entries[SYMBOL_CODE], compare_addresses);
+    module_sort_code(module);
     for (enum symbol_kind kind = 0; kind < SYMBOL_KINDS; kind++)
-        hash_each (entry, module->entries[kind])
-            entry_resolve(symbols, module, kind, entry);
+        vec_each (entry, &module->entries[kind])
+            entry_resolve(symbols, module, kind, *entry);
     list_functions(symbols, module);
     if (module->binary && module->binary->detail > module->stored_detail)
         module->stored_detail = module->binary->detail;
-    if (summaries && (module->entries[SYMBOL_CODE] || module->entries[SYMBOL_DATA]))
+    if (summaries && (module->entries[SYMBOL_CODE].count || module->entries[SYMBOL_DATA].count))
         vec_push(summaries, summarise(module));
     binary_close(module->binary);
     module->binary = NULL;

@@ -1,27 +1,25 @@
 #include "symbols/string_pool.h"
 
-#include "base/hash.h"
-
 struct pooled_string {
-    UT_hash_handle hh;
     uint32_t index;
     char text[];
 };
+
+static struct pooled_string *entry_of(const char *string)
+{
+    return (struct pooled_string *)(string - offsetof(struct pooled_string, text));
+}
 
 const char *pool_intern(struct string_pool *pool, struct text text)
 {
     size_t length =
         strnlen(text.bytes, text.length < HL_MAX_TEXT_BYTES ? text.length : HL_MAX_TEXT_BYTES);
-    struct pooled_string *entry = NULL;
-    unsigned hash = 0;
-    HASH_VALUE(text.bytes, length, hash);
-    HASH_FIND_BYHASHVALUE(hh, pool->table, text.bytes, length, hash, entry);
-    if (!entry) {
-        entry = xcalloc(1, sizeof *entry + length + 1);
-        entry->index = pool->count++;
-        memcpy(entry->text, text.bytes, length);
-        HASH_ADD_KEYPTR_BYHASHVALUE(hh, pool->table, entry->text, length, hash, entry);
-    }
+    struct text_search search = text_index_find(&pool->index, text.bytes, length);
+    if (search.number)
+        return pool->index.texts.items[search.number - 1];
+    struct pooled_string *entry = xreallocarray(NULL, 1, sizeof *entry + length + 1);
+    *(char *)mempcpy(entry->text, text.bytes, length) = '\0';
+    entry->index = text_index_add(&pool->index, search, entry->text) - 1;
     return entry->text;
 }
 
@@ -34,11 +32,12 @@ const char *pool_take(struct string_pool *pool, char *string)
 
 uint32_t pool_index(const char *string)
 {
-    return ((const struct pooled_string *)(string - offsetof(struct pooled_string, text)))->index;
+    return entry_of(string)->index;
 }
 
 void pool_free(struct string_pool *pool)
 {
-    hash_free_all(pool->table, free);
-    pool->count = 0;
+    vec_each (string, &pool->index.texts)
+        free(entry_of(*string));
+    text_index_free(&pool->index);
 }

@@ -5,7 +5,6 @@
 #include "symbols/demangle.h"
 #include "symbols/symbols_file.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
 enum { MAX_LIMITATIONS = 8 };
@@ -153,7 +152,7 @@ static const char *name_by_offset(struct symbols *symbols, struct symbol_module 
         name = path_base_name(symbol_module_path(module));
     }
     return pool_take(&symbols->pool,
-                     xasprintf("%s+0x%" PRIx64, *name ? name : UNKNOWN_CODE_NAME, entry->address));
+                     text_with_offset(*name ? name : UNKNOWN_CODE_NAME, entry->address));
 }
 
 static const char *name_pseudo_frame(struct symbols *symbols, uint64_t address)
@@ -214,9 +213,9 @@ void symbols_each_code(struct symbols *symbols,
                        void (*visit)(void *context, const struct code_symbol *code), void *context)
 {
     hash_each (module, symbols->modules)
-        hash_each (entry, module->entries[SYMBOL_CODE])
-            if (entry->is_on_a_stack)
-                visit(context, settle(symbols, module, entry));
+        vec_each (entry, &module->entries[SYMBOL_CODE])
+            if ((*entry)->is_on_a_stack)
+                visit(context, settle(symbols, module, *entry));
 }
 
 const struct data_symbol *symbols_data(struct symbols *symbols, struct symbol_module *module,

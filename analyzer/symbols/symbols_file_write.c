@@ -62,15 +62,16 @@ static void put_module(struct file_writer *writer, const struct symbol_module *m
     buffer_end_record(out, start);
 
     uint64_t address = 0;
-    hash_each (entry, module->entries[SYMBOL_CODE]) {
+    vec_each (listed, &module->entries[SYMBOL_CODE]) {
+        const struct symbol_entry *entry = *listed;
         if (!entry->known)
             continue;
         put_code(writer, entry->code, entry->address - address);
         address = entry->address;
     }
-    hash_each (entry, module->entries[SYMBOL_DATA])
-        if (entry->known)
-            put_data(writer, entry);
+    vec_each (entry, &module->entries[SYMBOL_DATA])
+        if ((*entry)->known)
+            put_data(writer, *entry);
     if (!module->functions_stored)
         return;
     vec_each (name, &module->functions)
@@ -82,7 +83,8 @@ static void put_module(struct file_writer *writer, const struct symbol_module *m
 
 byte_buffer symbols_file_encode(struct symbols *symbols)
 {
-    struct file_writer writer = {.string_ids = xcalloc(symbols->pool.count + 1, sizeof(uint32_t))};
+    struct file_writer writer = {
+        .string_ids = xcalloc(symbols->pool.index.texts.count + 1, sizeof(uint32_t))};
     hash_each (module, symbols->modules)
         if (module->stored_detail != HL_DETAIL_NONE)
             put_module(&writer, module);

@@ -8,6 +8,7 @@ test_support = static_library(
 )
 
 unit_tests = [
+  'compact',
   'demangle',
   'diff',
   'figures',

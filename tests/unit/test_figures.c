@@ -155,8 +155,9 @@ static void test_raced_peak_is_charged_to_no_function(void **state)
     assert_int_equal(peak_when_recorded_as(3 * MIB, "worker"), 3 * MIB);
     assert_int_equal(figure(&profile->phases.items->tally, METRIC_PEAK_BYTES), 3 * MIB);
     assert_int_equal(figure(&profile->functions.items->self, METRIC_PEAK_BYTES), MIB);
-    assert_int_equal(figure(&profile_find_function(profile, "main")->total, METRIC_PEAK_BYTES),
-                     2 * MIB);
+    assert_int_equal(
+        figure(function_total(profile, profile_find_function(profile, "main")), METRIC_PEAK_BYTES),
+        2 * MIB);
     const char *pattern = "work";
     assert_int_equal(figure(LOAD(.patterns[SELECT_FOCUS] = one(&pattern)), METRIC_PEAK_BYTES),
                      2 * MIB);

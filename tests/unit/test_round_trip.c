@@ -101,10 +101,11 @@ static void test_whole_captures(void **state)
     struct error error;
     struct profile *profile = profile_load(path, (struct feed){0}, &error);
     assert_true(profile && profile->complete);
-    for (int function = 0; function < 4; function++)
-        assert_int_equal(profile_find_function(profile, (char[]){(char)('W' + function), 0})
-                             ->total.sums[SUM_BYTES],
-                         expected_bytes[function]);
+    for (int i = 0; i < 4; i++) {
+        const struct function *function =
+            profile_find_function(profile, (char[]){(char)('W' + i), 0});
+        assert_int_equal(function_total(profile, function)->sums[SUM_BYTES], expected_bytes[i]);
+    }
     qsort(waits, CASES, sizeof *waits, compare_waits);
     for (unsigned percent = 1; percent <= 100; percent++) {
         size_t rank = CASES / 100 * percent;

@@ -73,7 +73,7 @@ static void test_sites(void **state)
         struct pruned_tree tree = pruned_tree_build(profile, needed, node_limits[i]);
         assert_int_equal(tree.pruned_count > 0, i);
         vec_each (stack, &profile->stacks) {
-            const char *expected = stacks[stack->tally.sums[SUM_ALLOCS] - 1].site;
+            const char *expected = stacks[stack_sum(stack, SUM_ALLOCS) - 1].site;
             const struct pruned_node *site =
                 &tree.nodes.items[tree.nodes.items[tree.node_map[stack->node]].site];
             assert_string_equal(node_function(profile, stack->site)->name, expected);

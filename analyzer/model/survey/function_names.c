@@ -5,8 +5,6 @@
 #include "symbols/demangle.h"
 #include "symbols/string_pool.h"
 
-#include <inttypes.h>
-
 /* Who has the better right to a name, first. */
 enum right { RIGHT_OF_NATIVE_CODE, RIGHT_OF_SCRIPT, RIGHT_OF_LIBRARY, RIGHT_OF_RUNTIME };
 
@@ -194,7 +192,7 @@ struct function_name function_names_of(struct function_names *names, const struc
     if (!code->named && text_starts_with(module, "linux-vdso"))
         return (struct function_name){"[vdso]", source->function};
     char *shown = source == code->frames && !code->named && *module
-                      ? xasprintf("%s+0x%" PRIx64, module, code->function_address)
+                      ? text_with_offset(module, code->function_address)
                       : demangle_fortran(source->function);
     return shown ? (struct function_name){pool_take(&names->strings, shown), source->function}
                  : (struct function_name){.shown = source->function};

@@ -242,6 +242,12 @@ bool survey_read_image(struct survey *survey, struct capture_image *file,
     if (reader.started)
         vec_push(&survey->images, reader.image);
     vec_free(&reader.names);
-    image_stacks_free(&reader.stacks);
+    if (options.stacks && reader.stacks.nodes.count > survey->largest_stacks.nodes.count) {
+        image_stacks_free(&survey->largest_stacks);
+        survey->largest_stacks = reader.stacks;
+        survey->largest_image = file;
+    } else {
+        image_stacks_free(&reader.stacks);
+    }
     return read;
 }

@@ -145,6 +145,7 @@ void survey_close(struct survey *survey)
     vec_free(&survey->locks);
     vec_free(&survey->sampled_threads);
     id_map_free(&survey->phase_ids);
+    image_stacks_free(&survey->largest_stacks);
     pool_free(&survey->strings);
     function_names_free(survey->function_names);
     symbols_close(survey->symbols);

@@ -8,6 +8,7 @@
 
 #include "base/id_map.h"
 #include "base/text.h"
+#include "model/image_stacks.h"
 #include "model/lock_kind.h"
 #include "model/process.h"
 #include "model/survey/function_names.h"
@@ -121,6 +122,10 @@ struct survey {
     VEC(struct lock_group) locks;               /* empty without `stacks` */
     struct sampling_record sampling;            /* the last; zeroed without --cpu */
     VEC(struct sampled_thread) sampled_threads; /* by id less one */
+    /* Those of the image that has most, so that they need not be decoded again. Only with `stacks`.
+     */
+    struct image_stacks largest_stacks;
+    const struct capture_image *largest_image;
 
     /* Private. */
     struct string_pool strings;

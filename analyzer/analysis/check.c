@@ -183,8 +183,9 @@ static bool may_judge(const struct limit *limit, const struct profile *profile, 
                       struct error *error)
 {
     bool forbids = limit->kind == LIMIT_FORBID;
-    if (profile->unresolved)
-        return error_set(error, "%s cannot be judged: %s", limit->key, profile->unresolved);
+    if (profile->unresolved || profile->widened)
+        return error_set(error, "%s cannot be judged: %s", limit->key,
+                         profile->unresolved ?: profile->widened);
     bool is_of_samples = !forbids && metric_table[limit->metric].domain == DOMAIN_SAMPLES;
     if (is_of_samples && !profile->samples.period_ns)
         return error_set(error, "%s cannot be judged: record with --cpu", limit->key);

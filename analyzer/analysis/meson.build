@@ -28,6 +28,7 @@ analyzer_sources += files(
   'timeline.c',
   'timeline_feed.c',
   'timeline_layout.c',
+  'timeline_merged.c',
   'timeline_process.c',
   'timeline_total.c',
 )

@@ -68,6 +68,17 @@ static slice_edges inner_edges(const struct collector *collector, const struct t
     return edges;
 }
 
+/* Merged time is one slice, or several of them are. */
+static void keep_merged_time_whole(slice_edges *edges, const struct survey *survey)
+{
+    vec_each (edge, edges) {
+        const struct merged_time *cut =
+            merged_time_cut_at(&survey->merged, survey->start_ns + edge->time_ns);
+        if (cut)
+            edge->time_ns = cut->first_ns - MIN(cut->first_ns, survey->start_ns);
+    }
+}
+
 static void lay_edges(void *context, const struct scope *scope)
 {
     struct collector *collector = context;
@@ -75,6 +86,7 @@ static void lay_edges(void *context, const struct scope *scope)
     const struct timeline *timeline = collector->timeline ?: &(struct timeline){0};
     collector->profile = scope->profile;
     slice_edges *edges = &run->slices.edges, inner = inner_edges(collector, timeline);
+    keep_merged_time_whole(&inner, scope->survey);
     vec_sort(&inner, by_time);
     vec_push(edges, (struct slice_edge){timeline->from_ns, EDGE_PINNED});
     vec_each (edge, &inner)

@@ -1,5 +1,7 @@
 #include "analysis/stack_history.h"
 
+#include <sys/param.h>
+
 struct open_row {
     uint64_t key; /* the node, and below it whether the blocks are large */
     struct tally tally;
@@ -57,8 +59,13 @@ static void add_counter(void *context, const struct image_view *view,
     size_t interval = timeline_interval_at(collector->timeline, process, time_ns);
     struct history_block place = {.image = process->image,
                                   .start_ns = process->intervals.items[interval].start_ns};
+    const struct merged_time *merged = merged_time_at(&view->image->merged, seen->time_ns);
+    if (merged && merged->first_ns == seen->time_ns)
+        place = (struct history_block){process->image, time_ns,
+                                       .merged_ns = merged->last_ns - merged->first_ns + 1};
     struct open_block *open = &collector->open[interval % OPEN_BLOCKS];
-    if (open->place.image != place.image || open->place.start_ns != place.start_ns) {
+    if (open->place.image != place.image || open->place.start_ns != place.start_ns ||
+        open->place.merged_ns != place.merged_ns) {
         write_out(collector->history, open);
         open->place = place;
     }
@@ -104,8 +111,9 @@ int64_t *stack_history_sum(const struct stack_history *history, struct history_q
 {
     int64_t *by_node = xcalloc(history->profile->nodes.count, sizeof *by_node);
     vec_each (block, &history->blocks) {
-        if (block->image != query.image || block->start_ns < query.from_ns ||
-            block->start_ns >= query.to_ns)
+        uint64_t length_ns = block->merged_ns ?: 1, from_ns = MAX(block->start_ns, query.from_ns),
+                 to_ns = MIN(block->start_ns + length_ns, query.to_ns);
+        if (block->image != query.image || from_ns >= to_ns)
             continue;
         struct cursor rows = {.at = history->rows.items + block->first,
                               .end = history->rows.items + block->end};
@@ -114,7 +122,10 @@ int64_t *stack_history_sum(const struct stack_history *history, struct history_q
             vec_each (sum, &history->sums) {
                 int64_t value = (int64_t)hl_unzigzag(cursor_u64(&rows));
                 if (*sum == query.sum && (key & 1 || !query.only_large_blocks))
-                    sum_add(&by_node[key >> 1], value);
+                    sum_add(&by_node[key >> 1],
+                            block->merged_ns
+                                ? (int64_t)((__int128)value * (to_ns - from_ns) / length_ns)
+                                : value);
             }
         }
     }

@@ -5,10 +5,10 @@
 
 #include "analysis/timeline.h"
 
-/* A stretch of `rows`, all of one process and interval. */
+/* A stretch of `rows`, all of one process and interval, or merged tick. */
 struct history_block {
     uint32_t image;
-    uint64_t start_ns; /* of the interval */
+    uint64_t start_ns, merged_ns; /* the second is a merged tick's length, or 0 */
     size_t first, end;
 };
 
@@ -27,7 +27,7 @@ void stack_history_free(struct stack_history *history);
 
 struct history_query {
     uint32_t image;
-    uint64_t from_ns, to_ns; /* the intervals that start in this time */
+    uint64_t from_ns, to_ns; /* the intervals that start in it, and its share of merged ticks */
     enum tally_sum sum;
     bool only_large_blocks;
 };

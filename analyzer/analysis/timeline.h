@@ -99,8 +99,9 @@ struct timeline_command {
 };
 
 struct timeline {
-    uint64_t origin_ns;                   /* the run's start on the capture's clock */
-    uint64_t from_ns, to_ns, interval_ns; /* intervals begin at from_ns plus a multiple */
+    uint64_t origin_ns;                          /* the run's start on the capture's clock */
+    uint64_t from_ns, to_ns, interval_ns;        /* intervals begin at from_ns plus a multiple */
+    uint64_t merged_until_ns, longest_merged_ns; /* of the folded time in the range; 0 if none */
     VEC(struct timeline_process) processes;
     struct timeline_process total; /* all processes together; has only intervals */
     VEC(struct timeline_command) commands;

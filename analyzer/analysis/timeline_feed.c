@@ -26,6 +26,8 @@ static void begin_capture(void *context, const struct scope *scope)
                                    .ends_within = end_ns <= timeline->origin_ns + timeline->to_ns &&
                                                   end_ns < scope_capture(scope)->to_ns};
         vec_extend_to(&cells->cells, process->intervals.count);
+        timeline_merged_lay_out(
+            cells, timeline, &scope->survey->images.items[process->image - scope->first_process]);
     }
 }
 
@@ -60,12 +62,25 @@ static double *track_value(struct named_track **tracks, const char *name, double
     return &track->values[cell - cells->cells.items];
 }
 
+static void add_runs(struct process_cells *cells, const struct cell *cell,
+                     const struct merged_cell *merged, const char *name, uint64_t count)
+{
+    double *runs = track_value(&cells->segments, name, 0, cells,
+                               merged ? &cells->cells.items[merged->first] : cell);
+    if (runs && !merged)
+        *runs += (double)count;
+    for (size_t i = 0; runs && merged && i <= merged->last - merged->first; i++)
+        runs[i] += (double)timeline_merged_share(cells, merged, merged->first + i, (int64_t)count);
+}
+
 static void add_counter(void *context, const struct image_view *view,
                         const struct seen_counter *seen)
 {
     struct collector *collector = context;
     struct process_cells *cells = &collector->processes.items[view->process];
-    struct cell *cell = cell_at(collector, cells, seen->time_ns);
+    uint32_t merged_id = cells->merged.count ? id_map_find(&cells->merged_ids, seen->time_ns) : 0;
+    struct merged_cell *merged = merged_id ? &cells->merged.items[merged_id - 1] : NULL;
+    struct cell *cell = merged ? &merged->sums : cell_at(collector, cells, seen->time_ns);
     const struct hl_counter *counter = seen->counter;
     if (hl_key_kind(counter->key) == HL_COUNTER_HEAP) {
         uint64_t change = counter->values[HL_HEAP_BYTES] - counter->values[HL_HEAP_FREED_BYTES];
@@ -78,9 +93,7 @@ static void add_counter(void *context, const struct image_view *view,
     tally_add_counter(&cell->tally, counter, view->image->process.sample_bytes);
     if (hl_key_kind(counter->key) == HL_COUNTER_SEGMENT) {
         const char *name = contexts_segment(view->contexts, hl_key_context(counter->key));
-        double *runs = track_value(&cells->segments, name, 0, cells, cell);
-        if (runs)
-            *runs += (double)counter->values[HL_TIMED_COUNT];
+        add_runs(cells, cell, merged, name, counter->values[HL_TIMED_COUNT]);
     }
 }
 
@@ -179,16 +192,18 @@ static void add_event(void *context, const struct scope *scope, const struct rec
 static void fill_figures(struct collector *collector, const struct profile *profile)
 {
     size_t count = collector->timeline->total.intervals.count;
-    struct tally *totals = xcalloc(count, sizeof *totals);
+    struct tally *totals = xcalloc(2 * count, sizeof *totals), *percentiles = totals + count;
     vec_each (cells, &collector->processes) {
         if (!cells->process)
             continue;
         timeline_fill_process(collector->timeline, cells, profile);
-        for (size_t i = 0; i < cells->cells.count; i++)
+        for (size_t i = 0; i < cells->cells.count; i++) {
             tally_add(&totals[cells->process->first_interval + i], &cells->cells.items[i].tally);
+            tally_add(&percentiles[cells->process->first_interval + i], cell_percentiles(cells, i));
+        }
     }
-    timeline_sum_processes(collector->timeline, totals, profile);
-    for (size_t i = 0; i < count; i++)
+    timeline_sum_processes(collector->timeline, totals, percentiles, profile);
+    for (size_t i = 0; i < 2 * count; i++)
         tally_clear(&totals[i]);
     free(totals);
 }
@@ -238,12 +253,14 @@ static void end_load(void *context, const struct profile *profile)
         describe_load(collector, profile);
         fill_figures(collector, profile);
         describe_stalls(collector->timeline);
+        timeline_merged_describe(collector->timeline);
     }
     vec_each (cells, &collector->processes) {
         vec_each (cell, &cells->cells)
             tally_clear(&cell->tally);
         tally_clear(&cells->before.tally);
         tally_clear(&cells->after.tally);
+        timeline_merged_free(cells);
         vec_free(&cells->cells);
         hash_free_all(cells->metrics, free_track);
         hash_free_all(cells->segments, free_track);

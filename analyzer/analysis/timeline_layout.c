@@ -190,6 +190,19 @@ static void add_total(struct timeline *timeline)
                          &process->intervals.items[i]);
 }
 
+static void note_merged_time(struct timeline *timeline, const struct survey *survey,
+                             struct window window)
+{
+    vec_each (time, &survey->merged) {
+        if (time->first_ns == time->last_ns ||
+            is_empty(overlap(window, time->first_ns, time->last_ns + 1)))
+            continue;
+        timeline->merged_until_ns = timeline_relative_ns(timeline, time->last_ns + 1);
+        timeline->longest_merged_ns =
+            MAX(timeline->longest_merged_ns, time->last_ns + 1 - time->first_ns);
+    }
+}
+
 void timeline_lay_out(struct timeline *timeline, const struct scope *scope,
                       struct timeline_options options)
 {
@@ -206,6 +219,7 @@ void timeline_lay_out(struct timeline *timeline, const struct scope *scope,
             add_process(timeline, scope, image, life);
     }
     add_total(timeline);
+    note_merged_time(timeline, scope->survey, window);
     vec_each (given, &scope->survey->commands)
         vec_push(&timeline->commands,
                  (struct timeline_command){timeline_relative_ns(timeline, given->time_ns),

@@ -8,7 +8,7 @@
 static const uint64_t reading_life_ns = 2500000000;
 
 void timeline_interval_count(struct timeline_interval *interval, const struct tally *tally,
-                             const struct profile *profile)
+                             const struct tally *percentiles, const struct profile *profile)
 {
     interval->allocs = (uint64_t)tally->sums[SUM_ALLOCS];
     interval->bytes = (uint64_t)tally->sums[SUM_BYTES];
@@ -20,7 +20,7 @@ void timeline_interval_count(struct timeline_interval *interval, const struct ta
     interval->values[SERIES_ALLOC_RATE] = metric_value(profile, tally, METRIC_ALLOCS) / seconds;
     interval->values[SERIES_BYTE_RATE] = metric_value(profile, tally, METRIC_BYTES) / seconds;
     interval->values[SERIES_WAIT] = metric_value(profile, tally, METRIC_WAIT_NS);
-    interval->values[SERIES_WAIT_P95] = metric_value(profile, tally, METRIC_WAIT_P95_NS);
+    interval->values[SERIES_WAIT_P95] = metric_value(profile, percentiles, METRIC_WAIT_P95_NS);
 }
 
 /* What carries over from one interval to the next. */
@@ -64,6 +64,8 @@ static void read_levels(struct timeline_interval *interval, const struct cell *l
 {
     uint64_t time_ns = timeline->origin_ns + interval->end_ns;
     uint64_t life_ns = MAX(reading_life_ns, 2 * timeline->interval_ns);
+    if (interval->end_ns <= timeline->merged_until_ns) /* most of its readings are gone */
+        life_ns = MAX(life_ns, timeline->longest_merged_ns);
     uint64_t oldest_ns = time_ns > life_ns ? time_ns - life_ns : 1;
     double *values = interval->values;
     for (int series = 0; series < SERIES_COUNT; series++)
@@ -110,7 +112,7 @@ static void fill_intervals(const struct timeline *timeline, const struct process
         interval->snapshots = MAX(cell->ticks, cell->samples);
         advance_levels(&levels, cell);
         read_levels(interval, &levels, timeline, profile);
-        timeline_interval_count(interval, &cell->tally, profile);
+        timeline_interval_count(interval, &cell->tally, cell_percentiles(cells, i), profile);
         vec_each (segment, &process->segments)
             if (timeline_is_stalled(interval) && segment->values[i] == 0)
                 segment->values[i] = NAN;
@@ -187,6 +189,7 @@ void timeline_fill_process(const struct timeline *timeline, struct process_cells
 {
     cells->process->metrics = take_tracks(cells->metrics);
     cells->process->segments = take_tracks(cells->segments);
+    timeline_merged_spread(cells);
     fill_intervals(timeline, cells, profile);
     add_cpu(cells->process, cells, timeline);
 }

@@ -42,7 +42,7 @@ static void check_parts(struct timeline_interval *sum)
 }
 
 void timeline_sum_processes(struct timeline *timeline, const struct tally *tallies,
-                            const struct profile *profile)
+                            const struct tally *percentiles, const struct profile *profile)
 {
     struct timeline_interval *sums = timeline->total.intervals.items;
     vec_each (process, &timeline->processes) {
@@ -56,6 +56,6 @@ void timeline_sum_processes(struct timeline *timeline, const struct tally *talli
             sums[i].values[SERIES_FRAGMENTATION] /= (double)sums[i].held_bytes;
         if (sums[i].ends_stalled)
             sums[i].values[SERIES_HEAP] = sums[i].values[SERIES_LARGE] = NAN;
-        timeline_interval_count(&sums[i], &tallies[i], profile);
+        timeline_interval_count(&sums[i], &tallies[i], &percentiles[i], profile);
     }
 }

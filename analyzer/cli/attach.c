@@ -47,6 +47,8 @@ const struct command attach_command = {
             {"paused", .help = "wait for `heaplock ctl start`"},
             {"delay", "TIME", .help = "start recording after this long"},
             {"interval", "TIME", .help = "the timeline's resolution (100ms)"},
+            {"keep", "TIME",
+             .help = "keep only this much of the latest time in detail, and all totals"},
             {"max-size", "BYTES", .help = "detach once the capture is about this large"},
             {"sample", "BYTES",
              .help = "estimate from one sample in this many bytes; 512KiB is advised"},

@@ -8,6 +8,7 @@ static bool write_first_budget(const struct arguments *arguments, struct error *
     struct output_file file;
     bool written =
         profile && (!profile->unresolved || error_set(error, "%s", profile->unresolved)) &&
+        (!profile->widened || error_set(error, "%s", profile->widened)) &&
         ((profile->complete && !profile->sample_bytes) ||
          error_set(error, "%s is %s, so no budget could pass it; record it again",
                    arguments->operands.items[0], profile->complete ? "sampled" : "incomplete")) &&

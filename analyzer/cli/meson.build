@@ -9,6 +9,7 @@ analyzer_sources += files(
   'diff.c',
   'evaluate.c',
   'export.c',
+  'fold.c',
   'gate.c',
   'help.c',
   'load.c',

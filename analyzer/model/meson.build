@@ -12,6 +12,7 @@ analyzer_sources += files(
   'load.c',
   'lookup.c',
   'memory_limitations.c',
+  'merged_time.c',
   'metric.c',
   'metric_table.c',
   'name_limitations.c',

@@ -133,6 +133,7 @@ struct profile_capture {
     uint64_t start_unix_ns;
     uint64_t from_ns, to_ns;   /* the selected range on that clock; 0 and UINT64_MAX if open */
     bool from_named, to_named; /* a mark or snapshot, which starts a tick even in a stall */
+    bool is_widened;           /* the range cut into merged time, and now holds all of that */
 };
 
 struct limitation {
@@ -186,6 +187,7 @@ struct profile {
         *hidden_locks; /* why some of a selected process's locks are in no figure; else null */
     bool is_of_whole_processes; /* the filter leaves out none of their events */
     const char *unresolved;     /* why the selected range has no figures at all; else null */
+    const char *widened;        /* why its figures are those of a wider range; else null */
     bool unmeasured[METRIC_COUNT];
     const char *partial[METRIC_COUNT]; /* why it was measured in only some processes; else null */
     uint64_t combined_rss_bytes; /* the most of all processes at once, shared pages counted once; 0

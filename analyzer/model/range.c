@@ -32,6 +32,14 @@ static bool has_recorded_time(const struct scope *scope)
     return false;
 }
 
+/* Of a tick, or of the last one merged into it. With a range, each tick is a run. */
+static uint64_t last_start_ns(const struct surveyed_image *image, uint32_t tick)
+{
+    uint64_t start_ns = image->tick_runs.items[tick].start_ns;
+    const struct merged_time *merged = merged_time_at(&image->merged, start_ns);
+    return merged ? merged->last_ns : start_ns;
+}
+
 /* If no tick starts in the range: the interval of one that starts before it and may reach into it.
  * Otherwise 0. */
 static uint64_t enclosing_interval_ns(const struct scope *scope)
@@ -44,9 +52,7 @@ static uint64_t enclosing_interval_ns(const struct scope *scope)
         struct tick_range ticks = scope_ticks(scope, image);
         if (ticks.end > ticks.first)
             return 0;
-        /* With a range, each tick is a run. */
-        if (ticks.first &&
-            from_ns - image->tick_runs.items[ticks.first - 1].start_ns < process->interval_ns &&
+        if (ticks.first && from_ns - last_start_ns(image, ticks.first - 1) < process->interval_ns &&
             from_ns < survey_alive_until_ns(scope->survey, process))
             interval_ns = process->interval_ns;
     }
@@ -76,12 +82,28 @@ static bool check_stalls(const struct scope *scope, const char *option, const ch
     return true;
 }
 
+static void note_widening(struct profile *profile, const struct profile_capture *capture)
+{
+    const char *text = name_adopt(
+        profile,
+        xasprintf(
+            "The range was widened: figures are for %s to %s, since %s was folded and has "
+            "that time only in coarse intervals. Use marks or snapshots, which stay exact, or "
+            "a longer --keep.",
+            format_time(capture, MAX(capture->from_ns, capture->start_ns)).text,
+            format_time(capture, MIN(capture->to_ns, capture->end_ns)).text, capture->path));
+    limitation_add(profile, "coarse", false, "%s", text);
+    profile->widened = profile->widened ?: text;
+}
+
 bool range_check(const struct scope *scope, bool may_cut_stalls)
 {
     const struct filter *filter = scope->selection->filter;
     const struct profile_capture *capture = scope_capture(scope);
     bool from_timed = filter->from && !capture->from_named,
          to_timed = filter->to && !capture->to_named, recorded = has_recorded_time(scope);
+    if (capture->is_widened)
+        note_widening(scope->profile, capture);
     if (!may_cut_stalls &&
         ((from_timed && !check_stalls(scope, "--from", filter->from, capture->from_ns)) ||
          (to_timed && !check_stalls(scope, "--to", filter->to, capture->to_ns))))

@@ -193,7 +193,6 @@ static uint64_t within_life(const struct process *process, uint64_t time_ns)
     return MAX(process->start_ns, has_end ? MIN(time_ns, process->end_ns - 1) : time_ns);
 }
 
-/* The samples lie evenly over the record's span. */
 static void take_run(struct sample_sums *sums, const struct run *run)
 {
     const struct stack_sample_record *record = &run->record;
@@ -201,14 +200,11 @@ static void take_run(struct sample_sums *sums, const struct run *run)
     if (!scope_process(sums->scope, run->image)->selected)
         return;
     for (uint32_t i = 0; i < record->count; i++) {
-        uint64_t time_ns =
-            within_life(&run->image->process,
-                        record->time_ns + record->span_ns / MAX(record->count - 1, 1) * i);
+        uint64_t time_ns = within_life(&run->image->process, stack_sample_time_ns(record, i));
         const struct stretch *stretch = stretch_at(run->image, time_ns);
         if (stretch->recording && time_ns >= capture->from_ns && time_ns < capture->to_ns &&
             sums->scope->phases[stretch->phase].selected)
-            take_point(sums, run, stretch->phase, time_ns,
-                       record->total_ns / record->count + (i < record->total_ns % record->count));
+            take_point(sums, run, stretch->phase, time_ns, stack_sample_ns(record, i));
     }
 }
 
@@ -218,13 +214,11 @@ static void take_samples(struct sample_sums *sums, const struct stack_sample_rec
     if (!record->count || !record->thread || record->thread > survey->sampled_threads.count)
         return;
     struct sampled_thread owner = survey->sampled_threads.items[record->thread - 1];
-    uint64_t each_ns = record->total_ns / record->count,
-             *round_ns = &sums->scope->profile->samples.round_ns;
-    *round_ns =
-        record->flags & HL_STACK_BLOCKED && record->count > 1 ? MAX(*round_ns, each_ns) : *round_ns;
+    uint64_t *round_ns = &sums->scope->profile->samples.round_ns;
+    *round_ns = MAX(*round_ns, stack_sample_round_ns(record));
     if (owner.image)
         take_run(sums, &(struct run){*record, &survey->images.items[owner.image - 1], owner.thread,
-                                     each_ns});
+                                     stack_sample_each_ns(record)});
 }
 
 static void begin_stacks(struct sample_sums *sums, const struct image_stacks *stacks)

@@ -68,6 +68,18 @@ static bool resolve_range(struct profile_capture *capture, const struct survey *
     return true;
 }
 
+/* Events cannot be placed within merged time, so a range holds all of it or none. */
+static void widen_range(struct profile_capture *capture, const struct survey *survey)
+{
+    const struct merged_time *at_start = merged_time_cut_at(&survey->merged, capture->from_ns),
+                             *at_end = merged_time_cut_at(&survey->merged, capture->to_ns);
+    if (at_start)
+        capture->from_ns = at_start->first_ns;
+    if (at_end)
+        capture->to_ns = at_end->last_ns + 1;
+    capture->is_widened = at_start || at_end;
+}
+
 /* Every name is tried, so that each pattern that matches is noted. */
 static bool selects_process(struct selection *selection, const struct surveyed_image *image)
 {
@@ -159,6 +171,7 @@ bool scope_resolve(struct scope *scope, const struct survey *survey, struct sele
                                       .to_ns = UINT64_MAX};
     if (!resolve_range(&capture, survey, selection->filter, error))
         return false;
+    widen_range(&capture, survey);
     vec_push(&profile->captures, capture);
     add_processes(scope);
     add_phases(scope);

@@ -88,12 +88,13 @@ json_t *timeline_json(const struct timeline *timeline)
                                 command->action, "name", json_text(command->name)));
     vec_each (process, &timeline->processes)
         json_array_append_new(processes, process_json(process));
-    return json_pack(
-        "{si sb so sI sI sI so s{so} so}", "schema", JSON_SCHEMA, "complete", timeline->complete,
-        "limitations", json_texts(timeline->limitations.items, timeline->limitations.count),
-        "from_ns", (json_int_t)timeline->from_ns, "to_ns", (json_int_t)timeline->to_ns,
-        "interval_ns", (json_int_t)timeline->interval_ns, "commands", commands, "total",
-        "intervals", intervals_json(&timeline->total), "processes", processes);
+    return json_pack("{si sb so sI sI sI sI so s{so} so}", "schema", JSON_SCHEMA, "complete",
+                     timeline->complete, "limitations",
+                     json_texts(timeline->limitations.items, timeline->limitations.count),
+                     "from_ns", (json_int_t)timeline->from_ns, "to_ns", (json_int_t)timeline->to_ns,
+                     "interval_ns", (json_int_t)timeline->interval_ns, "merged_until_ns",
+                     (json_int_t)timeline->merged_until_ns, "commands", commands, "total",
+                     "intervals", intervals_json(&timeline->total), "processes", processes);
 }
 
 /* A leading quote keeps a spreadsheet from running a name as a formula. */

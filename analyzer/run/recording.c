@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file_io.h"
 #include "base/text.h"
+#include "run/fold/keeper.h"
 #include "run/new_capture.h"
 #include "run/sample/sampler.h"
 #include "run/supervisor.h"
@@ -116,7 +117,9 @@ static bool run_child(struct recording *recording, struct child_plan *plan, pid_
     close(plan->failure[1]);
     bool started = write(plan->go[1], &recorded, 1) == 1 &&
                    read(plan->failure[0], &reason, sizeof reason) != sizeof reason;
+    pid_t keeper = recorded && started ? keeper_start(recording->path, options) : 0;
     int status = supervise(child, recorded ? &control : NULL, kept, options);
+    bool may_fold = keeper_stop(keeper, recording->path, options);
     sampler_stop(sampler);
     recording->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     if (recorded && started)
@@ -124,6 +127,8 @@ static bool run_child(struct recording *recording, struct child_plan *plan, pid_
     kept_files_free(kept);
     if (recorded)
         control_close(&control);
+    if (may_fold)
+        keeper_leave_behind(recording->path, options);
     if (recorded && !started)
         capture_remove(recording->path, error);
     if (!recorded || !started) {

@@ -90,6 +90,7 @@ static bool open_folder(struct capture *capture, struct error *error)
 {
     struct hl_control page = {0};
     image_names names = {0};
+    folder_hold_off_folds(capture->descriptor);
     if (!read_control(capture, &page, error))
         return false;
     if (!folder_list_images(capture->descriptor, &names))

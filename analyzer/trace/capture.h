@@ -1,6 +1,6 @@
 /* A capture opened for reading, folder or packed file. It holds one descriptor and is never
  * modified. Of a capture still being written, it shows the images that existed when it was opened,
- * each as it was when first read. */
+ * each as it was when first read. It cannot be folded while it is open. */
 #ifndef TRACE_CAPTURE_H
 #define TRACE_CAPTURE_H
 
@@ -13,6 +13,8 @@
 struct trace_source {
     bool present, pinned;
     uint64_t start, end;
+    uint64_t folded_end; /* a digest stands for all before it; 0 if there is none */
+    uint64_t digest_bytes;
     struct live_tail *tail;
 };
 

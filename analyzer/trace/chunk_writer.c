@@ -108,6 +108,12 @@ void chunk_put_end(struct chunk_writer *writer)
                 (struct hl_chunk_header){.type = HL_CHUNK_END, .position = writer->position});
 }
 
+void chunk_put_digest(struct chunk_writer *writer)
+{
+    fill_header(&writer->out, reserve_header(&writer->out),
+                (struct hl_chunk_header){.type = HL_CHUNK_DIGEST, .position = writer->position});
+}
+
 void chunk_put_member(struct chunk_writer *writer, uint64_t member_bytes)
 {
     fill_header(&writer->out, reserve_header(&writer->out),

@@ -20,6 +20,7 @@ void chunk_put_records(struct chunk_writer *writer, const byte_buffer *records);
 /* Puts only a chunk's zlib stream, for someone else to give it a header. */
 void chunk_put_payload(struct chunk_writer *writer, const uint8_t *raw, size_t count);
 void chunk_put_end(struct chunk_writer *writer);
+void chunk_put_digest(struct chunk_writer *writer);
 void chunk_put_member(struct chunk_writer *writer, uint64_t member_bytes);
 void chunk_writer_free(struct chunk_writer *writer);
 

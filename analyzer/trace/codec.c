@@ -71,7 +71,7 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
     [HL_RECORD_SAMPLE] = {
         U32(sample.serial), U64(sample.time_ns), U64(sample.cpu_ns), U64(sample.rss_bytes),
         U32(sample.threads), U32(sample.flags), MAY_END, U64(sample.peak.high_water_bytes),
-        U64(sample.peak.own_bytes)},
+        U64(sample.peak.own_bytes), MAY_END, U64(sample.merged_thread_ns)},
     [HL_RECORD_SUMMARY] = {
         U64(summary.peak_bytes), U64(summary.peak_epoch), U64(summary.ending),
         U64(summary.exit_status), U64(summary.end_ns), U64(summary.end_cpu_ns),
@@ -90,6 +90,11 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
         ID(held.thread, THREAD), ID(held.context, CONTEXT), ID(held.node, NODE),
         ID(held.lock, LOCK), TRAITS(held.traits), U64(held.address), U64(held.start_ns)},
     [HL_RECORD_PEAK_RSS] = {U64(peak_rss.high_water_bytes), U64(peak_rss.own_bytes)},
+    [HL_RECORD_MERGED_TICKS] = {
+        U32(merged_ticks.first_tick), UP_TO(merged_ticks.last_tick, UINT32_MAX - 1),
+        U64(merged_ticks.last_ns), U32(merged_ticks.peak_tick), U32(merged_ticks.peak_epoch),
+        U32(merged_ticks.peak_threads)},
+    [HL_RECORD_TABLE_WRITTEN] = {U32(counts.table), U64(counts.sequence), U32(counts.first)},
     [HL_RECORD_COMMAND] = {
         U64(command.time_ns), UP_TO(command.command, HL_COMMAND_TRIM), TEXT(command.name)},
     [HL_RECORD_EXIT] = {
@@ -120,7 +125,8 @@ static const struct field layouts[][MAX_FIELDS + 1] = {
         ID(stack_sample.thread, THREAD), ID(stack_sample.node, NODE), U32(stack_sample.flags),
         U32(stack_sample.segment), ID(stack_sample.system_call, NAME), U64(stack_sample.time_ns),
         U64(stack_sample.span_ns), UP_TO(stack_sample.count, HL_MAX_STACK_SAMPLES),
-        U64(stack_sample.total_ns)},
+        U64(stack_sample.total_ns), MAY_END, U64(stack_sample.merged_each_ns)},
+    [HL_RECORD_MERGED_EVENTS] = {U64(merged_events.first_ns), U64(merged_events.last_ns)},
 };
 /* clang-format on */
 

@@ -3,10 +3,12 @@
 #include "base/file_io.h"
 #include "base/output_file.h"
 #include "heaplock/format/control.h"
+#include "heaplock/format/digest.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -81,7 +83,7 @@ static bool parse_image_name(const char *entry, struct image_name *name)
     name->serial = (uint32_t)strtoul(rest + 1, &rest, 10);
     name->has_trace = strcmp(rest, HL_TRACE_SUFFIX) == 0;
     name->has_live = strcmp(rest, HL_LIVE_SUFFIX) == 0;
-    if (!name->has_trace && !name->has_live)
+    if (!name->has_trace && !name->has_live && strcmp(rest, HL_DIGEST_SUFFIX) != 0)
         return false;
     struct file_name canonical = image_file_name(name->pid, name->serial, rest);
     return strcmp(entry, canonical.text) == 0;
@@ -103,7 +105,7 @@ bool folder_list_images(int folder, image_names *names)
         return false;
     struct image_name name;
     vec_each (entry, &entries)
-        if (parse_image_name(*entry, &name))
+        if (parse_image_name(*entry, &name) && (name.has_trace || name.has_live))
             vec_push(names, name);
     free_entries(&entries);
 
@@ -155,6 +157,18 @@ enum capture_form capture_form_of(const char *path)
     return header.kind == HL_FILE_PACK ? CAPTURE_PACKED : CAPTURE_NONE;
 }
 
+/* A fold has the lock for one rename, unless it was stopped just then. Without the lock, a digest
+ * that changes is still noticed. */
+void folder_hold_off_folds(int folder)
+{
+    enum { PATIENCE_MS = 1000 };
+    for (int waited_ms = 0; waited_ms < PATIENCE_MS; waited_ms++) {
+        if (flock(folder, LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            return;
+        usleep(1000);
+    }
+}
+
 bool folder_is_running(int folder)
 {
     int control = folder_open_file(folder, HL_CONTROL_FILE, O_RDONLY);
@@ -189,7 +203,7 @@ bool capture_is_running(const char *path)
 static bool is_capture_file(int folder, const char *entry)
 {
     static const char *const fixed_names[] = {HL_CONTROL_FILE, HL_EVENTS_FILE, HL_SYMBOLS_FILE,
-                                              CAPTURE_NOTES_FILE};
+                                              HL_EVENTS_DIGEST_FILE, CAPTURE_NOTES_FILE};
     struct image_name name;
     bool known = parse_image_name(entry, &name) ||
                  strncmp(entry, OUTPUT_TEMPORARY_PREFIX, strlen(OUTPUT_TEMPORARY_PREFIX)) == 0;

@@ -44,6 +44,9 @@ int folder_open_image(int folder, uint32_t pid, uint32_t serial, const char *suf
 /* Opens a regular file, never through a symlink, and creates it private. -1 with errno. */
 int folder_open_file(int folder, const char *name, int flags);
 
+/* No digest is replaced until `folder` is closed or its flock is released. */
+void folder_hold_off_folds(int folder);
+
 /* Whether any process or `record` may be attached to it. */
 bool folder_is_running(int folder);
 /* Also copies the live file's header, if `header` is given; zeroed if there is none. */

@@ -1,6 +1,7 @@
 #include "trace/live_tail.h"
 
 #include "base/file_io.h"
+#include "heaplock/format/digest.h"
 #include "trace/codec.h"
 #include "trace/live_waits.h"
 
@@ -244,6 +245,21 @@ static bool discount_records(struct snapshot *snapshot, struct cursor records)
     return unsettled;
 }
 
+static void discount_folded(struct snapshot *snapshot, int digest, struct chunk_buffers *buffers)
+{
+    struct chunk_cursor chunk = {
+        .descriptor = digest, .offset = sizeof(struct hl_digest_header), .end = file_size(digest)};
+    for (struct cursor records, fields; chunk_next(&chunk);) {
+        if (chunk.header.type != HL_CHUNK_RECORDS || !chunk_load(&chunk, buffers, &records))
+            continue;
+        for (unsigned tag = 0; cursor_record(&records, &tag, &fields);) {
+            struct record record = {.tag = tag};
+            if (tag == HL_RECORD_TABLE_WRITTEN && record_decode(&fields, NULL, &record, NULL))
+                discount_counts(snapshot, &record.counts, (struct cursor){0});
+        }
+    }
+}
+
 /* A thread does not wait for the recorder's lock to start a tick; the next holder does that. */
 static void append_due_tick(struct snapshot *snapshot)
 {
@@ -275,7 +291,7 @@ static void append_table(byte_buffer *out, const struct table_copy *copy)
 }
 
 /* Searches backwards, which most often ends at the last tick. */
-static void append_tables(struct snapshot *snapshot, struct chunk_buffers *buffers)
+static void append_tables(struct snapshot *snapshot, int digest, struct chunk_buffers *buffers)
 {
     byte_buffer *out = &snapshot->tail->records;
     vec_sort(&snapshot->tables, compare_tables);
@@ -286,6 +302,8 @@ static void append_tables(struct snapshot *snapshot, struct chunk_buffers *buffe
         if (chunk->header.type == HL_CHUNK_RECORDS && chunk_load(chunk, buffers, &records))
             unsettled = discount_records(snapshot, records);
     }
+    if (digest >= 0 && snapshot->tables.count)
+        discount_folded(snapshot, digest, buffers);
     append_due_tick(snapshot);
     vec_each (copy, &snapshot->tables)
         append_table(out, copy);
@@ -303,7 +321,8 @@ static void snapshot_free(struct snapshot *snapshot)
     vec_free(&snapshot->chunks);
 }
 
-struct live_tail *live_tail_read(int live, int trace, bool alive, struct chunk_buffers *buffers)
+struct live_tail *live_tail_read(int live, int trace, int digest, bool alive,
+                                 struct chunk_buffers *buffers)
 {
     struct live_tail *tail = xcalloc(1, sizeof *tail);
     struct snapshot snapshot = {.live = live, .tail = tail};
@@ -316,7 +335,7 @@ struct live_tail *live_tail_read(int live, int trace, bool alive, struct chunk_b
 
     list_chunks(&snapshot, trace);
     join_stages(&snapshot, alive);
-    append_tables(&snapshot, buffers);
+    append_tables(&snapshot, digest, buffers);
     live_waits_append(&tail->records, &snapshot.states, live, &snapshot.header, alive);
     struct hl_summary summary = snapshot.header.summary;
     if (!alive && !summary.ending && snapshot.header.version > 1 &&

@@ -14,8 +14,10 @@ struct live_tail {
 
 bool live_header_is_sound(const struct hl_live_header *header);
 
-/* The live file's header must be sound. Never null. */
-struct live_tail *live_tail_read(int live, int trace, bool alive, struct chunk_buffers *buffers);
+/* The live file's header must be sound. `digest` is -1 if the trace has none, and folds must be
+ * held off since it was opened. Never null. */
+struct live_tail *live_tail_read(int live, int trace, int digest, bool alive,
+                                 struct chunk_buffers *buffers);
 void live_tail_free(struct live_tail *tail);
 
 #endif

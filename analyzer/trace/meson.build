@@ -12,6 +12,7 @@ analyzer_sources += files(
   'live_tail.c',
   'live_waits.c',
   'liveness.c',
+  'merged_ticks.c',
   'pack_index.c',
   'pack_write.c',
   'reader.c',

@@ -54,22 +54,21 @@ static void write_manifest(struct packer *packer)
 }
 
 /* Leaves out a sparse reserve or a torn last chunk. */
-static uint64_t end_of_chunks(const struct source_file *file, uint64_t start)
+static struct chunk_cursor whole_chunks(struct chunk_cursor part)
 {
-    struct chunk_cursor chunk = {
-        .descriptor = file->descriptor, .offset = start, .end = file->source->end};
-    uint64_t end = start;
-    while (file->descriptor >= 0 && chunk_next(&chunk))
-        end = chunk.offset;
-    return end;
+    struct chunk_cursor chunk = part;
+    part.end = part.offset;
+    while (part.descriptor >= 0 && chunk_next(&chunk))
+        part.end = chunk.offset;
+    return part;
 }
 
-static bool copy_bytes(int descriptor, uint64_t offset, uint64_t end, FILE *out)
+static bool copy_bytes(struct chunk_cursor part, FILE *out)
 {
     uint8_t block[COPY_BYTES];
-    for (size_t count = 0; offset < end; offset += count) {
-        count = end - offset < sizeof block ? end - offset : sizeof block;
-        if (!read_at(descriptor, block, count, offset))
+    for (size_t count = 0; part.offset < part.end; part.offset += count) {
+        count = part.end - part.offset < sizeof block ? part.end - part.offset : sizeof block;
+        if (!read_at(part.descriptor, block, count, part.offset))
             return false;
         fwrite(block, 1, count, out);
     }
@@ -87,13 +86,15 @@ static bool write_member(struct packer *packer, struct capture_image *image, str
         chunk_put_records(&packer->seal_writer, &tail->records);
         chunk_put_end(&packer->seal_writer);
     }
-    uint64_t start = file.source->start + sizeof(struct hl_file_header);
-    uint64_t end = end_of_chunks(&file, start);
-    chunk_put_member(&packer->writer, end - file.source->start + packer->seal_writer.out.count);
+    struct chunk_cursor digest = whole_chunks(source_digest_chunks(&file)),
+                        trace = whole_chunks(source_trace_chunks(&file));
+    chunk_put_member(&packer->writer, sizeof(struct hl_file_header) + (digest.end - digest.offset) +
+                                          (trace.end - trace.offset) +
+                                          packer->seal_writer.out.count);
     chunk_put_file_header(&packer->writer, file.kind, image ? image->serial : 0,
                           image ? image->pid : 0);
     drain(&packer->writer, packer->out);
-    bool copied = copy_bytes(file.descriptor, start, end, packer->out);
+    bool copied = copy_bytes(digest, packer->out) && copy_bytes(trace, packer->out);
     drain(&packer->seal_writer, packer->out);
     source_close(&file);
     return copied || error_set(error, "%s/%s changed while it was being packed: try again",

@@ -1,7 +1,6 @@
 #include "trace/reader.h"
 
-#include "trace/source.h"
-#include "trace/validator.h"
+#include "trace/merged_ticks.h"
 
 static bool read_file(struct capture *capture, struct capture_image *image, uint64_t wanted,
                       record_visitor *visit, void *context, struct error *error)
@@ -10,7 +9,7 @@ static bool read_file(struct capture *capture, struct capture_image *image, uint
     if (!source_open(&file, capture, image ? HL_FILE_IMAGE : HL_FILE_EVENTS, image, error))
         return false;
     if (file.descriptor >= 0)
-        validate_source(&file, wanted, visit, context);
+        merged_ticks_read(&file, wanted, visit, context);
     source_close(&file);
     if (file.damage[0]) {
         capture_add_loss(capture, "%s: %s; whatever else could be read is counted", file.name.text,

@@ -109,6 +109,18 @@ struct tick_record {
     uint32_t self_timed;
 };
 
+/* The ticks are numbered as in the file. */
+struct merged_ticks_record {
+    uint32_t first_tick, last_tick;
+    uint64_t last_ns;
+    uint32_t peak_tick, peak_epoch, peak_threads;
+};
+
+/* Events from the first of these times to the last, both included, cannot be told apart. */
+struct merged_time {
+    uint64_t first_ns, last_ns;
+};
+
 /* A reader hands a long record over in several parts. A heap counter's HL_HEAP_SINCE_PEAK
  * belongs to `epoch`, and its `extra` is 0, in both reading and writing. */
 struct counts_record {
@@ -183,6 +195,7 @@ struct sample_record {
     uint64_t time_ns, cpu_ns, rss_bytes;
     uint32_t threads, flags;
     struct peak_rss_record peak;
+    uint64_t merged_thread_ns;
 };
 
 struct command_record {
@@ -261,8 +274,32 @@ struct stack_sample_record {
     uint32_t system_call;
     uint64_t time_ns, span_ns;
     uint32_t count;
-    uint64_t total_ns;
+    uint64_t total_ns, merged_each_ns;
 };
+
+/* The samples lie evenly over the record's span. These three need a count above 0. */
+static inline uint64_t stack_sample_time_ns(const struct stack_sample_record *record,
+                                            uint32_t index)
+{
+    return record->time_ns + (index ? record->span_ns / (record->count - 1) * index : 0);
+}
+
+static inline uint64_t stack_sample_ns(const struct stack_sample_record *record, uint32_t index)
+{
+    return record->total_ns / record->count + (index < record->total_ns % record->count);
+}
+
+/* What one sample stood for as it was taken. */
+static inline uint64_t stack_sample_each_ns(const struct stack_sample_record *record)
+{
+    return record->merged_each_ns ?: record->total_ns / record->count;
+}
+
+/* The time between two looks at blocked threads, if the record shows that; else 0. */
+static inline uint64_t stack_sample_round_ns(const struct stack_sample_record *record)
+{
+    return record->flags & HL_STACK_BLOCKED && record->count > 1 ? stack_sample_each_ns(record) : 0;
+}
 
 struct record {
     enum hl_record_tag tag;
@@ -282,7 +319,9 @@ struct record {
         struct thread_name_record thread_name;
         struct thread_end_record thread_end;
         struct tick_record tick;
-        struct counts_record counts;
+        struct merged_ticks_record merged_ticks;
+        struct merged_time merged_events;
+        struct counts_record counts; /* also of TABLE_WRITTEN, with no counters */
         struct mark_record mark;
         struct switch_record switched;
         struct span_record span;

@@ -1,6 +1,7 @@
 #include "trace/seal.h"
 
 #include "base/file_io.h"
+#include "heaplock/format/digest.h"
 #include "trace/chunk_writer.h"
 #include "trace/folder.h"
 #include "trace/live_tail.h"
@@ -64,7 +65,11 @@ static bool seal_ended(struct sealer *sealer, uint32_t pid, uint32_t serial, int
     if (trace < 0)
         return false;
     flock(trace, LOCK_EX); /* against another `record` sealing the same image */
-    struct live_tail *tail = live_tail_read(live, trace, false, sealer->buffers);
+    folder_hold_off_folds(sealer->folder);
+    int digest = folder_open_image(sealer->folder, pid, serial, HL_DIGEST_SUFFIX, O_RDONLY);
+    struct live_tail *tail = live_tail_read(live, trace, digest, false, sealer->buffers);
+    close_if_open(digest);
+    flock(sealer->folder, LOCK_UN);
     struct file_name live_name = image_file_name(pid, serial, HL_LIVE_SUFFIX);
     bool sealed = append_tail(sealer, trace, tail) &&
                   (unlinkat(sealer->folder, live_name.text, 0) == 0 || errno == ENOENT);

@@ -1,6 +1,7 @@
 #include "trace/source.h"
 
 #include "base/file_io.h"
+#include "heaplock/format/digest.h"
 #include "trace/live_tail.h"
 
 #include <errno.h>
@@ -9,6 +10,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 void source_note_damage(struct source_file *file, const char *format, ...)
 {
@@ -48,8 +50,8 @@ static bool pin_with_live_file(struct source_file *file, int live, struct error 
     if (file->descriptor < 0) /* it may have been made since we looked */
         file->descriptor = folder_open_file(file->capture->descriptor, file->name.text, O_RDONLY);
     if (file->descriptor >= 0)
-        file->source->tail =
-            live_tail_read(live, file->descriptor, image->alive, file->capture->buffers);
+        file->source->tail = live_tail_read(live, file->descriptor, file->digest, image->alive,
+                                            file->capture->buffers);
     return true;
 }
 
@@ -89,12 +91,61 @@ static bool pin(struct source_file *file, struct error *error)
     return true;
 }
 
+/* Where the trace takes over; 0 if there is no digest that can be used. */
+static uint64_t read_digest_header(struct source_file *file)
+{
+    struct hl_digest_header header;
+    const struct capture_image *image = file->image ?: &(struct capture_image){0};
+    if (file->digest < 0)
+        return 0;
+    if (read_at(file->digest, &header, sizeof header, 0) &&
+        header.crc == header_crc(&header, sizeof header) && header.file.kind == HL_FILE_DIGEST &&
+        header.file.serial == image->serial && header.file.pid == image->pid &&
+        header.trace_offset > sizeof header.file)
+        return header.trace_offset;
+    source_note_damage(file, "%s, which holds its start, is damaged", file->digest_name.text);
+    close_if_open(file->digest);
+    file->digest = -1;
+    return 0;
+}
+
+static bool open_digest(struct source_file *file, struct error *error)
+{
+    file->digest = folder_open_file(file->capture->descriptor, file->digest_name.text, O_RDONLY);
+    if (file->digest < 0 && !errno_means_missing())
+        return error_set(error, "%s: %s", file->digest_name.text, strerror(errno));
+    uint64_t folded_end = read_digest_header(file),
+             bytes = folded_end ? file_size(file->digest) : 0;
+    struct trace_source *source = file->source;
+    if (source->pinned && (folded_end != source->folded_end || bytes != source->digest_bytes))
+        return error_set(error, "it was folded while it was being read: try again");
+    source->folded_end = folded_end;
+    source->digest_bytes = bytes;
+    return true;
+}
+
+/* Only a fold leaves a hole between chunks. */
+static void notice_missing_digest(struct source_file *file)
+{
+    if (!file->source->present || file->source->folded_end || file->kind == HL_FILE_SYMBOLS ||
+        file->source->end <= HL_FOLD_BLOCK_BYTES)
+        return;
+    off_t data = lseek(file->descriptor, HL_FOLD_BLOCK_BYTES, SEEK_DATA);
+    if (data > HL_FOLD_BLOCK_BYTES && (uint64_t)data < file->source->end)
+        source_note_damage(file, "%s, which holds its start, is missing", file->digest_name.text);
+}
+
 static bool open_loose(struct source_file *file, struct error *error)
 {
     file->descriptor = folder_open_file(file->capture->descriptor, file->name.text, O_RDONLY);
     if (file->descriptor < 0 && !errno_means_missing())
         return error_set(error, "%s", strerror(errno));
-    return file->source->pinned || pin(file, error);
+    if (file->kind != HL_FILE_SYMBOLS && !open_digest(file, error))
+        return false;
+    if (!file->source->pinned && !pin(file, error))
+        return false;
+    notice_missing_digest(file);
+    return true;
 }
 
 static bool check_header(struct source_file *file, struct error *error)
@@ -121,9 +172,12 @@ static void choose_source(struct source_file *file)
     if (file->image) {
         file->source = &file->image->source;
         file->name = image_file_name(file->image->pid, file->image->serial, HL_TRACE_SUFFIX);
+        file->digest_name =
+            image_file_name(file->image->pid, file->image->serial, HL_DIGEST_SUFFIX);
     } else if (file->kind == HL_FILE_EVENTS) {
         file->source = &file->capture->events;
         file->name = (struct file_name){HL_EVENTS_FILE};
+        file->digest_name = (struct file_name){HL_EVENTS_DIGEST_FILE};
     } else {
         file->source = &file->capture->symbols;
         file->name = (struct file_name){HL_SYMBOLS_FILE};
@@ -133,8 +187,11 @@ static void choose_source(struct source_file *file)
 bool source_open(struct source_file *file, struct capture *capture, enum hl_file_kind kind,
                  struct capture_image *image, struct error *error)
 {
-    *file = (struct source_file){
-        .capture = capture, .image = image, .kind = kind, .descriptor = capture->descriptor};
+    *file = (struct source_file){.capture = capture,
+                                 .image = image,
+                                 .kind = kind,
+                                 .descriptor = capture->descriptor,
+                                 .digest = -1};
     choose_source(file);
     bool opened = capture->packed || open_loose(file, error);
     if (opened && (!file->source->present || file->descriptor < 0)) {
@@ -153,14 +210,32 @@ void source_close(struct source_file *file)
 {
     if (!file->capture->packed)
         close_if_open(file->descriptor);
-    file->descriptor = -1;
+    close_if_open(file->digest);
+    file->descriptor = file->digest = -1;
+}
+
+struct chunk_cursor source_digest_chunks(const struct source_file *file)
+{
+    return (struct chunk_cursor){.descriptor = file->digest,
+                                 .offset = file->digest < 0 ? 0 : sizeof(struct hl_digest_header),
+                                 .end = file->source->digest_bytes};
+}
+
+struct chunk_cursor source_trace_chunks(const struct source_file *file)
+{
+    const struct trace_source *source = file->source;
+    return (struct chunk_cursor){.descriptor = file->descriptor,
+                                 .offset = source->folded_end
+                                               ?: source->start + sizeof(struct hl_file_header),
+                                 .end = file->stop_offset ?: source->end};
 }
 
 struct walk {
     struct source_file *file;
-    uint64_t position;   /* that the next chunk should have */
-    uint64_t lost_bytes; /* since the last chunk that was visited */
-    uint64_t number;     /* of the chunk in hand */
+    uint64_t position;     /* that the next chunk should have */
+    uint64_t lost_bytes;   /* since the last chunk that was visited */
+    uint64_t number;       /* of the chunk in hand */
+    uint64_t folded_bytes; /* that a digest saved; a chunk lost from it may stand for them all */
 };
 
 /* False if the chunk goes back on what has been read. */
@@ -204,25 +279,37 @@ static void visit_tail(struct walk *walk, chunk_visitor *visit, void *context)
         visit(context, buffer_cursor(&tail->records), walk->lost_bytes);
 }
 
+/* False if nothing more is to be read. */
+static bool visit_chunks(struct walk *walk, struct chunk_cursor *chunk, chunk_visitor *visit,
+                         void *context)
+{
+    for (struct cursor records; chunk_next(chunk); walk->number++) {
+        if (chunk->header.type == HL_CHUNK_DIGEST && !walk->position) {
+            walk->position = walk->folded_bytes = chunk->header.position;
+            continue;
+        }
+        if (!advance_to(walk, chunk->header.position, chunk->header.raw_bytes))
+            continue;
+        if (chunk->header.type == HL_CHUNK_END)
+            return false;
+        if (!load_records(walk, chunk, &records))
+            continue;
+        if (!visit(context, records, walk->lost_bytes ? walk->lost_bytes + walk->folded_bytes : 0))
+            return false;
+        walk->lost_bytes = 0;
+    }
+    return true;
+}
+
 void source_each_chunk(struct source_file *file, chunk_visitor *visit, void *context)
 {
     if (file->descriptor < 0)
         return;
     struct walk walk = {.file = file, .number = 1};
-    struct chunk_cursor chunk = {.descriptor = file->descriptor,
-                                 .offset = file->source->start + sizeof(struct hl_file_header),
-                                 .end = file->source->end};
-    for (struct cursor records; chunk_next(&chunk); walk.number++) {
-        if (!advance_to(&walk, chunk.header.position, chunk.header.raw_bytes))
-            continue;
-        if (chunk.header.type == HL_CHUNK_END)
-            return;
-        if (!load_records(&walk, &chunk, &records))
-            continue;
-        if (!visit(context, records, walk.lost_bytes))
-            return;
-        walk.lost_bytes = 0;
-    }
+    struct chunk_cursor digest = source_digest_chunks(file), chunk = source_trace_chunks(file);
+    if (!visit_chunks(&walk, &digest, visit, context) ||
+        !visit_chunks(&walk, &chunk, visit, context) || file->stop_offset)
+        return;
     if (chunk.skipped && (file->source->tail || !file->image))
         source_note_damage(file, "it is cut short or damaged");
     if (file->source->tail)

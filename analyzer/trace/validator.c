@@ -315,6 +315,12 @@ static bool take_event(struct validator *validator, struct record *record, struc
         return take_tick(validator, record);
     case HL_RECORD_COUNTS:
         return take_counts(validator, record, fields);
+    case HL_RECORD_MERGED_TICKS:
+        if ((uint64_t)record->merged_ticks.first_tick + 1 != validator->ticks ||
+            record->merged_ticks.last_tick < validator->ticks)
+            return false;
+        validator->ticks = record->merged_ticks.last_tick + 1;
+        break;
     case HL_RECORD_SUMMARY:
         validator->summary = *record;
         return true;
@@ -412,7 +418,8 @@ void validate_source(struct source_file *file, uint64_t wanted, record_visitor *
     vec_push(&validator.depths, 0);
 
     source_each_chunk(file, take_chunk, &validator);
-    if (file->image && validator.summary.lost && wanted != RECORD_BIT(HL_RECORD_PROCESS))
+    if (file->image && validator.summary.lost && wanted != RECORD_BIT(HL_RECORD_PROCESS) &&
+        !file->stop_offset)
         source_note_damage(file, "its end is missing");
     if (file->image && validator.started)
         deliver(&validator, &validator.summary);

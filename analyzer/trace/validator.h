@@ -5,7 +5,8 @@
 #include "trace/reader.h"
 #include "trace/source.h"
 
-/* Reads an open image or events file. Damage is noted in `file`. */
+/* Reads an open image or events file. Damage is noted in `file`. Ticks keep the numbers that they
+ * have in the file: see merged_ticks.h. */
 void validate_source(struct source_file *file, uint64_t wanted, record_visitor *visit,
                      void *context);
 

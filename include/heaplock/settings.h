@@ -22,6 +22,8 @@
       HL_QUANTITY, .unit = UNIT_NS) \
     X(INTERVAL, "interval", 0, "TIME", "the timeline's resolution (100ms)", \
       HL_QUANTITY, .unit = UNIT_NS, .unset = "100ms", .least = "1ms") \
+    X(KEEP, "keep", 0, "TIME", "keep only this much of the latest time in detail, and all totals", \
+      HL_QUANTITY, .unit = UNIT_NS, .least = "1s") \
     X(MAX_SIZE, "max-size", 0, "BYTES", "stop recording once the capture is about this large", \
       HL_QUANTITY, .unit = UNIT_BYTES) \
     X(SAMPLE, "sample", 0, "BYTES", \
@@ -126,7 +128,9 @@ static inline void hl_settings_read(struct hl_setting_value values[HL_SETTINGS],
             hl_setting_parse(info, info->unset, &value.number);
         if (value.text && !hl_setting_parse(info, value.text, &value.number))
             value.problem = HL_SETTING_INVALID;
-        if (info->least && hl_setting_parse(info, info->least, &least) && value.number < least)
+        bool is_set = value.text || info->unset;
+        if (is_set && !value.problem && info->least &&
+            hl_setting_parse(info, info->least, &least) && value.number < least)
             value = (struct hl_setting_value){value.text, least, HL_SETTING_TOO_SMALL};
         if (info->most && hl_setting_parse(info, info->most, &most) && value.number > most)
             value = (struct hl_setting_value){value.text, most, HL_SETTING_TOO_LARGE};

@@ -6,6 +6,7 @@
 #include "sys/options.h"
 #include "sys/text.h"
 
+#include "heaplock/format/digest.h"
 #include "heaplock/format/live.h"
 #include "heaplock/out_pattern.h"
 
@@ -121,7 +122,8 @@ static size_t count_entries(long folder, bool (*visit)(long folder, const char *
 
 static bool is_trace(const char *name)
 {
-    return ends_with(name, HL_TRACE_SUFFIX) || ends_with(name, HL_LIVE_SUFFIX);
+    return ends_with(name, HL_TRACE_SUFFIX) || ends_with(name, HL_LIVE_SUFFIX) ||
+           ends_with(name, HL_DIGEST_SUFFIX);
 }
 
 static bool is_foreign(long folder, const char *name)
@@ -266,6 +268,9 @@ bool capture_join(void)
              : result == -ENODEV  ? "its file system cannot map files for writing"
                                   : strerrordesc_np((int)-result),
              "; nothing is recorded. Set HEAPLOCK_OUT to a new folder that you can write");
+    if (result >= 0 && !inherited && options.keep)
+        WARN("HEAPLOCK_KEEP has no effect without `heaplock record`; ",
+             "run beside this: heaplock fold --follow --keep ", options.keep, " ", folder_path);
     return result >= 0;
 }
 

@@ -88,4 +88,7 @@ void options_read(void)
     options_set(numbers, values[HL_SETTING_TRIPWIRE].text ?: "");
     options.out = values[HL_SETTING_OUT].text;
     options.name = values[HL_SETTING_NAME].text;
+    const struct hl_setting_value *keep = &values[HL_SETTING_KEEP];
+    if (keep->number)
+        options.keep = keep->problem ? hl_setting_info(HL_SETTING_KEEP)->least : keep->text;
 }

@@ -8,7 +8,7 @@
 #include "heaplock/heaplock.h"
 
 struct options {
-    const char *out, *name; /* null if not set; valid only while the first image starts */
+    const char *out, *name, *keep; /* null if not set; valid only while the first image starts */
     bool force, follow, paused, libc_locks, exact_holds, leak_check, native;
     uint64_t delay_ns, duration_ns, interval_ns, max_bytes, sample_bytes;
     char tripwire_phase[256];

@@ -45,6 +45,14 @@ def test_golden_capture_with_ticks_that_are_only_in_its_live_file():
     assert figures(found["totals"], "locked_allocs", "acquisitions") == (110, 110)
 
 
+def test_golden_capture_that_was_folded():
+    """`step` allocates and frees 100 bytes 10,000 times, but 1 MiB at the 500th."""
+    found = report(GOLDEN / "v2-folded.hl")
+    assert found["complete"]
+    assert figures(found["by"]["step"], "allocs", "bytes", "peak_bytes") == (
+        10000, 9999 * 100 + (1 << 20), 1 << 20)
+
+
 def test_packed_and_merged(large, tmp_path):
     packed = tmp_path / "run.hlp"
     heaplock("pack", large, "-o", packed)

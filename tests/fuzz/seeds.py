@@ -5,12 +5,13 @@ import sys
 import zlib
 from pathlib import Path
 
-FILE_HEADER_BYTES = 32
+HEADER_BYTES = {".hlt": 32, ".digest": 48}
+IMAGE_RECORDS, PACKED_CAPTURE, EVENTS_RECORDS, DIGEST_FILE = range(4)
 CHUNK_HEADER = struct.Struct("<IIIIQII")
 
 
-def records_of(trace: bytes) -> bytes:
-    records, at = b"", FILE_HEADER_BYTES
+def records_of(file: Path) -> bytes:
+    trace, records, at = file.read_bytes(), b"", HEADER_BYTES[file.suffix]
     while at + CHUNK_HEADER.size <= len(trace):
         stored_bytes = CHUNK_HEADER.unpack_from(trace, at)[2]
         at += CHUNK_HEADER.size + stored_bytes
@@ -18,8 +19,18 @@ def records_of(trace: bytes) -> bytes:
     return records
 
 
+def write_seed(file: Path, meaning: int, data: bytes) -> None:
+    Path(sys.argv[1], f"{file.parent.name}-{file.name}-{meaning}").write_bytes(
+        bytes([meaning]) + data)
+
+
 for capture in map(Path, sys.argv[2:]):
     if capture.is_file():
-        Path(sys.argv[1], capture.name).write_bytes(b"\1" + capture.read_bytes())
-    for trace in capture.glob("[0-9]*.hlt"):
-        Path(sys.argv[1], trace.name).write_bytes(b"\0" + records_of(trace.read_bytes()))
+        write_seed(capture, PACKED_CAPTURE, capture.read_bytes())
+    for path in capture.glob("[0-9]*.digest"):
+        write_seed(path, DIGEST_FILE, path.read_bytes())
+    for pattern, kind in ("[0-9]*", IMAGE_RECORDS), ("events.*", EVENTS_RECORDS):
+        for path in capture.glob(pattern):
+            is_folded = path.suffix == ".hlt" and path.with_suffix(".digest").exists()
+            if path.suffix in HEADER_BYTES and not is_folded:
+                write_seed(path, kind, records_of(path))

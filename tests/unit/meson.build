@@ -12,6 +12,7 @@ unit_tests = [
   'demangle',
   'diff',
   'figures',
+  'fold',
   'reach',
   'round_trip',
   'seccomp',

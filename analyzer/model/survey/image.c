@@ -104,6 +104,16 @@ static void take_tick(struct image_reader *reader, const struct record *record)
     raise_to(&image->process.cpu_ns, tick->cpu_ns);
 }
 
+static void take_merged_ticks(struct image_reader *reader, const struct merged_ticks_record *record)
+{
+    struct merged_time merged = {reader->image.last_tick_ns, record->last_ns};
+    raise_to(&merged.last_ns, merged.first_ns);
+    vec_push(&reader->image.merged, merged);
+    vec_push(&reader->survey->merged, merged);
+    reader->ticks.threads = record->peak_threads;
+    reader->ticks.is_merged = true;
+}
+
 static void take_turn(struct image_reader *reader, struct turn turn)
 {
     raise_to(&reader->image.last_seen_ns, turn.time_ns);
@@ -187,6 +197,9 @@ static void take_record(void *context, const struct record *record)
         break;
     case HL_RECORD_TICK:
         take_tick(reader, record);
+        break;
+    case HL_RECORD_MERGED_TICKS:
+        take_merged_ticks(reader, &record->merged_ticks);
         break;
     case HL_RECORD_SAMPLE:
         raise_to(&reader->image.last_seen_ns, record->sample.time_ns);

@@ -32,7 +32,8 @@ struct tick_reader {
     struct tick_mark {
         uint32_t number, phase;
     } of_next_tick, of_open_tick, of_last_run;
-    uint32_t threads; /* as the open tick began */
+    uint32_t threads; /* as the open tick began, or if that is merged, at its peak */
+    bool is_merged;
 };
 
 void tick_runs_take_mark(struct tick_reader *reader, const struct surveyed_image *image,

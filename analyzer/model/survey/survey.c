@@ -38,7 +38,8 @@ static void take_sample(struct survey *survey, const struct sample_record *sampl
         raise_to(&image->counted_until_ns, image->process.start_ns);
         uint64_t since_ns = image->counted_until_ns;
         raise_to(&image->counted_until_ns, sample->time_ns);
-        image->counted_thread_ns += (image->counted_until_ns - since_ns) * sample->threads;
+        image->counted_thread_ns +=
+            sample->merged_thread_ns ?: (image->counted_until_ns - since_ns) * sample->threads;
     }
     if (survey->sampling.period_ns)
         vec_push(&image->cpu_readings, (struct clock_reading){sample->time_ns, sample->cpu_ns});
@@ -65,6 +66,8 @@ static void take_event(void *context, const struct record *record)
         take_command(survey, &record->command);
     } else if (record->tag == HL_RECORD_STALL) {
         vec_push(&reader->stalls, record->stall);
+    } else if (record->tag == HL_RECORD_MERGED_EVENTS) {
+        vec_push(&survey->merged, record->merged_events);
     } else if (record->tag == HL_RECORD_RUN) {
         survey->run_notes |= record->run.notes;
         survey->command = pool_take(&survey->strings, command_line(record->run.arguments));
@@ -93,6 +96,7 @@ static bool read_capture(struct survey *survey, struct survey_options options, u
         survey->command = survey->images.items[0].process.command;
     read = read && events_read(survey->capture, take_event, &events, error);
 
+    merged_times_join(&survey->merged);
     identities_assign(survey);
     identities_match_launches(survey);
     endings_settle(survey);
@@ -133,12 +137,14 @@ void survey_close(struct survey *survey)
         vec_free(&image->stalls);
         vec_free(&image->stretches);
         vec_free(&image->tick_runs);
+        vec_free(&image->merged);
         vec_free(&image->locks);
         vec_free(&image->resident_changes);
         vec_free(&image->lost);
     }
     vec_free(&survey->images);
     vec_free(&survey->phases);
+    vec_free(&survey->merged);
     vec_free(&survey->named_times);
     vec_free(&survey->commands);
     vec_free(&survey->launches);

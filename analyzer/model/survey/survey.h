@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "model/image_stacks.h"
 #include "model/lock_kind.h"
+#include "model/merged_time.h"
 #include "model/process.h"
 #include "model/survey/function_names.h"
 #include "symbols/string_pool.h"
@@ -46,6 +47,7 @@ struct surveyed_image {
     VEC(struct stall) stalls;
     VEC(struct stretch) stretches; /* without gaps from its start; the last ends at UINT64_MAX */
     VEC(struct tick_run) tick_runs;
+    merged_times merged; /* one for each merged tick */
     VEC(uint32_t) locks; /* by the image's id less one: an index in the survey's `locks` */
     VEC(struct clock_reading) cpu_readings; /* by rising time; only while samples are settled */
     /* Of an attached image: its clock at the start, and its threads' lives by their sampled number.
@@ -116,6 +118,7 @@ struct survey {
     uint64_t combined_rss_bytes;       /* the most; 0 if it was never measured */
     VEC(struct surveyed_image) images; /* by rising serial */
     text_list phases;                  /* in order of first use; item 0 is null, for no phase */
+    merged_times merged; /* of all images and the events file, joined where they overlap */
     VEC(struct named_time) named_times;
     VEC(struct given_command) commands;
     VEC(struct launch) launches;

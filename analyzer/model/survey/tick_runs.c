@@ -19,7 +19,7 @@ static void close_tick(struct tick_reader *reader, struct surveyed_image *image,
     if (!image->ticks)
         return;
     peak.tick = image->ticks - 1;
-    peak.threads = MAX(peak.threads, reader->threads);
+    peak.threads = reader->is_merged ? reader->threads : MAX(peak.threads, reader->threads);
     size_t runs = image->tick_runs.count;
     if (!runs || reader->each_tick || reader->of_open_tick.number != reader->of_last_run.number)
         vec_push(&image->tick_runs, (struct tick_run){image->last_tick_ns, peak.tick,
@@ -44,5 +44,6 @@ void tick_runs_take(struct tick_reader *reader, struct surveyed_image *image,
                                    .epoch = record->tick.previous_peak_epoch,
                                    .bytes = record->tick.previous_peak_bytes});
     reader->threads = record->tick.threads;
+    reader->is_merged = false;
     reader->of_open_tick = reader->of_next_tick;
 }

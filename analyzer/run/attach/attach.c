@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "run/attach/recorder.h"
+#include "run/fold/keeper.h"
 #include "run/new_capture.h"
 #include "run/sample/sampler.h"
 #include "run/supervisor.h"
@@ -93,8 +94,10 @@ static bool record_and_leave(struct attachment *attachment, struct kept_files *k
                              format_ns((double)attachment->recorder.held_ns).text,
                              attachment->duration_ns ? "" : ". Press Ctrl-C to detach");
     free(quoted);
+    pid_t keeper = keeper_start(attachment->recording->path, &attachment->options);
     record_until_the_end(attachment, supervisor);
     uint64_t end_ns = clock_monotonic_ns();
+    keeper_stop(keeper, attachment->recording->path, &attachment->options);
     if (attachment->options.settings[HL_SETTING_LEAK_CHECK].number && process_lives(process))
         check_for_leaks(attachment);
     supervisor_finish(supervisor, NULL);

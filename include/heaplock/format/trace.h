@@ -25,7 +25,13 @@ enum {
     HL_LOCK_BITS = 20,
 };
 
-enum hl_file_kind { HL_FILE_IMAGE = 1, HL_FILE_EVENTS = 2, HL_FILE_SYMBOLS = 3, HL_FILE_PACK = 4 };
+enum hl_file_kind {
+    HL_FILE_IMAGE = 1,
+    HL_FILE_EVENTS = 2,
+    HL_FILE_SYMBOLS = 3,
+    HL_FILE_PACK = 4,
+    HL_FILE_DIGEST = 5,
+};
 
 struct hl_file_header {
     char magic[8];
@@ -41,6 +47,7 @@ enum hl_chunk_type {
     HL_CHUNK_RECORDS = 1,
     HL_CHUNK_END = 2,    /* no payload; the trace is sealed and needs no live file */
     HL_CHUNK_MEMBER = 3, /* see pack.h */
+    HL_CHUNK_DIGEST = 4, /* no payload; the trace starts at this position. See digest.h. */
     HL_CHUNK_FIRST_OPTIONAL = 0x8000,
 };
 
@@ -133,8 +140,9 @@ enum hl_record_tag {
      * The pid is 0 if unknown, and is the starter's view of a child in a new PID namespace. */
     HL_RECORD_LAUNCH = 22,
     /* serial, time, process CPU ns, RSS bytes less the profiler's, threads, hl_sample_flag bits;
-     * the two fields of PEAK_RSS, the second an estimate. In the events file, and in an image's own
-     * trace when no `record` watches it. */
+     * the two fields of PEAK_RSS, the second an estimate; in a digest, the threads' ns since the
+     * image's last sample, if some were left out between them. In the events file, and in an
+     * image's own trace when no `record` watches it. */
     HL_RECORD_SAMPLE = 23,
     /* Last record of a sealed image: the fields of struct hl_summary in order. Version 1 ends
      * with the losses. */
@@ -150,6 +158,13 @@ enum hl_record_tag {
     HL_RECORD_HELD = 26,
     /* As the image ends: its highest RSS, and the profiler's part of its RSS now */
     HL_RECORD_PEAK_RSS = 27,
+    /* In a digest, the last TICK stands for several: its index, the index and time of the last of
+     * them, then the tick, epoch and threads of their highest peak. The next TICK has that peak as
+     * its previous one. Counters keep any of those ticks, and are summed under the peak's. */
+    HL_RECORD_MERGED_TICKS = 28,
+    /* In a digest, how far the COUNTS that it stands for came in a table of the live file: table,
+     * sequence, index of the next counter. An idle thread may keep its table half written. */
+    HL_RECORD_TABLE_WRITTEN = 29,
 
     /* The events file holds SAMPLE records and these. For STACK_SAMPLE records, it also defines
      * modules, frames, nodes, names and threads of its own, which all processes share. */
@@ -183,8 +198,11 @@ enum hl_record_tag {
     HL_RECORD_SAMPLING = 41,
     /* Samples of one thread with one stack: thread, node, hl_stack_sample_flag bits, the segment
      * path in its image's ids, the name of the system call it was blocked in, time of the first,
-     * time from then to the last, how many, the ns that they stand for together */
+     * time from then to the last, how many, the ns that they stand for together; in a digest,
+     * where one sample stands for many, the ns that each of those stood for */
     HL_RECORD_STACK_SAMPLE = 42,
+    /* In a digest, these events cannot be placed within a time: of the first, of the last */
+    HL_RECORD_MERGED_EVENTS = 43,
 
     /* Tags 64 to 95 belong to symbols.h, and 96 to 127 to pack.h. */
     HL_RECORD_FIRST_OPTIONAL = 128, /* readers skip unknown tags from here up */

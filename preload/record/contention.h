@@ -49,8 +49,14 @@ void contention_post(struct thread *thread, const struct blame_event *event);
 /* Whether so few waits are open or unsettled that settling takes next to no time. */
 bool contention_is_brief(const void *lock);
 
-/* Charges the waits that have ended, in this thread's counters. It does not touch the lock. */
+/* Charges the waits that have ended, in this thread's counters, as far as one short piece of work
+ * goes. It does not touch the lock. */
 void contention_settle(struct thread *thread, const void *lock);
+/* A piece of what such calls have left. False if they have left nothing. */
+bool contention_settle_leftovers(struct thread *thread);
+/* A piece for any locks, in turn, however little they have posted. One thread at a time. */
+void contention_settle_next(struct thread *thread);
+/* Everything, however long it takes: for the end of an image. */
 void contention_settle_all(struct thread *thread);
 /* For a thread that left the recorder by longjmp. */
 void contention_abandon(struct thread *thread);

@@ -23,6 +23,7 @@ enum {
 
 static PER_IMAGE struct {
     struct counters *free[SIZE_STEPS];
+    struct counters *orphans; /* ended threads' large tables that are not yet empty */
     size_t large_bytes;
     uint32_t tables;
 } pool;
@@ -87,7 +88,13 @@ static bool reserve_more(struct counters *counters)
     return true;
 }
 
-/* The table must be empty. */
+static void put_aside(struct counters *spare)
+{
+    struct counters **list = spare->table->used ? &pool.orphans : &pool.free[spare->size_step];
+    spare->next_free = *list;
+    STORE(*list, spare);
+}
+
 static void swap_table(struct counters *counters, unsigned size_step)
 {
     struct counters *spare = pool.free[size_step];
@@ -103,8 +110,7 @@ static void swap_table(struct counters *counters, unsigned size_step)
     spare->table->epoch = old.table->epoch;
     *counters = *spare;
     *spare = old;
-    spare->next_free = pool.free[old.size_step];
-    pool.free[old.size_step] = spare;
+    put_aside(spare);
 }
 
 bool counters_create(struct counters *counters)
@@ -146,12 +152,6 @@ void counters_begin_tick(struct counters *counters, uint32_t tick)
     end_part(counters);
     STORE(counters->table->tick, tick);
     STORE(counters->table->epoch, 0);
-}
-
-void counters_shrink(struct counters *counters)
-{
-    if (counters->size_step && counters_flush(counters))
-        swap_table(counters, 0);
 }
 
 static bool write_counts(const struct hl_table *table, struct hl_table_part part)
@@ -217,13 +217,18 @@ static uint32_t pieces_left(const struct counters *counters)
 }
 
 /* The last piece empties the table. Before that, only ended parts are written. */
-static bool write_piece_and_unlock(struct counters *counters)
+static bool write_piece(struct counters *counters)
 {
     bool is_last = pieces_left(counters) == 1;
     uint32_t end = counters->writing.first + COUNTERS_PER_PIECE;
     if (!is_last && counters->current < counters->table->counters + end)
         end_part(counters);
-    bool written = is_last ? empty_table(counters) : write_table(counters, end);
+    return is_last ? empty_table(counters) : write_table(counters, end);
+}
+
+static bool write_piece_and_unlock(struct counters *counters)
+{
+    bool written = write_piece(counters);
     recorder_unlock();
     return written;
 }
@@ -244,6 +249,30 @@ bool counters_flush_some(struct counters *counters)
 {
     return counters->current > counters->table->counters + capacity(counters->size_step) / 4 &&
            recorder_try_lock() && write_piece_and_unlock(counters);
+}
+
+void counters_shrink(struct counters *counters)
+{
+    if (!counters->size_step)
+        return;
+    counters->is_outgrown = false;
+    if (write_piece(counters))
+        swap_table(counters, 0);
+}
+
+bool counters_flush_orphan(void)
+{
+    if (!LOAD(pool.orphans) || !recorder_try_lock())
+        return false;
+    struct counters *orphan = pool.orphans;
+    bool written = false;
+    if (orphan) {
+        STORE(pool.orphans, orphan->next_free);
+        written = write_piece(orphan);
+        put_aside(orphan);
+    }
+    recorder_unlock();
+    return written;
 }
 
 static uint32_t room_left(const struct counters *counters)

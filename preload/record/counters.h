@@ -26,6 +26,8 @@ bool counters_create(struct counters *counters);
 bool counters_start(struct counters *counters, uint32_t tick);
 /* Moves to the smallest table, for a thread that has ended. Needs the recorder lock. */
 void counters_shrink(struct counters *counters);
+/* Writes a piece of a table that such a thread left, if that needs no waiting. True if it did. */
+bool counters_flush_orphan(void);
 
 /* Writes the counters to the stream and empties the table. False if it could not. */
 bool counters_flush(struct counters *counters);

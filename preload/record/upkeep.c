@@ -78,7 +78,7 @@ static bool measure_if_due(struct thread *thread)
         timeline_flush(&measuring.records);
         if (start_ns >= measuring.due_ns) {
             measure(start_ns, start_ns + MEASURE_STEP_NS);
-            contention_settle_all(thread);
+            contention_settle_next(thread);
         }
         STORE(measuring.claimed, false);
         delays_note_work(start_ns);
@@ -143,7 +143,8 @@ void upkeep_run(struct thread *thread)
         return;
     }
     timeline_flush(&thread->timeline);
-    if (measure_if_due(thread) || counters_flush_some(&thread->counters) || upkeep_compress())
+    if (measure_if_due(thread) || counters_flush_some(&thread->counters) || upkeep_compress() ||
+        counters_flush_orphan() || contention_settle_leftovers(thread))
         return;
     thread_list_check_name(thread);
     thread->attention &= ~(uint32_t)ATTEND_UPKEEP;

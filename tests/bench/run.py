@@ -1,187 +1,74 @@
 #!/usr/bin/env python3
-"""Runs each workload bare and under each profiler in turn, and prints medians as Markdown.
-
-CPU time is user plus system of the whole process tree, so it counts all of `heaplock record`.
-Run it on an idle machine; on a shared one, the ratio of the best runs is the steadier figure.
-Peers that are not installed are left out.
+"""Prints the tables of docs/performance.md as Markdown. Peers that are not installed are left out.
 """
 
 from __future__ import annotations
 
 import argparse
-import ctypes.util
 import json
 import os
 import re
 import resource
 import shutil
 import statistics
-import subprocess
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-SOURCES = HERE / "workloads"
-BUILD = Path(os.environ.get("HEAPLOCK_BUILD", HERE.parents[1] / "build")).resolve()
-HEAPLOCK = BUILD / "analyzer" / "heaplock"
-JEMALLOC = ctypes.util.find_library("jemalloc")
+from methods import clear_output, in_turn, median_cpu_s, output_of, run, side_by_side, slowdown
+from subjects import (BLOCKING_CALLS, BUILD, HEAPLOCK, JEMALLOC, LATENCIES, PREFIXES, THREAD_STEPS,
+                      WORKLOADS, commands, cpus_for, prepare)
+
 MIB = 1 << 20
-THREAD_STEPS = 16_384_000
-
-BLOCKING_CALLS = {"semaphore": 20e6, "spin": 20e6, "wake": 2e6, "handoff": 1e5}
-
-WORKLOADS = {
-    "churn1": "./churn 1 4000000",
-    "churn2": "./churn 2 2000000",
-    "python": f"/usr/bin/python3 {SOURCES}/objects.py",
-    "deep python": f"/usr/bin/python3 {SOURCES}/layers.py",
-    "sqlite": f"sqlite3 -init {SOURCES}/orders.sql :memory: .quit",
-    "compile": "{cc1plus} -quiet -fpreprocessed -O0 c.ii -o /dev/null",
-    "private locks": "./locks 2 10000000 private",
-    "shared lock": "./locks 2 2000000 shared",
-    "sysbench": "sysbench threads --threads=8 --thread-locks=2 --thread-yields=100 "
-                "--events=4000 --time=0 run",
-    "db_bench": "db_bench --db=db --benchmarks=fillrandom,readrandom --num=50000 --threads=4 "
-                "--cache_numshardbits=0 --write_buffer_size=262144 --compression_type=none "
-                "--seed=1",
-    "true": "/bin/true",
-    "script": "/bin/sh script.sh",
-    "pauses": "./pauses",
-    "crowd": "./crowd 1000",
-    "big heap": "./big_heap",
-    "gaps": "./gaps",
-    "maps": "./maps",
-    "1 million blocks": "./tree 1000000",
-    "10 million blocks": "./tree 10000000",
-} | {f"{n} threads": f"./churn {n} {THREAD_STEPS // n}" for n in (1, 4, 16, 64)}
-WORKLOADS |= {kind: f"./blocking {kind}" for kind in BLOCKING_CALLS}
 HEAP = ["churn1", "churn2", "python", "sqlite", "compile"]
 REAL = ["python", "sqlite", "compile"]
 
-PREFIXES = {
-    "bare": [],
-    "heaplock": [HEAPLOCK, "record", "-o", "out/run.hl", "--"],
-    "sampled": [HEAPLOCK, "record", "--sample", "512KiB", "-o", "out/run.hl", "--"],
-    "native": [HEAPLOCK, "record", "--native", "-o", "out/run.hl", "--"],
-    "cpu": [HEAPLOCK, "record", "--cpu", "-o", "out/run.hl", "--"],
-    "leak check": [HEAPLOCK, "record", "--leak-check", "-o", "out/run.hl", "--"],
-    "heaptrack": ["heaptrack", "--raw", "-o", "out/peer"],
-    "jemalloc": ["env", f"LD_PRELOAD={JEMALLOC}"],
-    "jemalloc prof": ["env", f"LD_PRELOAD={JEMALLOC}",
-                      "MALLOC_CONF=prof:true,prof_final:true,prof_prefix:out/je"],
-}
-
-
-@dataclass
-class Cost:
-    cpu_s: float
-    wall_s: float
-    best_cpu_s: float
-
-
-Costs = dict[str, Cost]
 Row = list[str]
 
 
-def run(*command: object) -> Cost:
-    start = time.perf_counter()
-    child = subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL,
-                             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise SystemExit(f"{command} exited {child.returncode}")
-    cpu_s = usage.ru_utime + usage.ru_stime
-    return Cost(cpu_s, time.perf_counter() - start, cpu_s)
-
-
-def output_of(*command: object) -> str:
-    return subprocess.run([str(word) for word in command], text=True, check=True,
-                          capture_output=True).stdout.strip()
-
-
-def clear_output() -> None:
-    for folder in ("out", "db"):
-        shutil.rmtree(folder, ignore_errors=True)
-    os.mkdir("out")
-
-
-def prepare() -> None:
-    os.environ["PYTHONMALLOC"] = "malloc"
-    for source in (*SOURCES.glob("*.c"), HERE.parent / "programs/answers/crowd.c"):
-        run("cc", "-O2", "-g", "-pthread", source, "-o", source.stem)
-    run("g++", "-E", SOURCES / "compile.cpp", "-o", "c.ii")
-    WORKLOADS["compile"] = WORKLOADS["compile"].format(
-        cc1plus=output_of("g++", "-print-prog-name=cc1plus"))
-    Path("script.sh").write_text("/bin/true\n" * 1000)
-
-
-def take_turns(commands: dict[str, list[object]], runs: int) -> Costs:
-    costs: dict[str, list[Cost]] = {way: [] for way in commands}
-    for _ in range(runs):
-        for way, command in commands.items():
-            clear_output()
-            costs[way].append(run(*command))
-    return {way: Cost(statistics.median(cost.cpu_s for cost in each),
-                      statistics.median(cost.wall_s for cost in each),
-                      min(cost.cpu_s for cost in each))
-            for way, each in costs.items()}
-
-
-def in_turn(workload: str, ways: list[str], runs: int) -> Costs:
-    return take_turns({way: [*PREFIXES[way], *WORKLOADS[workload].split()] for way in ways}, runs)
-
-
-def times(amount: float, base: float) -> str:
-    return f"{amount / base:.2f}×" if base > 0 else "within noise"
+def against(name: str, base: str, way: str, runs: int) -> float:
+    """The CPU time of one way of running a workload, as a multiple of another's."""
+    pairs = side_by_side(*commands(name, [base, way]), cpus_for(name), runs)
+    return statistics.median(other.cpu_s / first.cpu_s for first, other in pairs)
 
 
 def overhead(names: list[str], runs: int) -> Iterator[Row]:
-    peers = ["heaptrack"] if shutil.which("heaptrack") else []
-    yield ["CPU, s", "bare", "heaplock"] + ["heaptrack --raw", "less CPU added",
-                                            "the same, by best runs"] * len(peers)
+    has_peer = bool(shutil.which("heaptrack"))
+    yield ["CPU", "bare, s", "heaplock"] + ["heaptrack", "less CPU added"] * has_peer
     for name in names:
-        costs = in_turn(name, ["bare", "heaplock", *peers], runs)
-        median = [cost.cpu_s for cost in costs.values()]
-        best = [cost.best_cpu_s for cost in costs.values()]
-        yield [name, *(f"{seconds:.3f}" for seconds in median),
-               *(times(cpu[2] - cpu[0], cpu[1] - cpu[0]) for cpu in (median, best) if peers)]
+        [bare] = in_turn(commands(name, ["bare"]), min(runs, 3))
+        own = against(name, "bare", "native", runs)
+        row = [name, f"{median_cpu_s(bare):.2f}", f"{own:.2f}×"]
+        if has_peer:
+            peer = against(name, "bare", "heaptrack", runs)
+            row += [f"{peer:.2f}×", f"{(peer - 1) / (own - 1):.1f}×"]
+        yield row
 
 
 def python_frames(names: list[str], runs: int) -> Iterator[Row]:
     """MEMRAY_PYTHON names an interpreter that has memray, and then every way uses that one."""
     peer = os.environ.get("MEMRAY_PYTHON")
-    ways = ["bare", "native", "heaplock"] + ["memray"] * bool(peer)
-    yield ["CPU, s", "bare", "--native", "default", *["memray --native"] * bool(peer),
-           "added, against --native", "by best runs"]
+    yield ["CPU, against bare", "--native", "default", *["memray"] * bool(peer)]
     for name in names:
         python, script = WORKLOADS[name].split()
-        commands = {way: [*PREFIXES.get(way, []), peer or python, script] for way in ways}
+        python = peer or python
+        ways = [[*PREFIXES[way], python] for way in ("native", "heaplock")]
         if peer:
-            commands["memray"][1:1] = ["-m", "memray", "run", "--native", "-o", "out/peer"]
-        costs = take_turns(commands, runs)
-        median = [cost.cpu_s for cost in costs.values()]
-        best = [cost.best_cpu_s for cost in costs.values()]
-        yield [name, *(f"{seconds:.3f}" for seconds in median),
-               *(times(cpu[2] - cpu[0], cpu[1] - cpu[0]) for cpu in (median, best))]
+            ways.append([python, "-m", "memray", "run", "--native", "-o", "out/peer"])
+        ratios = (statistics.median(other.cpu_s / bare.cpu_s for bare, other in
+                                    side_by_side([python, script], [*way, script], 1, runs))
+                  for way in ways)
+        yield [name, *(f"{ratio:.2f}×" for ratio in ratios)]
 
 
 def sampling(names: list[str], runs: int) -> Iterator[Row]:
-    pairs = {"--sample 512KiB, against bare": ("sampled", "bare")}
+    pairs = {"--sample 512KiB, against bare": ("bare", "sampled")}
     if JEMALLOC:
-        pairs["prof:true, against jemalloc"] = ("jemalloc prof", "jemalloc")
-    yield ["CPU", *(title for pair in pairs for title in (pair, "by best runs"))]
+        pairs["prof:true, against jemalloc"] = ("jemalloc", "jemalloc prof")
+    yield ["CPU", *pairs]
     for name in names:
-        cost = in_turn(name, [way for pair in pairs.values() for way in pair], runs)
-        row = [name]
-        for way, base in pairs.values():
-            row += [times(cost[way].cpu_s, cost[base].cpu_s),
-                    times(cost[way].best_cpu_s, cost[base].best_cpu_s)]
-        yield row
+        yield [name, *(f"{against(name, *pair, runs):.2f}×" for pair in pairs.values())]
 
 
 def cpu_sampling(names: list[str], runs: int) -> Iterator[Row]:
@@ -228,21 +115,43 @@ def against_perf(names: list[str], runs: int) -> Iterator[Row]:
 
 
 def locks(names: list[str], runs: int) -> Iterator[Row]:
-    yield ["Against bare", "bare wall, s", "CPU", "wall time", "wall time, sampled"]
+    yield ["Wall time", "bare, s", "heaplock", "--exact-holds", "--sample 512KiB"]
     for name in names:
-        cost = in_turn(name, ["bare", "heaplock", "sampled"], runs)
-        yield [name, f"{cost['bare'].wall_s:.3f}",
-               times(cost["heaplock"].cpu_s, cost["bare"].cpu_s),
-               *(times(cost[way].wall_s, cost["bare"].wall_s) for way in ("heaplock", "sampled"))]
+        costs = in_turn(commands(name, ["bare", "heaplock", "exact holds", "sampled"]), 3 * runs)
+        bare, *others = ([cost.wall_s for cost in each] for each in costs)
+        yield [name, f"{statistics.median(bare):.2f}", *(slowdown(bare, way) for way in others)]
+
+
+def threads(names: list[str], runs: int) -> Iterator[Row]:
+    yield ["", "ns added to a malloc and free"]
+    for name in names:
+        pairs = side_by_side(*commands(name, ["bare", "heaplock"]), cpus_for(name), runs)
+        added_s = statistics.median(own.cpu_s - bare.cpu_s for bare, own in pairs)
+        yield [name, f"{added_s * 1e9 / THREAD_STEPS:.0f}"]
 
 
 def added(unit: str, counts: dict[str, float]) -> Callable[[list[str], int], Iterator[Row]]:
     def table(names: list[str], runs: int) -> Iterator[Row]:
         yield ["", f"CPU added, {unit}"]
         for name in names:
-            cost = in_turn(name, ["bare", "heaplock"], runs)
-            yield [name, f"{(cost['heaplock'].cpu_s - cost['bare'].cpu_s) / counts[name]:.1f}"]
+            bare, own = map(median_cpu_s, in_turn(commands(name, ["bare", "heaplock"]), runs))
+            yield [name, f"{(own - bare) / counts[name]:.1f}" if own > bare else "within noise"]
     return table
+
+
+def latencies(names: list[str], runs: int) -> Iterator[Row]:
+    """Each figure is the median of the runs' own."""
+    def microseconds(command: list[object]) -> list[float]:
+        clear_output()
+        line = output_of(*command).partition("ns: ")[2]
+        return [int(ns) / 1000 for ns in line.split()[:3]]
+
+    ways = ["bare", "heaplock"] + ["heaptrack"] * bool(shutil.which("heaptrack"))
+    yield ["µs of CPU in one call", "", "p99", "p99.99", "maximum"]
+    for name in names:
+        for way, command in zip(ways, commands(name, ways)):
+            figures = zip(*(microseconds(command) for _ in range(min(runs, 3))))
+            yield [name, way, *(f"{statistics.median(each):,.1f}" for each in figures)]
 
 
 def delays(names: list[str], runs: int) -> Iterator[Row]:
@@ -262,8 +171,8 @@ def delays(names: list[str], runs: int) -> Iterator[Row]:
 def leak_checks(names: list[str], runs: int) -> Iterator[Row]:
     yield ["Wall time, s", "recorded", "with --leak-check", "the search"]
     for name in names:
-        plain, checked = (cost.wall_s for cost in
-                          in_turn(name, ["heaplock", "leak check"], runs).values())
+        plain, checked = (statistics.median(cost.wall_s for cost in each)
+                          for each in in_turn(commands(name, ["heaplock", "leak check"]), runs))
         yield [name, *(f"{seconds:.2f}" for seconds in (plain, checked, checked - plain))]
 
 
@@ -284,7 +193,7 @@ def footprint(names: list[str], runs: int) -> Iterator[Row]:
         added_mib = -peak_rss_mib("bare", name) + peak_rss_mib("heaplock", name)
         peak = re.search(r'"totals": \{.*?"peak_bytes": (\d+)',
                          output_of(HEAPLOCK, "report", "--json", "--top", "1", "out/run.hl"), re.S)
-        in_turn(name, ["heaplock"], 1)
+        in_turn(commands(name, ["heaplock"]), 1)
         own_bytes = sum(file.stat().st_size for file in Path("out/run.hl").iterdir())
         peer = ["—", "—"]
         if shutil.which("heaptrack"):
@@ -312,20 +221,20 @@ def long_captures(names: list[str], runs: int) -> Iterator[Row]:
         yield row
 
 
-THREADS = [name for name in WORKLOADS if name.endswith("threads")]
+THREADS = [name for name in WORKLOADS if re.fullmatch(r"\d+ threads", name)]
 TABLES = {
     "overhead": (overhead, HEAP),
     "python": (python_frames, ["python", "deep python"]),
     "sampling": (sampling, HEAP),
     "cpu": (cpu_sampling, ["gaps"]),
     "perf": (against_perf, ["sqlite", "compile"]),
-    "locks": (locks, ["private locks", "shared lock", "sysbench", "db_bench"]),
+    "locks": (locks, ["private lock", "shared lock", "sysbench", "db_bench"]),
     "blocking": (added("ns a turn", {kind: calls / 1e9 for kind, calls in BLOCKING_CALLS.items()}),
                  list(BLOCKING_CALLS)),
-    "threads": (added("ns for a malloc and free", dict.fromkeys(THREADS, THREAD_STEPS / 1e9)),
-                THREADS),
+    "threads": (threads, THREADS),
     "processes": (added("ms a process", {"true": 1e-3, "script": 1.0}), ["true", "script"]),
-    "delays": (delays, ["pauses", "crowd", "big heap"]),
+    "latency": (latencies, LATENCIES),
+    "delays": (delays, ["crowd", "big heap"]),
     "maps": (added("ns for an mmap and munmap", {"maps": 2e5 / 1e9}), ["maps"]),
     "leaks": (leak_checks, ["1 million blocks", "10 million blocks"]),
     "footprint": (footprint, REAL),

@@ -52,6 +52,7 @@ const struct command attach_command = {
             {"max-size", "BYTES", .help = "detach once the capture is about this large"},
             {"sample", "BYTES",
              .help = "estimate from one sample in this many bytes; 512KiB is advised"},
+            {"exact-holds", .help = "time every hold of a lock, however short"},
             {"native", .help = "leave out the frames of Python and of JIT-compiled code"},
             {"leak-check",
              .help = "look for lost blocks before detaching, which holds every thread"},

@@ -117,7 +117,7 @@ export function createInfoView() {
               'Counts',
               info.sample_bytes
                 ? `Estimates (~), sampled every ${format(info.sample_bytes, 'bytes')}`
-                : `Exact${current.estimated.length ? '; CPU and blocked time are estimates (~)' : ''}`,
+                : `Exact${current.estimated.length ? '; times marked ~ are estimates' : ''}`,
             ],
             [
               'Stacks',

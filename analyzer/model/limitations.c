@@ -197,6 +197,7 @@ static void add_endings(const struct scope *scope, struct shortfalls *shortfalls
             profile->sample_bytes = process->sample_bytes;
         if (process->lock_sample_period > profile->lock_sample_period)
             profile->lock_sample_period = process->lock_sample_period;
+        profile->has_untimed_holds |= image->notes & HL_NOTE_ESTIMATED_HOLDS;
     }
     roll_report(profile, &killed, "killed", false,
                 ": killed by a signal. Counts include the last event; what it had then "

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #define Z_95 1.96
+#define UNTIMED_HOLD_ERROR 0.05 /* the recorder times enough holds to keep to this */
 
 static bool find_metric(const char *name, enum metric *metric)
 {
@@ -114,6 +115,8 @@ bool metric_is_estimate(const struct profile *profile, enum metric metric)
     const struct metric_info *info = &metric_table[metric];
     if (info->domain == DOMAIN_SAMPLES)
         return !profile->unmeasured[metric];
+    if (metric == METRIC_HOLD_NS && profile->has_untimed_holds)
+        return true;
     return info->sampled && (info->domain == DOMAIN_LOCKS ? profile->lock_sample_period > 1
                                                           : profile->sample_bytes > 0);
 }
@@ -192,7 +195,7 @@ double metric_error(const struct profile *profile, const struct tally *tally, en
         return Z_95 * sqrt(fmax(value - (double)tally->sums[SUM_CONTENDED], 0) *
                            (double)(profile->lock_sample_period - 1));
     if (info->domain == DOMAIN_LOCKS)
-        return NAN;
+        return profile->lock_sample_period > 1 ? NAN : UNTIMED_HOLD_ERROR * value;
     double variance = variance_of(tally, info->sum);
     if (info->formula == FORMULA_SHARE)
         return share_of_all_bytes(profile, bytes_error(profile, variance));

@@ -193,6 +193,7 @@ struct profile {
     uint64_t combined_rss_bytes; /* the most of all processes at once, shared pages counted once; 0
                                     if unknown */
     uint64_t sample_bytes, lock_sample_period; /* the largest of any process; 0 if exact */
+    bool has_untimed_holds;                    /* so hold_ns is partly estimated */
     /* How many different estimates a sampled peak is the highest of: one for each process, and one
      * more whenever a sample that stands for other blocks is freed. */
     double peak_candidates;

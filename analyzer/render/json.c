@@ -26,7 +26,7 @@ json_t *json_add_metrics(json_t *object, const struct profile *profile, const st
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         json_object_set_new_nocheck(object, metric_table[metric].key,
                                     json_figure(metric_value(profile, tally, metric)));
-    if (profile->sample_bytes || profile->samples.period_ns)
+    if (profile->sample_bytes || profile->samples.period_ns || profile->has_untimed_holds)
         json_object_set_new(object, "errors", json_errors(profile, tally));
     json_t *bounds = json_array();
     for (int metric = 0; metric < METRIC_COUNT; metric++)

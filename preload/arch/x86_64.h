@@ -9,6 +9,7 @@
 #define ARCH_SAVED_REGISTERS 6 /* rbx, rbp, and r12 to r15 */
 #define ARCH_CYCLE_CLOCKSOURCE "tsc"
 #define ARCH_VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
+#define ARCH_VDSO_CLOCK_GETRES "__vdso_clock_getres"
 
 #define ARCH_SIGNAL_IP offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP])
 #define ARCH_SIGNAL_SP offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP])

@@ -52,6 +52,7 @@ int acquire_without_trying(struct lock_call call, hook_frame frame)
     int result = call.wait(&call);
     if (image != generation_image() || !(attempt.thread = thread_enter(frame)))
         return result;
+    attempt.skipping = NULL;
     attempt.counter =
         counters_find(&attempt.thread->counters, attempt.hold.key, attempt.hold.group);
     return acquire_finish(&attempt, &call, result);

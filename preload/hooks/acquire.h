@@ -93,6 +93,20 @@ HOT_INLINE int acquire_recorded(struct lock_call call, hook_frame frame)
     return result;
 }
 
+/* Takes a free mutex from a known stack. If false, nothing has been counted. */
+HOT_INLINE bool acquire_quickly(struct lock_call call, hook_frame frame)
+{
+    struct attempt attempt;
+    if (UNLIKELY(mutex_fields(call.lock)->__kind & MUTEX_UNFIT_FOR_TRYING) ||
+        UNLIKELY(!lock_prepare_quickly(&attempt, call.lock, frame)))
+        return false;
+    bool is_taken = call.try(call.lock) == 0;
+    if (LIKELY(is_taken))
+        lock_count_acquisition(&attempt, lock_is_reentered(call.lock, call.side));
+    thread_leave_quickly();
+    return is_taken;
+}
+
 /* Readers share each moment of a wait, so it matters when each one came. */
 HOT_INLINE int announce_reader(const struct lock_call *call, int result, hook_frame frame)
 {
@@ -141,11 +155,32 @@ HOT_INLINE int release_recorded(void *lock, enum lock_side side, int (*unlock)(v
         return result;
     }
     struct hl_hold *hold = holds_pop(thread);
+    if (hold_is_estimated(hold)) {
+        thread_leave(thread);
+        return unlock(lock);
+    }
     uint64_t end_cycles = clock_cycles();
     int result = unlock(lock);
     holds_count_time(thread, hold, end_cycles);
     thread_leave(thread);
     return result;
+}
+
+/* Ends the thread's innermost hold, if it is of this mutex and there is nothing else to do. */
+HOT_INLINE bool release_quickly(const void *mutex, hook_frame frame)
+{
+    struct thread *thread = thread_enter_quickly(frame);
+    if (UNLIKELY(!thread))
+        return false;
+    const struct hl_hold *hold = thread->state->holds + thread->hold_count - 1;
+    bool is_quick = LIKELY(thread->hold_count) && LIKELY(hold->lock == mutex) &&
+                    LIKELY(hold_is_estimated(hold)) && LIKELY(!thread->attention) &&
+                    LIKELY(!lock_is_reentered(mutex, LOCK_MUTEX)) &&
+                    LIKELY(!lock_may_be_awaited(mutex, LOCK_MUTEX));
+    if (is_quick)
+        holds_pop(thread);
+    thread_leave_quickly();
+    return is_quick;
 }
 
 HOT_INLINE int release(void *lock, enum lock_side side, int (*unlock)(void *), hook_frame frame)

@@ -77,8 +77,7 @@ HOT_INLINE void resizing_end(const struct resizing *resizing, bool freed, void *
 HOT_INLINE void allocation_free(void *block, void (*release)(void *, size_t, size_t), size_t second,
                                 size_t third, hook_frame frame)
 {
-    struct block taken = heap_freeing(block, frame);
-    uint64_t outer = allocator_call_begin(taken.entry ? taken.bytes + 1 : SERVING_UNKNOWN_SIZE);
+    uint64_t outer = allocator_call_begin(heap_freeing(block, frame));
     release(block, second, third);
     local.serving = outer;
 }

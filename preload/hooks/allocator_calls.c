@@ -81,7 +81,7 @@ static bool count_free_of(const void *heap, const void *area, void *block, size_
     /* An aligned block may start some way into the room that it was given. */
     for (size_t offset = 0; block && offset < bytes; offset += sizeof(void *))
         if (shadow_peek((uintptr_t)block + offset) &&
-            heap_freeing((char *)block + offset, frame).entry)
+            heap_freeing((char *)block + offset, frame) != SERVING_UNKNOWN_SIZE)
             break;
     return true;
 }

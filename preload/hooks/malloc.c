@@ -9,10 +9,8 @@
 #include <errno.h>
 
 /* If `call` fails only because the recorder has the address space, it gets a second chance. */
-#define ALLOCATE(bytes, call)                                                                      \
+#define ALLOCATE_RECORDED(bytes, call)                                                             \
     do {                                                                                           \
-        if (sampler_skips(bytes))                                                                  \
-            return UNSAMPLED(call);                                                                \
         uint64_t outer = allocator_call_begin((bytes) + 1);                                        \
         void *block = call;                                                                        \
         if (UNLIKELY(!block) && heap_yield_memory(bytes))                                          \
@@ -20,15 +18,36 @@
         return allocator_call_end(block, bytes, 0, outer, HOOK_FRAME());                           \
     } while (0)
 
+#define ALLOCATE(bytes, call)                                                                      \
+    do {                                                                                           \
+        if (sampler_skips(bytes))                                                                  \
+            return UNSAMPLED(call);                                                                \
+        ALLOCATE_RECORDED(bytes, call);                                                            \
+    } while (0)
+
+static OUT_OF_LINE void *malloc_nested(size_t bytes)
+{
+    ALLOCATE_RECORDED(bytes, real.malloc(bytes));
+}
+
+static OUT_OF_LINE void *malloc_end_unusually(void *block, size_t bytes, hook_frame frame)
+{
+    if (!block && heap_yield_memory(bytes))
+        block = real.malloc(bytes);
+    return allocator_call_end(block, bytes, 0, 0, frame);
+}
+
 /* Not built on ALLOCATE, so that the recording of the commonest call is inline. */
 static OUT_OF_LINE void *malloc_recorded(size_t bytes)
 {
-    uint64_t outer = allocator_call_begin(bytes + 1);
+    if (UNLIKELY(local.serving))
+        return malloc_nested(bytes);
+    local.serving = bytes + 1;
     void *block = real.malloc(bytes);
-    if (UNLIKELY(!block || outer || local.serving != bytes + 1)) {
-        if (!block && heap_yield_memory(bytes))
-            block = real.malloc(bytes);
-        return allocator_call_end(block, bytes, 0, outer, HOOK_FRAME());
+    if (UNLIKELY(!block) || UNLIKELY(local.serving != bytes + 1)) {
+        block = malloc_end_unusually(block, bytes, HOOK_FRAME());
+        KEEP_FRAME();
+        return block;
     }
     local.serving = 0;
     heap_allocated(block, bytes, 0, HOOK_FRAME());

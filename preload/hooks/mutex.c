@@ -38,12 +38,20 @@ static OUT_OF_LINE int lock_recorded(pthread_mutex_t *mutex)
     return acquire_recorded(MUTEX_CALL(mutex, .wait = wait_forever), HOOK_FRAME());
 }
 
+static OUT_OF_LINE int lock_briskly(pthread_mutex_t *mutex)
+{
+    return LIKELY(acquire_quickly(MUTEX_CALL(mutex), HOOK_FRAME())) ? 0 : lock_recorded(mutex);
+}
+
+static OUT_OF_LINE int lock_unless_sampled(pthread_mutex_t *mutex)
+{
+    return acquire_skipped(MUTEX_CALL(mutex)) ? 0 : lock_recorded(mutex);
+}
+
 /* Split for the same reason as malloc. */
 HOOK int hook_pthread_mutex_lock(pthread_mutex_t *mutex)
 {
-    if (LIKELY(!local.lock_sample_gap))
-        return lock_recorded(mutex);
-    return acquire_skipped(MUTEX_CALL(mutex)) ? 0 : lock_recorded(mutex);
+    return LIKELY(!local.lock_sample_gap) ? lock_briskly(mutex) : lock_unless_sampled(mutex);
 }
 
 HOOK int hook_pthread_mutex_trylock(pthread_mutex_t *mutex)
@@ -73,8 +81,9 @@ static OUT_OF_LINE int unlock_recorded(pthread_mutex_t *mutex)
 HOOK int hook_pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     /* Options are read only after the real functions are found. */
-    return release_is_skipped(mutex, LOCK_MUTEX) ? real.pthread_mutex_unlock(mutex)
-                                                 : unlock_recorded(mutex);
+    return release_is_skipped(mutex, LOCK_MUTEX) || release_quickly(mutex, HOOK_FRAME())
+               ? real.pthread_mutex_unlock(mutex)
+               : unlock_recorded(mutex);
 }
 
 HOOK int hook_pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)

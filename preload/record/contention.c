@@ -13,6 +13,7 @@ struct lock_slot {
      * oldest first once they all have. */
     struct blame_event *taken, *ordered;
     struct ledger ledger;
+    uint64_t last_arrival_cycles;
     /* A wait's end makes a whole batch. Until then posts are left, so that one thread reads them
      * all and the ledger does not go from cache to cache. */
     uint32_t batch;
@@ -72,6 +73,12 @@ bool contention_is_brief(const void *lock)
     return (LOAD(contention_words[contention_slot(lock)]) & WAITER_MASK) <= SHORT_QUEUE;
 }
 
+uint64_t contention_last_arrival(const void *lock)
+{
+    const struct lock_slot *slot = LOAD(slots[contention_slot(lock)]);
+    return slot ? LOAD(slot->last_arrival_cycles) : 0;
+}
+
 static bool ends_wait(const struct blame_event *event)
 {
     return event->kind == BLAME_WAITER_ACQUIRED || event->kind == BLAME_WAITER_GAVE_UP;
@@ -99,6 +106,7 @@ struct waiter *contention_join(struct thread *thread, struct blame_event event)
     struct lock_slot *slot = open_slot(contention_slot(event.lock));
     if (!slot || !count_waiter(event.lock))
         return NULL;
+    STORE(slot->last_arrival_cycles, event.cycles);
     event.waiter = pocket_take(pocket, &cells);
     if (event.waiter && post(pocket, slot, &event))
         return event.waiter;

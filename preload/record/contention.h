@@ -46,6 +46,8 @@ struct waiter *contention_join(struct thread *thread, struct blame_event event);
 /* Any other event. A release is posted before the real unlock. `thread` is the caller's, or null.
  */
 void contention_post(struct thread *thread, const struct blame_event *event);
+/* When a waiter last came to the lock's slot, in cycles. */
+uint64_t contention_last_arrival(const void *lock);
 /* Whether so few waits are open or unsettled that settling takes next to no time. */
 bool contention_is_brief(const void *lock);
 

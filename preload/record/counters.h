@@ -47,22 +47,39 @@ HOT_INLINE size_t counters_home(const struct counters *counters, uint64_t key, u
 struct hl_counter *counters_search(struct counters *counters, uint64_t key, uint32_t detail,
                                    uint32_t extra);
 
-HOT_INLINE struct hl_counter *counters_find(struct counters *counters, uint64_t key,
-                                            uint32_t detail)
+/* Null unless it is there already, and in the first place where it could be. */
+HOT_INLINE struct hl_counter *counters_at_home(const struct counters *counters, uint64_t key,
+                                               uint32_t detail)
 {
     size_t position = counters->index[counters_home(counters, key, detail)];
     struct hl_counter *counter = counters->current + position - 1;
-    if (LIKELY(position && counter->key == key && counter->detail == detail))
-        return counter;
-    return counters_search(counters, key, detail, 0);
+    return LIKELY(position) && LIKELY(counter->key == key) && LIKELY(counter->detail == detail)
+               ? counter
+               : NULL;
 }
 
-/* The same, but first tries the position that the caller found last time, which saves a lookup. */
+HOT_INLINE struct hl_counter *counters_find(struct counters *counters, uint64_t key,
+                                            uint32_t detail)
+{
+    return counters_at_home(counters, key, detail) ?: counters_search(counters, key, detail, 0);
+}
+
+/* Null unless it is where the caller found it last time, which saves a lookup. */
+HOT_INLINE struct hl_counter *counters_at_hint(const struct counters *counters, uint64_t key,
+                                               uint32_t detail, uint32_t hint)
+{
+    struct hl_counter *counter = &counters->current[hint];
+    return LIKELY(hint < counters->count) && LIKELY(counter->key == key) &&
+                   LIKELY(counter->detail == detail)
+               ? counter
+               : NULL;
+}
+
 HOT_INLINE struct hl_counter *counters_find_hinted(struct counters *counters, uint64_t key,
                                                    uint32_t detail, uint16_t *hint)
 {
-    struct hl_counter *counter = &counters->current[*hint];
-    if (LIKELY(*hint < counters->count && counter->key == key && counter->detail == detail))
+    struct hl_counter *counter = counters_at_hint(counters, key, detail, *hint);
+    if (LIKELY(counter))
         return counter;
     counter = counters_search(counters, key, detail, 0);
     *hint = (uint16_t)(((uintptr_t)counter - (uintptr_t)counters->current) / sizeof *counter);

@@ -1,10 +1,15 @@
 #include "record/holds.h"
 
+#include "sys/options.h"
 #include "sys/recorder_lock.h"
 
 #include <string.h>
 
-enum { FOREIGN_UNLOCKS = 64 };
+enum {
+    FOREIGN_UNLOCKS = 64,
+    OFTEN_ACQUISITIONS = 1 << 16,
+    LEAST_LONG_NS = 128000, /* a briefer time may be that of the untimed holds before this one */
+};
 
 static PER_IMAGE struct {
     uint32_t count;
@@ -33,6 +38,19 @@ bool holds_take_outer(struct thread *thread, const void *lock, struct hl_hold *h
         }
     }
     return false;
+}
+
+void holds_count_time(struct thread *thread, struct hl_hold *hold, uint64_t end_cycles)
+{
+    uint64_t held_ns = clock_cycles_to_ns(clock_cycles_between(hold->start_cycles, end_cycles));
+    if (hold->untimed_stamp && (held_ns < LEAST_LONG_NS || hold_is_estimated(hold)))
+        return;
+    counters_find_hinted(&thread->counters, hold->key, hold->group, &hold->counter_hint)
+        ->values[HL_LOCK_HOLD_NS] += held_ns * hold->weight;
+    if (thread->totals.acquisitions >= OFTEN_ACQUISITIONS && !options.exact_holds &&
+        !options.sample_bytes)
+        hold_sites_learn(&thread->hold_sites, hold, held_ns, end_cycles,
+                         thread->totals.acquisitions);
 }
 
 void holds_close_all(struct thread *thread)

@@ -12,8 +12,25 @@ HOT_INLINE void holds_add(struct thread *thread, struct hl_hold hold)
         recording_count_loss(HL_LOSS_HOLDS);
         return;
     }
+    hold.untimed_stamp = 0;
     hold.start_cycles = clock_cycles();
     thread->state->holds[thread->hold_count++] = hold;
+}
+
+/* Needs room for it. Its estimate is counted at once, so that its end has nothing to do. */
+HOT_INLINE void holds_add_untimed(struct thread *thread, struct hl_hold hold,
+                                  struct hold_site *site, struct hl_counter *counter)
+{
+    counter->values[HL_LOCK_HOLD_NS] += site->each_ns;
+    site->skips_left--;
+    hold.start_cycles = thread->hold_sites.last_cycles;
+    hold.untimed_stamp = thread->hold_sites.stamp;
+    thread->state->holds[thread->hold_count++] = hold;
+}
+
+HOT_INLINE bool hold_is_estimated(const struct hl_hold *hold)
+{
+    return hold->untimed_stamp && hold->untimed_stamp == coarse_clock_stamp();
 }
 
 /* The hold lasts until the next is added, but without its lock. */
@@ -36,12 +53,7 @@ HOT_INLINE bool holds_take(struct thread *thread, const void *lock, struct hl_ho
     return true;
 }
 
-HOT_INLINE void holds_count_time(struct thread *thread, struct hl_hold *hold, uint64_t end_cycles)
-{
-    uint64_t held_ns = clock_cycles_to_ns(clock_cycles_between(hold->start_cycles, end_cycles));
-    counters_find_hinted(&thread->counters, hold->key, hold->group, &hold->counter_hint)
-        ->values[HL_LOCK_HOLD_NS] += held_ns * hold->weight;
-}
+void holds_count_time(struct thread *thread, struct hl_hold *hold, uint64_t end_cycles);
 
 /* When recording pauses. */
 void holds_close_all(struct thread *thread);

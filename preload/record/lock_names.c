@@ -1,5 +1,6 @@
 #include "record/lock_names.h"
 
+#include "record/thread.h"
 #include "stream/stream.h"
 #include "sys/lookup.h"
 #include "sys/map.h"
@@ -99,8 +100,10 @@ static uint64_t make_entry(const void *lock, enum hl_lock_kind type, uint32_t no
 {
     bool is_wait_only = type > HL_LOCK_RWLOCK;
     uintptr_t address = (uintptr_t)lock;
-    const struct module *module = module_around(lock);
-    uintptr_t block = module ? 0 : shadow_find_around(address);
+    /* Local variables come and go fast, and the searches are slowest when they find nothing. */
+    bool is_local = bounds_are_own(&local.thread->unwinder.last_walk.bounds, lock);
+    const struct module *module = is_local ? NULL : module_around(lock);
+    uintptr_t block = module || is_local ? 0 : shadow_find_around(address);
     uint32_t allocating_node = block ? hl_key_node(shadow_peek(block)) : 0;
 
     struct origin origin = {type, HL_LOCK_FIRST_USED, node, 0, 0};

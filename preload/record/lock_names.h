@@ -34,14 +34,21 @@ HOT_INLINE bool lock_block_is_unchanged(uintptr_t address, uint64_t entry)
     return block && hl_key_node(*block) == entry >> LOCK_NODE_SHIFT;
 }
 
-HOT_INLINE uint32_t lock_names_group(const void *lock, enum hl_lock_kind type, uint32_t user)
+/* 0 if the lock has yet to be given one. */
+HOT_INLINE uint32_t lock_names_known_group(const void *lock, enum hl_lock_kind type)
 {
     const uint64_t *word = sparse_find(&lock_entries, (uintptr_t)lock, HL_SHADOW_GRANULE_BITS);
     uint64_t entry = word ? *word : 0;
-    if (LIKELY(entry && (entry >> LOCK_TYPE_SHIFT & 1) == type &&
-               lock_block_is_unchanged((uintptr_t)lock, entry)))
-        return hl_detail_lock((uint32_t)entry);
-    return lock_names_assign(lock, type, user, false);
+    return LIKELY((entry >> LOCK_TYPE_SHIFT & 1) == type) &&
+                   LIKELY(lock_block_is_unchanged((uintptr_t)lock, entry))
+               ? hl_detail_lock((uint32_t)entry)
+               : 0;
+}
+
+HOT_INLINE uint32_t lock_names_group(const void *lock, enum hl_lock_kind type, uint32_t user)
+{
+    uint32_t group = lock_names_known_group(lock, type);
+    return LIKELY(group) ? group : lock_names_assign(lock, type, user, false);
 }
 
 #endif

@@ -140,12 +140,15 @@ static bool may_be_retaken(const void *lock, enum lock_side side)
     return side == LOCK_MUTEX && mutex_is_marked(lock) && sleepers_need_mutex(lock);
 }
 
-void lock_tell_release(struct thread *thread, const struct hl_hold *hold, enum lock_side side,
+void lock_tell_release(struct thread *thread, struct hl_hold *hold, enum lock_side side,
                        uint64_t end_cycles)
 {
-    if (may_be_retaken(hold->lock, side))
+    bool is_retaken = may_be_retaken(hold->lock, side), is_awaited = contention_exists(hold->lock);
+    if (is_retaken)
         sleepers_note_hold(hold, end_cycles);
-    if (!contention_exists(hold->lock))
+    if (is_retaken || is_awaited)
+        hold_sites_note_waiter(&thread->hold_sites, hold);
+    if (!is_awaited)
         return;
     lock_note_release(thread, hold->lock, end_cycles);
     struct blame_event event = event_at(BLAME_RELEASED, hold->lock, side, end_cycles);
@@ -153,6 +156,11 @@ void lock_tell_release(struct thread *thread, const struct hl_hold *hold, enum l
     event.start_cycles = hold->start_cycles;
     event.tid = thread->tid;
     contention_post(thread, &event);
+    /* It has lasted at least since the waiter came, whatever its site's estimate says. */
+    if (hold_is_estimated(hold) && contention_last_arrival(hold->lock) > hold->start_cycles) {
+        hold->start_cycles = contention_last_arrival(hold->lock);
+        hold->untimed_stamp = 0;
+    }
 }
 
 void lock_release_unknown(struct thread *thread, const void *lock, enum lock_side side,

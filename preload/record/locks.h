@@ -17,6 +17,7 @@ enum lock_side { LOCK_MUTEX, LOCK_READ, LOCK_WRITE };
 struct attempt {
     struct thread *thread;
     struct hl_counter *counter;
+    struct hold_site *skipping; /* set if the hold is to go untimed */
     struct hl_hold hold;
 };
 
@@ -46,6 +47,52 @@ HOT_INLINE void lock_identify(struct hl_hold *hold, enum lock_side side)
     hold->key |= hl_key(0, 0, HL_COUNTER_LOCK) | (side == LOCK_READ ? HL_KEY_READ_SIDE : 0);
 }
 
+/* Blame needs the true start of a hold that begins while others wait. */
+HOT_INLINE struct hold_site *lock_skipping_site(const struct thread *thread,
+                                                const struct hl_hold *hold)
+{
+    struct hold_site *site = hold_sites_skipping(&thread->hold_sites, hold->key, hold->group);
+    return LIKELY(site) && LIKELY(thread->hold_count < HL_MAX_HOLDS) &&
+                   !contention_exists(hold->lock)
+               ? site
+               : NULL;
+}
+
+/* By address, which is known long before the group is. */
+HOT_INLINE size_t lock_hint_index(const void *lock)
+{
+    return hash_word((uintptr_t)lock) >> (64 - __builtin_ctz(STACK_CACHE_HINTS));
+}
+
+/* The usual case of the next, for a mutex. It makes no call, and on failing leaves no trace. */
+HOT_INLINE bool lock_prepare_quickly(struct attempt *attempt, const void *mutex, hook_frame frame)
+{
+    struct thread *thread = attempt->thread = thread_enter_quickly(frame);
+    if (UNLIKELY(!thread))
+        return false;
+    struct cached_stack *last = thread->unwinder.cache.last;
+    struct known_stack *stack = LIKELY(!thread->attention) && LIKELY(!local.serving)
+                                    ? stack_guess(&thread->unwinder, frame)
+                                    : NULL;
+    if (LIKELY(stack_is_complete(stack))) {
+        uint64_t key = thread_key(thread, stack) | hl_key(0, 0, HL_COUNTER_LOCK);
+        uint32_t group = lock_names_known_group(mutex, HL_LOCK_MUTEX);
+        uint16_t *hint = &stack->hints[lock_hint_index(mutex)];
+        attempt->counter = counters_at_hint(&thread->counters, key, group, *hint);
+        if (UNLIKELY(!attempt->counter) &&
+            (attempt->counter = counters_at_home(&thread->counters, key, group)))
+            *hint = (uint16_t)(attempt->counter - thread->counters.current);
+        if (LIKELY(attempt->counter) && LIKELY(group)) {
+            attempt->hold = (struct hl_hold){mutex, key, group, .weight = 1, .counter_hint = *hint};
+            attempt->skipping = lock_skipping_site(thread, &attempt->hold);
+            return true;
+        }
+    }
+    thread->unwinder.cache.last = last;
+    thread_leave_quickly();
+    return false;
+}
+
 /* False if the call goes unrecorded. */
 HOT_INLINE bool lock_prepare(struct attempt *attempt, const void *lock, enum lock_side side,
                              bool skipped, hook_frame frame)
@@ -66,20 +113,30 @@ HOT_INLINE bool lock_prepare(struct attempt *attempt, const void *lock, enum loc
     lock_identify(hold, side);
     if (UNLIKELY(local.serving) && !allocator.is_glibc)
         hold->key |= HL_KEY_IN_ALLOCATOR | serving_size_class(local.serving);
-    attempt->counter = counters_find_hinted(&thread->counters, hold->key, hold->group, hints);
-    hold->counter_hint = *hints;
+    uint16_t *hint = &hints[lock_hint_index(lock)];
+    attempt->counter = counters_find_hinted(&thread->counters, hold->key, hold->group, hint);
+    hold->counter_hint = *hint;
+    attempt->skipping = lock_skipping_site(thread, hold);
     return true;
 }
 
-/* Each of the next three ends an attempt. A re-entry of a recursive mutex starts no new hold. */
-HOT_INLINE void lock_acquired(struct attempt *attempt, bool reentered)
+/* A re-entry of a recursive mutex starts no new hold. */
+HOT_INLINE void lock_count_acquisition(struct attempt *attempt, bool reentered)
 {
     struct thread *thread = attempt->thread;
     attempt->counter->values[HL_LOCK_ACQUISITIONS] += attempt->hold.weight;
     thread->totals.acquisitions++;
-    if (LIKELY(!reentered))
+    if (LIKELY(!reentered) && LIKELY(attempt->skipping))
+        holds_add_untimed(thread, attempt->hold, attempt->skipping, attempt->counter);
+    else if (!reentered)
         holds_add(thread, attempt->hold);
-    thread_leave(thread);
+}
+
+/* Each of the next three ends an attempt. */
+HOT_INLINE void lock_acquired(struct attempt *attempt, bool reentered)
+{
+    lock_count_acquisition(attempt, reentered);
+    thread_leave(attempt->thread);
 }
 
 HOT_INLINE void lock_not_acquired(struct attempt *attempt, bool was_busy)
@@ -120,7 +177,7 @@ static inline void lock_note_release(struct thread *thread, const void *lock, ui
 /* After a read lock is taken while others wait. */
 void lock_reader_came(const void *lock, hook_frame frame);
 /* Before the real unlock, for those who wait. */
-void lock_tell_release(struct thread *thread, const struct hl_hold *hold, enum lock_side side,
+void lock_tell_release(struct thread *thread, struct hl_hold *hold, enum lock_side side,
                        uint64_t end_cycles);
 /* For an unlock with no hold on record: one taken while paused, unsampled, or by another thread.
  * `owner_tid` is 0 if unknown. */

@@ -31,12 +31,15 @@ void peak_show(void);
 HOT_INLINE void peak_count(struct heap_balance *balance, struct hl_table *table,
                            struct hl_counter *counter, int64_t change_bytes)
 {
-    /* An event that a new tick overtakes must not move its table past its own tick's peak. */
     uint64_t word = __atomic_load_n(&peak_epoch.word, __ATOMIC_RELAXED);
-    uint32_t epoch = LIKELY(word >> 32 == table->tick) ? (uint32_t)word : table->epoch;
-    uint64_t *since_peak = &counter->values[HL_HEAP_SINCE_PEAK];
-    *since_peak = (*since_peak & -(uint64_t)(counter->extra == epoch)) + (uint64_t)change_bytes;
-    counter->extra = table->epoch = epoch;
+    /* An event that a new tick overtakes must not move its table past its own tick's peak. */
+    if (UNLIKELY((uint32_t)word != table->epoch) && word >> 32 == table->tick)
+        table->epoch = (uint32_t)word;
+    if (UNLIKELY(counter->extra != table->epoch)) {
+        counter->extra = table->epoch;
+        counter->values[HL_HEAP_SINCE_PEAK] = 0;
+    }
+    counter->values[HL_HEAP_SINCE_PEAK] += (uint64_t)change_bytes;
     balance->unpublished_bytes += change_bytes;
 }
 

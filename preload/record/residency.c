@@ -1,5 +1,6 @@
 #include "record/residency.h"
 
+#include "record/large_blocks.h"
 #include "record/peak.h"
 #include "record/shadow.h"
 #include "sys/clock.h"
@@ -118,9 +119,10 @@ static void measure_cells(uintptr_t start, size_t count)
 
 static void measure_leaf(uintptr_t leaf)
 {
-    const uint64_t *marks = sparse_find(&shadow.large, leaf, SHADOW_LARGE_BITS);
-    for (size_t cell = 0; cell < CELLS; cell++)
-        is_heap[cell] = marks && marks[cell];
+    for (size_t cell = 0; cell < CELLS; cell++) {
+        struct block_starts starts = large_blocks_at(leaf + cell * RESIDENCY_CELL_BYTES);
+        is_heap[cell] = starts.of_leaf || starts.of_mark;
+    }
     find_cells(&shadow.blocks, HL_SHADOW_GRANULE_BITS, leaf);
     find_cells(&shadow.fine, HL_SHADOW_FINE_BITS, leaf);
     widen_cells();
@@ -136,7 +138,7 @@ static uintptr_t next_leaf(uintptr_t address)
 {
     return min_u64(
         sparse_next_leaf(&shadow.blocks, address),
-        min_u64(sparse_next_leaf(&shadow.fine, address), sparse_next_leaf(&shadow.large, address)));
+        min_u64(sparse_next_leaf(&shadow.fine, address), large_blocks_next_leaf(address)));
 }
 
 void residency_restart(void)

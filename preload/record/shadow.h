@@ -8,8 +8,8 @@
 /* heaplock/format/layout.h has an entry's fields. */
 enum {
     SHADOW_GRANULE_BYTES = 1 << HL_SHADOW_GRANULE_BITS,
-    SHADOW_LARGE_BITS = 16,
     SHADOW_ROUNDED_UP = 1 << HL_SHADOW_SIZE_BITS,
+    SHADOW_MOST_PLAIN_BYTES = HL_SHADOW_SIZE_MASK - 2, /* a larger size takes a second word */
 };
 
 struct block {
@@ -19,8 +19,7 @@ struct block {
 
 extern INTERNAL struct shadow {
     struct sparse_array blocks;
-    struct sparse_array fine;  /* blocks smaller than a granule, if the allocator packs them */
-    struct sparse_array large; /* at each 64 KiB mark, the start of a block that has covered it */
+    struct sparse_array fine; /* blocks smaller than a granule, if the allocator packs them */
     uint64_t fine_below_bytes;
 } shadow;
 
@@ -49,32 +48,61 @@ HOT_INLINE uint64_t *shadow_approach(uintptr_t address)
     return word;
 }
 
-/* `word` is from shadow_approach, or null. `owner` is the context and node, and the sampler's bit.
- * Returns the block that was still recorded there, if its free was missed. */
+/* Whether the block's entry is just this word, from shadow_approach, and replaces none. */
+HOT_INLINE bool shadow_is_vacant(uint64_t *word, uint64_t bytes)
+{
+    return LIKELY(word) && LIKELY(bytes >= shadow.fine_below_bytes) &&
+           LIKELY(bytes <= SHADOW_MOST_PLAIN_BYTES) && LIKELY(!arch_read_to_write(word));
+}
+
+/* `owner` is the context and node, and the sampler's bit. */
+HOT_INLINE void shadow_fill(uint64_t *vacant, uintptr_t address, uint64_t owner, uint64_t bytes)
+{
+    *vacant = (owner | shadow_place_bits(address)) + bytes + 1;
+}
+
+HOT_INLINE uint64_t shadow_with_hint(uint64_t owner, uint64_t hint)
+{
+    return LIKELY(!(owner >> HL_SHADOW_HINT_SHIFT))
+               ? owner | (hint | 1 << HL_SHADOW_HINT_BITS) << HL_SHADOW_HINT_SHIFT
+               : owner;
+}
+
+HOT_INLINE bool shadow_has_hint(uint64_t entry)
+{
+    return entry >> 63;
+}
+
+HOT_INLINE uint32_t shadow_hint(uint64_t entry)
+{
+    return entry << 1 >> (HL_SHADOW_HINT_SHIFT + 1);
+}
+
+/* `word` may be null. Returns the block that was still recorded there, if its free was missed. */
 HOT_INLINE struct block shadow_put(uint64_t *word, uintptr_t address, uint64_t owner,
                                    uint64_t bytes)
 {
-    uint64_t entry = owner | shadow_place_bits(address);
-    if (LIKELY(word && bytes >= shadow.fine_below_bytes && bytes + 1 < HL_SHADOW_SIZE_MASK &&
-               !arch_read_to_write(word))) {
-        *word = entry | (bytes + 1);
-        return (struct block){0};
-    }
-    return shadow_put_unusual(address, entry, bytes);
+    if (UNLIKELY(!shadow_is_vacant(word, bytes)))
+        return shadow_put_unusual(address, owner | shadow_place_bits(address), bytes);
+    shadow_fill(word, address, owner, bytes);
+    return (struct block){0};
+}
+
+/* Over SHADOW_MOST_PLAIN_BYTES unless this entry alone describes the block at this address. */
+HOT_INLINE uint64_t shadow_plain_bytes(uint64_t entry, uintptr_t address)
+{
+    return ((entry & (HL_SHADOW_PLACE_MASK | HL_SHADOW_SIZE_MASK)) ^ shadow_place_bits(address)) -
+           1;
 }
 
 HOT_INLINE struct block shadow_take(uintptr_t address)
 {
     uint64_t *word = sparse_find(&shadow.blocks, address, HL_SHADOW_GRANULE_BITS);
-    if (LIKELY(word)) {
-        uint64_t entry = *word, bytes = (entry & HL_SHADOW_SIZE_MASK) - 1;
-        if (LIKELY(bytes + 1 < HL_SHADOW_SIZE_MASK && bytes != UINT64_MAX &&
-                   (entry & HL_SHADOW_PLACE_MASK) == shadow_place_bits(address))) {
-            *word = 0;
-            return (struct block){entry, bytes};
-        }
-    }
-    return shadow_take_unusual(address);
+    if (UNLIKELY(!word || shadow_plain_bytes(*word, address) > SHADOW_MOST_PLAIN_BYTES))
+        return shadow_take_unusual(address);
+    struct block block = {hl_shadow_without_hint(*word), shadow_plain_bytes(*word, address)};
+    *word = 0;
+    return block;
 }
 
 #endif

@@ -14,6 +14,8 @@
 #include "sys/recorder_lock.h"
 #include "unwind/frames.h"
 
+enum { MOST_CONTEXTS = 1 << (HL_CONTEXT_BITS - 1) }; /* the shadow map needs the top bit */
+
 THREAD_LOCAL struct local local;
 
 bool thread_drop_event(void)
@@ -27,7 +29,7 @@ static uint32_t define_context(struct thread *thread, uint64_t key, uint32_t seg
 {
     uint32_t context = 0;
     if (recorder_lock()) {
-        if (thread->id && stream_next_id(HL_ID_CONTEXT) >> HL_CONTEXT_BITS == 0)
+        if (thread->id && stream_next_id(HL_ID_CONTEXT) < MOST_CONTEXTS)
             context = stream_define(HL_ID_CONTEXT, HL_RECORD_CONTEXT,
                                     FIELDS(thread->id, thread->phase, segment), NULL);
         if (context)

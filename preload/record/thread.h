@@ -3,6 +3,7 @@
 #define RECORD_THREAD_H
 
 #include "record/cpu_timer.h"
+#include "record/hold_sites.h"
 #include "record/peak.h"
 #include "record/residency.h"
 #include "record/timeline.h"
@@ -59,6 +60,7 @@ struct thread {
     struct heaplock_counts totals;
     struct unwinder unwinder;
     struct counters counters;
+    struct hold_sites hold_sites;
 
     uint32_t id, tid, tick, phase, unloads_seen, foreign_unlocks_seen;
     pthread_t handle;
@@ -116,8 +118,8 @@ struct thread *thread_enter_slowly(hook_frame frame);
 
 HOT_INLINE struct thread *thread_enter_quickly(hook_frame frame)
 {
-    if (UNLIKELY((uintptr_t)local.busy | (local.generation_seen ^ ~LOAD(generation_page.word)) |
-                 (local.control_seen ^ control_word())))
+    if (UNLIKELY(local.busy) || UNLIKELY(local.generation_seen != ~LOAD(generation_page.word)) ||
+        UNLIKELY(local.control_seen != control_word()))
         return NULL;
     local.busy = frame;
     SIGNAL_FENCE();
@@ -156,6 +158,13 @@ HOT_INLINE void thread_leave(struct thread *thread)
     *thread->busy = NULL;
 }
 
+/* Only after thread_enter_quickly. */
+HOT_INLINE void thread_leave_quickly(void)
+{
+    SIGNAL_FENCE();
+    local.busy = NULL;
+}
+
 HOT_INLINE bool thread_is_recording(const struct thread *thread)
 {
     return !(thread->attention & ATTEND_PAUSED);
@@ -168,16 +177,25 @@ void thread_begin(hook_frame frame, struct thread *reserved);
 /* Counts the loss, and returns false. */
 bool thread_drop_event(void);
 
+/* The counter key of the thread's context and this stack. */
+HOT_INLINE uint64_t thread_key(const struct thread *thread, const struct known_stack *stack)
+{
+    return thread->context_key | (uint64_t)stack->node << HL_KEY_NODE_SHIFT;
+}
+
+/* False if there is no stack, and so the event has been dropped. */
+HOT_INLINE bool thread_has_stack(const struct known_stack *stack)
+{
+    return LIKELY(stack->node != NO_STACK) || thread_drop_event();
+}
+
 /* Sets the counter key of the caller's context and stack. Returns that stack's hints for
  * counters_find_hinted, or null if the event has to be dropped. */
 HOT_INLINE uint16_t *thread_stack_key(struct thread *thread, hook_frame frame, uint64_t *key)
 {
-    struct cached_stack *entry = stack_capture(&thread->unwinder, frame);
-    *key = thread->context_key | (uint64_t)entry->node << HL_KEY_NODE_SHIFT;
-    if (LIKELY(entry->node != NO_STACK))
-        return entry->hints;
-    thread_drop_event();
-    return NULL;
+    struct known_stack *stack = stack_capture(&thread->unwinder, frame);
+    *key = thread_key(thread, stack);
+    return thread_has_stack(stack) ? stack->hints : NULL;
 }
 
 /* After the thread's segment or tripwire has changed. */

@@ -22,6 +22,7 @@ void waits_begin(struct thread *thread, struct wait *wait, uint32_t flags, uint3
 {
     struct hl_thread_state *state = thread->state;
     wait->image = thread_image();
+    hold_sites_interrupt(&thread->hold_sites);
     if (!waits_go_on(thread, frame) && thread == local.thread) {
         thread->open_wait =
             (struct open_wait){frame, frame[1], wait->waiter, wait->sleepers, wait->is_counted};

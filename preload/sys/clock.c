@@ -1,5 +1,6 @@
 #include "sys/clock.h"
 
+#include "sys/coarse_clock.h"
 #include "sys/kernel.h"
 #include "sys/lookup.h"
 #include "sys/text.h"
@@ -15,16 +16,19 @@ enum { CALIBRATION_NS = 200000, READING_ATTEMPTS = 8 };
 uint64_t clock_cycles_ratio, clock_offset_ns;
 static uint64_t boot_offset_ns;
 static int (*vdso_clock_gettime)(clockid_t, struct timespec *);
+static int (*vdso_clock_getres)(clockid_t, struct timespec *);
 
 void clock_init(void)
 {
     const struct link_map *vdso = module_containing((void *)getauxval(AT_SYSINFO_EHDR));
     vdso_clock_gettime = lookup_in(vdso, ARCH_VDSO_CLOCK_GETTIME);
+    vdso_clock_getres = lookup_in(vdso, ARCH_VDSO_CLOCK_GETRES);
 }
 
 void clock_read_offsets(void)
 {
     char offsets[128];
+    coarse_clock_forget();
     if (!text_read_file(HL_TIME_OFFSETS_PATH, offsets, sizeof offsets))
         return;
     clock_offset_ns = hl_time_offset_ns(strstr(offsets, "monotonic"));
@@ -44,6 +48,14 @@ uint64_t clock_read_ns(clockid_t clock)
     else
         SYSCALL(clock_gettime, clock, &now);
     return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+}
+
+uint32_t clock_kernel_tick_ns(void)
+{
+    struct timespec step = {0};
+    if (vdso_clock_getres)
+        vdso_clock_getres(CLOCK_MONOTONIC_COARSE, &step);
+    return (uint32_t)step.tv_nsec;
 }
 
 /* The kernel offers the counter as a clock only if it is steady and agrees across CPUs. */

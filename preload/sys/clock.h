@@ -17,6 +17,8 @@ void clock_init(void);
 void clock_read_offsets(void);
 uint64_t clock_since_boot_ns(void);
 uint64_t clock_read_ns(clockid_t clock);
+/* The step of the coarse clocks, or 0 if learning it would take a system call. */
+uint32_t clock_kernel_tick_ns(void);
 /* Compares the CPU's cycle counter with the system clock. 0 if the counter is unfit. */
 uint64_t clock_measure_ratio(void);
 

@@ -187,14 +187,14 @@ HOT_INLINE struct mixed_stack *place_for(const struct python_stacks *stacks, uin
     return &stacks->recent[hash_word(hash) >> (64 - stacks->recent_bits)];
 }
 
-static OUT_OF_LINE struct cached_stack *remember(struct python_stacks *stacks, uint64_t hash,
-                                                 uint32_t node)
+static OUT_OF_LINE struct known_stack *remember(struct python_stacks *stacks, uint64_t hash,
+                                                uint32_t node)
 {
     if (!stacks->recent)
         resize_recent(stacks, FIRST_BITS);
     else if (++stacks->misses >> stacks->recent_bits > 1 && stacks->recent_bits < MOST_BITS)
         resize_recent(stacks, stacks->recent_bits + 2);
-    struct cached_stack *stack = &stacks->passing;
+    struct known_stack *stack = &stacks->passing;
     if (stacks->recent && node != NO_STACK) {
         place_for(stacks, hash)->hash = hash;
         stack = &place_for(stacks, hash)->stack;
@@ -203,8 +203,8 @@ static OUT_OF_LINE struct cached_stack *remember(struct python_stacks *stacks, u
     return stack;
 }
 
-struct cached_stack *python_stack_capture(struct python_stacks *stacks, struct last_walk *last_walk,
-                                          hook_frame frame, uint32_t native_node)
+struct known_stack *python_stack_capture(struct python_stacks *stacks, struct last_walk *last_walk,
+                                         hook_frame frame, uint32_t native_node)
 {
     struct frames frames = native_node == NO_STACK ? (struct frames){0} : innermost_frames(stacks);
     if (UNLIKELY(!frames.frame)) {

@@ -9,7 +9,7 @@
 /* A stack of both kinds, known by a hash of the native node and each frame's instruction. */
 struct mixed_stack {
     uint64_t hash;
-    struct cached_stack stack; /* for its node and hints */
+    struct known_stack stack;
 };
 
 /* A zeroed one is empty, but needs its `shown_state`. */
@@ -23,13 +23,13 @@ struct python_stacks {
     struct step *steps;
     size_t count, capacity;
     uint64_t era;
-    struct cached_stack passing;
+    struct known_stack passing;
 };
 
 /* For a stack whose node has NODE_IN_PYTHON. The result lasts until the next call, and its node
  * may be NO_STACK. */
-struct cached_stack *python_stack_capture(struct python_stacks *stacks, struct last_walk *last_walk,
-                                          hook_frame frame, uint32_t native_node);
+struct known_stack *python_stack_capture(struct python_stacks *stacks, struct last_walk *last_walk,
+                                         hook_frame frame, uint32_t native_node);
 /* Gives back its memory. */
 void python_stacks_release(struct python_stacks *stacks);
 

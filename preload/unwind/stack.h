@@ -39,18 +39,34 @@ void stack_cross_check(hook_frame frame, uint32_t node);
 #define stack_cross_check(frame, node) ((void)0)
 #endif
 
-/* The entry lasts until the next call. Its node is NO_STACK if the event has to be dropped. */
-HOT_INLINE struct cached_stack *stack_capture(struct unwinder *unwinder, hook_frame frame)
+/* A stack is found in two steps, so that the usual case makes no call. This one may give null. */
+HOT_INLINE struct known_stack *stack_guess(struct unwinder *unwinder, hook_frame frame)
 {
-    struct stack_cache *cache = &unwinder->cache;
-    struct cached_stack *entry = (void *)(cache->memory + *stack_cache_family_slot(cache, frame));
-    uint32_t agreed = LIKELY(entry->frame == frame) ? stack_cache_agreement(entry, frame) : 0;
-    if (UNLIKELY(agreed != STACK_CACHE_AGREES))
-        entry = stack_cache_search(cache, &unwinder->last_walk, frame, agreed);
-    stack_cross_check(frame, entry->node & ~NODE_IN_PYTHON);
-    if (UNLIKELY(entry->node & NODE_IN_PYTHON))
-        return python_stack_capture(&unwinder->python, &unwinder->last_walk, frame, entry->node);
-    return entry;
+    struct known_stack *guess = stack_cache_guess(&unwinder->cache, frame);
+    if (guess)
+        stack_cross_check(frame, guess->node & ~NODE_IN_PYTHON);
+    return guess;
 }
+
+HOT_INLINE bool stack_is_complete(const struct known_stack *guess)
+{
+    return guess && !(guess->node & NODE_IN_PYTHON);
+}
+
+/* The result lasts until the next stack. Its node is NO_STACK if the event has to be dropped. */
+HOT_INLINE struct known_stack *stack_complete(struct unwinder *unwinder, hook_frame frame,
+                                              struct known_stack *stack)
+{
+    if (!stack) {
+        stack = stack_cache_search(&unwinder->cache, &unwinder->last_walk, frame);
+        stack_cross_check(frame, stack->node & ~NODE_IN_PYTHON);
+    }
+    if (stack->node & NODE_IN_PYTHON)
+        return python_stack_capture(&unwinder->python, &unwinder->last_walk, frame, stack->node);
+    return stack;
+}
+
+/* Both steps. */
+struct known_stack *stack_capture(struct unwinder *unwinder, hook_frame frame);
 
 #endif

@@ -322,3 +322,30 @@ def test_go_is_said_to_hide_its_locks(record, tmp_path):
 def test_openmp_that_is_loaded_late_is_noted(record):
     capture = record(sys.executable, "-c", "import ctypes; ctypes.CDLL('libgomp.so.1')")
     assert "OpenMP's locks are not seen" in limitations(capture)
+
+
+@pytest.mark.parametrize("options, error", [([], 0.05), (["--exact-holds"], 0)])
+def test_short_holds_are_estimated_within_the_stated_error(program, measure, options, error):
+    *holds, least_wait, most_wait = measure(program("waits/brisk.c"), options=options)
+    found = report(measure.capture)
+    sites = ("steady", "mixed", "periodic", "slowing", "sleeping", "awaited")
+    for name, inner, outer in zip(sites, holds[::2], holds[1::2]):
+        site = found["by"][f"site_{name}"]
+        assert site["acquisitions"] == 200000
+        assert is_between(site["hold_ns"], inner * (1 - error), outer * (1 + error)), name
+    assert is_between(found["by"]["site_awaited"]["caused_wait_ns"], least_wait, most_wait)
+    check(measure.capture, f"max_hold_ns = {2 * sum(holds[1::2])}", 0)
+    check(measure.capture, f"max_hold_ns = {sum(holds[::2]) // 2}", 1)
+
+    totals = found["totals"]
+    if error and "errors" not in totals:
+        pytest.skip("every hold was timed: the machine is busy, or its kernel ticks too seldom")
+    assert totals.get("errors") == ({"hold_ns": pytest.approx(error * totals["hold_ns"])}
+                                    if error else None)
+
+
+def test_locks_are_named_for_their_block_however_large(program, measure):
+    offsets = measure(program("features/deep_locks.c"))
+    locks = heaplock_json("locks", measure.capture)["locks"]
+    assert {lock["name"]: lock["acquisitions"] for lock in locks} == {
+        **{f"alloc@site_allocates+{offset:#x}": 1 for offset in offsets}, "use@site_uses": 2}

@@ -28,7 +28,8 @@ static void take_word(struct leaf_reader *reader, uint64_t granule, uint64_t wor
     }
     bool is_large = field == HL_SHADOW_SIZE_MASK;
     uint64_t place = reader->granule_bits == HL_SHADOW_GRANULE_BITS ? hl_shadow_place(word) : 0;
-    vec_push(reader->list, (struct live_block){granule + place, is_large ? 0 : field - 1, word});
+    vec_push(reader->list, (struct live_block){granule + place, is_large ? 0 : field - 1,
+                                               hl_shadow_without_hint(word)});
     reader->size_granule = is_large ? granule + (1 << HL_SHADOW_GRANULE_BITS) : 0;
 }
 

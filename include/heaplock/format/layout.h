@@ -6,7 +6,7 @@
 
 #include "counter.h"
 
-enum { HL_LAYOUT_VERSION = 3 };
+enum { HL_LAYOUT_VERSION = 4 };
 
 /* Of the recorder's file: the code that calls the allocator for the program, and the code that
  * calls its other real functions. */
@@ -30,6 +30,15 @@ enum {
     HL_SHADOW_PLACE_SHIFT = HL_SHADOW_SIZE_BITS + 1,
     HL_SHADOW_PLACE_MASK = 3 << HL_SHADOW_PLACE_SHIFT,
 };
+
+/* An entry whose top bit is set has a short context, and above that a hint for the recorder: where
+ * the allocating thread had the block's counter. */
+enum { HL_SHADOW_HINT_BITS = 13, HL_SHADOW_HINT_SHIFT = 63 - HL_SHADOW_HINT_BITS };
+
+static inline uint64_t hl_shadow_without_hint(uint64_t entry)
+{
+    return entry >> 63 ? entry & ((UINT64_C(1) << HL_SHADOW_HINT_SHIFT) - 1) : entry;
+}
 
 /* How far into its granule an entry's block starts. */
 static inline uint64_t hl_shadow_place(uint64_t entry)

@@ -75,8 +75,9 @@ struct hl_hold {
     const void *lock;
     uint64_t key; /* of its LOCK counter */
     uint32_t group, weight;
-    uint64_t start_cycles;
+    uint64_t start_cycles; /* of an untimed hold: up to a kernel tick early */
     uint16_t counter_hint;
+    uint32_t untimed_stamp; /* the kernel tick in which it began; 0 if it is timed */
 };
 
 /* From this time on, a thread was in this segment path. */

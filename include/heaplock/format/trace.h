@@ -239,6 +239,7 @@ enum hl_process_note {
     HL_NOTE_BARE_CLONE = 1 << 12,         /* in the summary: tasks that share a thread's storage */
     HL_NOTE_UNKNOWN_PYTHON = 1 << 13,     /* likewise: an interpreter whose frames cannot be read */
     HL_NOTE_LAST = HL_NOTE_UNKNOWN_PYTHON,
+    HL_NOTE_ESTIMATED_HOLDS = 1 << 30, /* in the summary; it hides nothing, so it has no text */
 };
 
 /* What a recorder saw, beside the heap and pthread's locks. */

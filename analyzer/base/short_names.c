@@ -208,21 +208,23 @@ static void tell_apart(struct entry **first, struct entry **last, bool by_number
 static size_t list_lookalikes(struct entry *entries, size_t count, struct entry **list)
 {
     struct text_index texts = {0};
-    VEC(struct entry *) firsts = {0}; /* by text; null once it is listed */
+    /* By text; null once it is listed. */
+    struct entry **firsts = xcalloc(count, sizeof(struct entry *));
+    size_t distinct = 0;
     size_t listed = 0;
     for (struct entry *entry = entries; entry < entries + count; entry++) {
         struct text_search search = text_index_find(&texts, entry->text, strlen(entry->text));
         if (!search.number) {
             text_index_add(&texts, search, entry->text);
-            vec_push(&firsts, entry);
+            firsts[distinct++] = entry;
             continue;
         }
-        if (firsts.items[search.number - 1])
-            list[listed++] = firsts.items[search.number - 1];
-        firsts.items[search.number - 1] = NULL;
+        if (firsts[search.number - 1])
+            list[listed++] = firsts[search.number - 1];
+        firsts[search.number - 1] = NULL;
         list[listed++] = entry;
     }
-    vec_free(&firsts);
+    free(firsts);
     text_index_free(&texts);
     return listed;
 }

@@ -22,8 +22,10 @@ function_stacks function_stacks_of(const struct profile *profile)
     struct id_map places = {0};
     vec_each (stack, &profile->stacks) {
         uint32_t place = id_map_intern(&places, paths[stack->node], (uint32_t)stacks.count + 1);
-        if (place > stacks.count)
-            vec_push(&stacks, (struct function_stack){.node = stack->node});
+        bool is_new = place > stacks.count;
+        vec_extend_to(&stacks, place);
+        if (is_new)
+            stacks.items[place - 1].node = stack->node;
         tally_add_compact(&stacks.items[place - 1].tally, &stack->tally);
     }
     id_map_free(&places);

@@ -188,13 +188,15 @@ def footprint(names: list[str], runs: int) -> Iterator[Row]:
         return statistics.median(run(*command).cpu_s for _ in range(min(runs, 3)))
 
     yield ["", "peak heap, MiB", "memory added, MiB", "capture, KiB", "heaptrack's, KiB",
-           "report, s", "heaptrack_print, s"]
+           "report, s", "heaptrack_print, s", "report, MiB"]
     for name in names:
         added_mib = -peak_rss_mib("bare", name) + peak_rss_mib("heaplock", name)
         peak = re.search(r'"totals": \{.*?"peak_bytes": (\d+)',
                          output_of(HEAPLOCK, "report", "--json", "--top", "1", "out/run.hl"), re.S)
         in_turn(commands(name, ["heaplock"]), 1)
         own_bytes = sum(file.stat().st_size for file in Path("out/run.hl").iterdir())
+        run("/usr/bin/time", "-o", "rss", "-f", "%M", HEAPLOCK, "report", "out/run.hl")
+        report_mib = int(Path("rss").read_text()) / 1024
         peer = ["—", "—"]
         if shutil.which("heaptrack"):
             run("heaptrack", "-o", "out/peer", *WORKLOADS[name].split())
@@ -202,13 +204,13 @@ def footprint(names: list[str], runs: int) -> Iterator[Row]:
             peer = [f"{file.stat().st_size / 1024:.0f}", f"{seconds('heaptrack_print', file):.2f}"]
         yield [name, f"{int(peak[1] if peak else 0) / MIB:.0f}", f"{added_mib:.0f}",
                f"{own_bytes / 1024:.0f}", peer[0],
-               f"{seconds(HEAPLOCK, 'report', 'out/run.hl'):.3f}", peer[1]]
+               f"{seconds(HEAPLOCK, 'report', 'out/run.hl'):.3f}", peer[1], f"{report_mib:.0f}"]
 
 
 def long_captures(names: list[str], runs: int) -> Iterator[Row]:
     run("ninja", "-C", BUILD, "tests/bench/simulate")
     yield ["Simulated run", "capture, MiB", "report, s", "memory, MiB", "evaluate, s",
-           "memory, MiB"]
+           "memory, MiB", "fold --keep 10m, s", "capture then, MiB"]
     for name in names:
         clear_output()
         run(BUILD / "tests/bench/simulate", name.split()[0], "out/run.hl")
@@ -218,7 +220,9 @@ def long_captures(names: list[str], runs: int) -> Iterator[Row]:
                      for _ in range(min(runs, 3))]
             row += [f"{statistics.median(cost.cpu_s for cost in costs):.2f}",
                     f"{int(Path('rss').read_text()) / 1024:.0f}"]
-        yield row
+        folding = run(HEAPLOCK, "fold", "--keep", "10m", "out/run.hl")
+        used_bytes = sum(file.stat().st_blocks * 512 for file in Path("out/run.hl").iterdir())
+        yield [*row, f"{folding.cpu_s:.1f}", f"{used_bytes / MIB:.0f}"]
 
 
 THREADS = [name for name in WORKLOADS if re.fullmatch(r"\d+ threads", name)]
@@ -237,7 +241,7 @@ TABLES = {
     "delays": (delays, ["crowd", "big heap"]),
     "maps": (added("ns for an mmap and munmap", {"maps": 2e5 / 1e9}), ["maps"]),
     "leaks": (leak_checks, ["1 million blocks", "10 million blocks"]),
-    "footprint": (footprint, REAL),
+    "footprint": (footprint, [*REAL, "many stacks"]),
     "long": (long_captures, ["48 minutes", "480 minutes"]),
 }
 

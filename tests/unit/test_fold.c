@@ -141,8 +141,9 @@ static void start_tick(struct simulation *run, int now)
     if (now == PAUSE_TICK || now == RESUME_TICK)
         builder_add(run->builder, RECORD(SWITCH, .switched = {AT(now), now == RESUME_TICK}));
     run->tick = (uint32_t)now;
-    builder_add(run->builder, RECORD(TICK, .tick = {run->tick, AT(now), (uint64_t)now * TICK_NS,
-                                                    THREADS, run->peak_bytes, run->epoch}));
+    builder_add(run->builder,
+                RECORD(TICK, .tick = {run->tick, AT(now), (uint64_t)now * TICK_NS, THREADS,
+                                      run->peak_bytes, run->epoch, .self_timed = 0}));
     run->peak_bytes = run->live_bytes;
     run->epoch = 1;
 }
@@ -194,7 +195,8 @@ static void write_events(const char *path)
         uint64_t time_ns = AT(now) + below(TICK_NS / 2), count = 1 + below(8);
         const struct record records[] = {
             RECORD(SAMPLING, .sampling = {time_ns, .period_ns = TICK_NS / 20, HL_SAMPLING_BLOCKED}),
-            RECORD(SAMPLE, .sample = {0, time_ns, time_ns - AT(0), below(1 << 30), 2 + below(9)}),
+            RECORD(SAMPLE, .sample = {0, time_ns, time_ns - AT(0), below(1 << 30),
+                                      .threads = 2 + below(9)}),
             RECORD(MEMORY, .memory = {0, time_ns, .parts = {below(1 << 29), below(1 << 29)}}),
             RECORD(RESIDENT, .resident = {0, time_ns, 1, 2 + below(STACKS), below(1 << 20)}),
             RECORD(STACK_SAMPLE, .stack_sample = {1, 1 + below(3), below(2) ? HL_STACK_BLOCKED : 0,
@@ -282,7 +284,7 @@ static void assert_phases_agree(void)
 {
     const char *names[] = {"load", "calm"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        assert_twins_agree(FILTER(.patterns[SELECT_PHASE] = {&names[i], 1}));
+        assert_twins_agree(FILTER(.patterns[SELECT_PHASE] = {&names[i], .count = 1}));
     assert_twins_agree(FILTER(.from = "load", .to = "middle"));
     assert_twins_agree(FILTER(.from = "middle"));
 }
@@ -365,7 +367,8 @@ static void an_ended_process_goes_on_shrinking(void **state)
 {
     (void)state;
     uint64_t earlier_bytes = capture_usage(folded.path).bytes;
-    struct record much_later = RECORD(COMMAND, .command = {AT(100 * TICKS), HL_COMMAND_TRIM});
+    struct record much_later =
+        RECORD(COMMAND, .command = {AT(100 * TICKS), .command = HL_COMMAND_TRIM});
     append_event(plain.path, much_later);
     append_event(folded.path, much_later);
     fold(60);

@@ -1,6 +1,6 @@
 cpu = host_machine.cpu_family()
 if not import('fs').exists('arch' / cpu + '.h')
-  error('the recorder has no port to @0@; it needs x86-64 Linux'.format(cpu))
+  error('the recorder has no port to @0@; it needs x86-64 or aarch64 Linux'.format(cpu))
 endif
 
 # See unwind/libunwind.c. Where libunwind's headers cannot be installed beside LLVM's library of the
@@ -115,6 +115,7 @@ preload_sources = files(
   'unwind/python_code.c',
   'unwind/python_hash.c',
   'unwind/python_stack.c',
+  'unwind/signing.c',
   'unwind/stack.c',
   'unwind/stack_cache.c',
   'unwind/tree.c',
@@ -140,6 +141,8 @@ preload_flags = [libunwind_flags, '-fno-builtin-malloc', '-fno-builtin-free', '-
                  '-fno-builtin-realloc', '-fno-plt', '-foptimize-sibling-calls',
                  '-fno-tree-vectorize',
                  '-fno-stack-protector', '-U_FORTIFY_SOURCE']
+# The libunwind inside it may have no landing pads, so it must not ask for its branches to be checked.
+preload_flags += cpu == 'aarch64' ? ['-mbranch-protection=none'] : []
 
 preload = shared_library('heaplock', preload_sources, c_args: preload_flags, install: true,
                          kwargs: preload_options)

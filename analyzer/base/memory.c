@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PAGE_BYTES = 4096, LARGE_BYTES = 128 << 10, OWN_MAPPING_BYTES = 2 << 20 };
+enum { LARGE_BYTES = 128 << 10, OWN_MAPPING_BYTES = 2 << 20 };
 
 static void *checked(void *block)
 {
@@ -22,7 +22,7 @@ static void *checked(void *block)
 
 static void advise_huge_pages(char *start, size_t bytes)
 {
-    size_t offset = (uintptr_t)start % PAGE_BYTES;
+    size_t offset = (uintptr_t)start % (size_t)getpagesize();
     madvise(start - offset, bytes + offset, MADV_HUGEPAGE);
 }
 

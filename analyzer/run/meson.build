@@ -24,6 +24,7 @@ analyzer_sources += files(
   'fold/thinning.c',
   'inspect/account.c',
   'inspect/blocks.c',
+  'inspect/cpu_' + host_machine.cpu_family() + '.c',
   'inspect/halt.c',
   'inspect/landmarks.c',
   'inspect/leak_check.c',

@@ -48,9 +48,9 @@ static const struct {
     {"pymalloc",
      .text = " is Python with its own small-object allocator, so blocks of up to 512 bytes are "
              "not seen. Set PYTHONMALLOC=malloc."},
-    {"foreign", .text =
-                    " is not an x86-64 glibc program, so it cannot load the recorder. Build it for "
-                    "that platform."},
+    {"foreign", .text = " is not a 64-bit glibc program for this CPU, so it cannot load the "
+                        "recorder. Build it for "
+                        "that platform."},
     {"allocator_first",
      .text = " has an allocator ahead of the recorder in LD_PRELOAD, which hides its heap "
              "calls; locks are still seen. Put libheaplock.so first in LD_PRELOAD.",

@@ -45,6 +45,11 @@ static inline const struct heaplock_api *heaplock_api_(void)
     __asm__(".weak heaplock_api_v1\n\t"
             "{movq heaplock_api_v1@GOTPCREL(%%rip), %0|mov %0, [rip + heaplock_api_v1@GOTPCREL]}"
             : "=r"(api));
+#elif defined(__aarch64__) && defined(__linux__) && defined(__GNUC__)
+    __asm__(".weak heaplock_api_v1\n\t"
+            "adrp %0, :got:heaplock_api_v1\n\t"
+            "ldr %0, [%0, :got_lo12:heaplock_api_v1]"
+            : "=r"(api));
 #endif
     return api;
 }

@@ -2,23 +2,29 @@
 #ifndef ARCH_X86_64_H
 #define ARCH_X86_64_H
 
-#define ARCH_PAGE_BYTES 4096
+#define ARCH_MOST_PAGE_BYTES 4096
 #define ARCH_CACHE_LINE_BYTES 64
 #define ARCH_ADDRESS_BITS 47
 #define ARCH_JUMP_BYTES 16
 #define ARCH_SAVED_REGISTERS 6 /* rbx, rbp, and r12 to r15 */
+#define ARCH_HAS_LINK_REGISTER 0
+#define ARCH_SIGNS_RETURNS 0
 #define ARCH_CYCLE_CLOCKSOURCE "tsc"
 #define ARCH_VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 #define ARCH_VDSO_CLOCK_GETRES "__vdso_clock_getres"
 
+#define ARCH_SIGNAL_CONTEXT 0
 #define ARCH_SIGNAL_IP offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP])
 #define ARCH_SIGNAL_SP offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP])
 #define ARCH_SIGNAL_BP offsetof(ucontext_t, uc_mcontext.gregs[REG_RBP])
+#define ARCH_SIGNAL_LINK 0
+#define ARCH_SIGNAL_RETURN_CODE 0
 
 #define ARCH_LIBUNWIND_HEADER <libunwind-x86_64.h>
 #define ARCH_UNW_IP UNW_X86_64_RIP
 #define ARCH_UNW_SP UNW_X86_64_RSP
 #define ARCH_UNW_BP UNW_X86_64_RBP
+#define ARCH_UNW_LINK (-1)
 
 #define ARCH_RELOCATION_RELATIVE R_X86_64_RELATIVE
 #define ARCH_RELOCATES_SYMBOL(type)                                                                \
@@ -31,6 +37,8 @@
 #define ARCH_VERSIONS_posix_spawn "GLIBC_2.2.5", "GLIBC_2.15"
 #define ARCH_VERSIONS_posix_spawnp "GLIBC_2.2.5", "GLIBC_2.15"
 #define ARCH_VERSIONS_quick_exit "GLIBC_2.10", "GLIBC_2.24"
+
+#define ARCH_HOOK_FRAME() ((hook_frame)__builtin_frame_address(0))
 
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -67,20 +75,50 @@ static inline uint64_t arch_load_pair(const void *first)
     return *(const volatile word *)first;
 }
 
-static inline const uintptr_t *arch_caller_sp(const uintptr_t *hook_frame)
+static inline void arch_float_restore(uint64_t state)
 {
-    return hook_frame + 2;
+    __builtin_ia32_ldmxcsr((unsigned)state);
 }
 
-/* Where they begin, in a frame that saves them all. */
-static inline const uintptr_t *arch_saved_registers(const uintptr_t *caller_sp)
+static inline uint64_t arch_float_reset(void)
 {
+    enum { DEFAULT_MODE = 0x1f80 };
+    uint64_t state = __builtin_ia32_stmxcsr();
+    arch_float_restore(DEFAULT_MODE);
+    return state;
+}
+
+static inline const uintptr_t *arch_frame_record(hook_frame frame)
+{
+    return (const uintptr_t *)frame;
+}
+
+static inline const uintptr_t *arch_caller_sp(hook_frame frame)
+{
+    return arch_frame_record(frame) + 2;
+}
+
+static inline uintptr_t arch_code_address(uintptr_t return_address)
+{
+    return return_address;
+}
+
+static inline const uintptr_t *arch_saved_registers(const uintptr_t *sp, const uintptr_t *caller_sp)
+{
+    (void)sp;
     return caller_sp - 1 - ARCH_SAVED_REGISTERS;
 }
 
-static inline const uintptr_t *arch_return_slot(const uintptr_t *caller_sp)
+static inline bool arch_pack_saves(struct arch_saves saves, uint64_t frame_words, uint64_t *packed)
 {
-    return caller_sp - 1;
+    *packed = saves.bp;
+    return frame_words && saves.ip == 1 && saves.bp >> ARCH_SAVES_BITS == 0;
+}
+
+static inline struct arch_saves arch_unpack_saves(uint64_t packed, uint64_t frame_words)
+{
+    (void)frame_words;
+    return (struct arch_saves){1, packed};
 }
 
 static inline void arch_write_jump(uint8_t *code, const void *target)

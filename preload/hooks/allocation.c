@@ -30,7 +30,7 @@ void allocation_record(void *block, uint64_t bytes, uint64_t key_flags, hook_fra
 void allocation_nested(void *block, uint64_t bytes, uint64_t key_flags, uint64_t outer,
                        hook_frame frame)
 {
-    const struct link_map *caller = module_containing((void *)frame[1]);
+    const struct link_map *caller = module_containing(hook_caller(frame));
     bool is_own = caller == module_of_preload();
     if (outer & SERVING_FOR_NEW) {
         uint64_t asked_bytes = (outer & ~SERVING_FLAGS) - 1;

@@ -50,7 +50,7 @@ static struct lock_slot *open_slot(size_t index)
 static bool count_waiter(const void *lock)
 {
     uint64_t *word = &contention_words[contention_slot(lock)];
-    for (uint64_t own = (uintptr_t)lock << CONTENTION_LOCK_SHIFT;;) {
+    for (uint64_t own = contention_tag(lock);;) {
         uint64_t old = LOAD(*word), new = old ? old + 1 : own + 1;
         if ((old & WAITER_MASK) == WAITER_MASK)
             return false;

@@ -15,9 +15,9 @@ enum {
     CONTENTION_LOCK_SHIFT = 17,
 };
 
-_Static_assert(CONTENTION_LOCK_SHIFT + ARCH_ADDRESS_BITS <= 64, "a word must hold an address");
+_Static_assert(CONTENTION_LOCK_SHIFT + ARCH_ADDRESS_BITS - 1 <= 64, "a word must hold an address");
 
-/* For each slot, high to low: a lock's address, the flag, and how many waiters it has; or 0. */
+/* For each slot, high to low: a lock's tag, the flag, and how many waiters it has; or 0. */
 extern INTERNAL uint64_t contention_words[CONTENTION_SLOTS];
 
 /* What a futex, semaphore or the like goes by here. Those have slots of their own, so that a crowd
@@ -32,12 +32,18 @@ HOT_INLINE size_t contention_slot(const void *lock)
     return (hash_word((uintptr_t)lock) >> (64 - CONTENTION_SLOT_BITS)) * 2 + (uintptr_t)lock % 2;
 }
 
+/* Its address, less the lowest bit, which its slot tells. */
+HOT_INLINE uint64_t contention_tag(const void *lock)
+{
+    return (uintptr_t)lock >> 1 << CONTENTION_LOCK_SHIFT;
+}
+
 /* May also be true of a lock that nobody waits for. */
 HOT_INLINE bool contention_exists(const void *lock)
 {
     uint64_t word = LOAD(contention_words[contention_slot(lock)]);
     return UNLIKELY(word) &&
-           (word >> CONTENTION_LOCK_SHIFT == (uintptr_t)lock || word & CONTENTION_MIXED);
+           ((word ^ contention_tag(lock)) >> CONTENTION_LOCK_SHIFT == 0 || word & CONTENTION_MIXED);
 }
 
 /* Posts BLAME_WAITER_CAME, and returns the waiter for the event that ends the wait. Null if it

@@ -30,7 +30,7 @@ static PER_IMAGE struct {
 
 static uint32_t table_bytes(unsigned size_step)
 {
-    return PAGE_BYTES << size_step;
+    return LEAST_PAGE_BYTES << size_step;
 }
 
 static uint32_t capacity(unsigned size_step)

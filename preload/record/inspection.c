@@ -156,7 +156,7 @@ static bool is_worth_a_wait(void)
 static const uintptr_t *live_frames(hook_frame frame)
 {
     const uintptr_t *sp = arch_caller_sp(frame);
-    uintptr_t caller = *arch_return_slot(sp);
+    uintptr_t caller = (uintptr_t)hook_caller(frame);
     struct loaded_module libc;
     struct thread *thread = NULL;
     if (!options.leak_check || !loaded_find(lookup_in_libc("exit"), &libc) || caller < libc.start ||
@@ -166,8 +166,9 @@ static const uintptr_t *live_frames(hook_frame frame)
     thread_leave(thread);
     if (rule_kind(rule) != RULE_FROM_SP && rule_kind(rule) != RULE_FROM_BP)
         return sp;
-    const uintptr_t *origin = rule_kind(rule) == RULE_FROM_SP ? sp : (const uintptr_t *)*frame;
-    return arch_saved_registers(origin + rule_offset(rule));
+    const uintptr_t *origin =
+        rule_kind(rule) == RULE_FROM_SP ? sp : (const uintptr_t *)*arch_frame_record(frame);
+    return arch_saved_registers(sp, origin + rule_offset(rule));
 }
 
 void inspection_await(hook_frame frame)
@@ -180,12 +181,13 @@ void inspection_await(hook_frame frame)
     uint64_t mask = signals_block();
     layout->exiting_stack = (uintptr_t)live_frames(frame);
     uintptr_t registers[HL_SAVED_REGISTERS] = {0};
-    memcpy(registers, arch_saved_registers(arch_caller_sp(frame)),
+    memcpy(registers, arch_saved_registers(arch_frame_record(frame), arch_caller_sp(frame)),
            ARCH_SAVED_REGISTERS * sizeof *registers);
     layout->exiting_registers = (uintptr_t)registers;
     layout->exiting_thread_pointer = (uintptr_t)__builtin_thread_pointer();
     if (!options.leak_check)
-        ask_record(PATIENCE_MS * MILLISECOND_NS + peak_bytes / PAGE_BYTES * PATIENCE_NS_PER_PAGE,
+        ask_record(PATIENCE_MS * MILLISECOND_NS +
+                       peak_bytes / LEAST_PAGE_BYTES * PATIENCE_NS_PER_PAGE,
                    false);
     else if (!is_watched() || !ask_record(CHECK_PATIENCE_MS * MILLISECOND_NS, true))
         side_stack_run(ask_checker, NULL);

@@ -13,7 +13,7 @@ static bool is_for_allocator(hook_frame frame)
 {
     return (local.serving && !(local.serving & SERVING_FOR_NEW)) ||
            local.sample_gap_bytes > SAMPLE_GAP_SHIELD / 2 ||
-           allocator_is_all_of(module_containing((void *)frame[1]));
+           allocator_is_all_of(module_containing(hook_caller(frame)));
 }
 
 static uint64_t find_owner(struct thread *thread, hook_frame frame)

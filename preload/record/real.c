@@ -113,6 +113,6 @@ void real_resolve_again(void)
 
 void real_resolve(void)
 {
-    if (!real.resolved)
+    if (!LOAD(real.resolved))
         real_resolve_again();
 }

@@ -122,6 +122,6 @@ void real_resolve(void);
 void real_resolve_again(void);
 
 /* real.malloc and real.free need none of this: until resolved, they point at stubs that do it. */
-#define REAL(name) (LIKELY(real.resolved) ? (void)0 : real_resolve(), real.name)
+#define REAL(name) (LIKELY(LOAD(real.resolved)) ? (void)0 : real_resolve(), real.name)
 
 #endif

@@ -14,11 +14,12 @@
 enum {
     LEAF_BYTES = 1 << HL_SPARSE_LEAF_BITS,
     CELLS = LEAF_BYTES / RESIDENCY_CELL_BYTES,
-    CELL_PAGES = RESIDENCY_CELL_BYTES / PAGE_BYTES,
     UNRECORDED_FRACTION = 10, /* of the heap, past which nothing is said of it */
     LEAST_SAMPLES = 100,      /* likewise; this many give the live bytes within a fifth */
     SAMPLES_PER_STRETCH = 4,  /* so 2% of a heap that only grows is missed */
 };
+
+#define CELL_PAGES (RESIDENCY_CELL_BYTES / PAGE_BYTES)
 
 static PER_IMAGE struct {
     uintptr_t next_leaf;
@@ -27,7 +28,7 @@ static PER_IMAGE struct {
 static PER_IMAGE struct unrecorded all_unrecorded;
 static uint64_t inherited_bytes;
 
-static uint8_t pages[LEAF_BYTES / PAGE_BYTES];
+static uint8_t pages[LEAF_BYTES / LEAST_PAGE_BYTES];
 static bool is_heap[CELLS];
 
 void residency_publish(struct unrecorded *unrecorded)
@@ -64,7 +65,7 @@ static void read_pages(uintptr_t start, size_t count, uint8_t *states)
 {
     if (SYSCALL(mincore, start, count * PAGE_BYTES, states) == 0)
         return;
-    if (count <= CELL_PAGES / 4) {
+    if (count <= max_u64(CELL_PAGES / 4, 1)) {
         memset(states, 0, count);
         return;
     }
@@ -86,13 +87,12 @@ static void find_cells(const struct sparse_array *array, unsigned granule_bits, 
     const uint64_t *words = array->root ? sparse_find(array, leaf, granule_bits) : NULL;
     if (!words)
         return;
-    size_t per_cell = (RESIDENCY_CELL_BYTES >> granule_bits) * sizeof *words / PAGE_BYTES;
-    read_pages((uintptr_t)words, CELLS * per_cell, pages);
-    for (size_t cell = 0; cell < CELLS; cell++) {
-        uint64_t bytes = resident_bytes(pages + cell * per_cell, per_cell);
-        pass.shadow_bytes += bytes;
-        is_heap[cell] |= bytes > 0;
-    }
+    size_t cell_bytes = (RESIDENCY_CELL_BYTES >> granule_bits) * sizeof *words;
+    size_t count = CELLS * cell_bytes / PAGE_BYTES, per_cell = max_u64(count / CELLS, 1);
+    read_pages((uintptr_t)words, count, pages);
+    pass.shadow_bytes += resident_bytes(pages, count);
+    for (size_t cell = 0; cell < CELLS; cell++)
+        is_heap[cell] |= resident_bytes(pages + cell * count / CELLS, per_cell) > 0;
 }
 
 /* A sampled block stands for the heap around it. */

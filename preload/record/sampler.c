@@ -2,21 +2,11 @@
 
 #include "sys/options.h"
 
-#include <xmmintrin.h>
-
 #define LN_2 0.6931471805599453
 
-enum { DEFAULT_FLOAT_MODE = 0x1f80, SERIES_TERMS = 12 };
+enum { SERIES_TERMS = 12 };
 
 uint16_t sampler_filter[1 << SAMPLER_FILTER_BITS];
-
-/* The target's rounding mode and exception flags must neither affect nor feel our arithmetic. */
-static unsigned float_enter(void)
-{
-    unsigned mode = _mm_getcsr();
-    _mm_setcsr(DEFAULT_FLOAT_MODE);
-    return mode;
-}
 
 /* SplitMix64. */
 static uint64_t next_random(uint64_t *state)
@@ -62,20 +52,21 @@ static OUT_OF_LINE struct weight fine_weight(uint64_t bytes)
     return (struct weight){(uint64_t)(count * 0x1p16), (uint64_t)(count * (double)bytes + 0.5)};
 }
 
+/* The target's rounding mode and exception flags must neither affect nor feel our arithmetic. */
 static struct weight weigh_safely(uint64_t bytes)
 {
-    unsigned mode = float_enter();
+    uint64_t mode = arch_float_reset();
     volatile struct weight weight = fine_weight(*(volatile uint64_t *)&bytes);
-    _mm_setcsr(mode);
+    arch_float_restore(mode);
     return weight;
 }
 
 uint64_t sampler_draw_gap(uint64_t *random)
 {
     volatile uint64_t word = next_random(random);
-    unsigned mode = float_enter();
+    uint64_t mode = arch_float_reset();
     word = scaled_exponential(word, options.sample_bytes);
-    _mm_setcsr(mode);
+    arch_float_restore(mode);
     return word;
 }
 

@@ -19,7 +19,7 @@ extern INTERNAL uint16_t sampler_filter[1 << SAMPLER_FILTER_BITS];
 
 HOT_INLINE uint16_t *sampler_filter_slot(const void *block)
 {
-    return &sampler_filter[(uintptr_t)block / PAGE_BYTES % COUNT_OF(sampler_filter)];
+    return &sampler_filter[(uintptr_t)block / LEAST_PAGE_BYTES % COUNT_OF(sampler_filter)];
 }
 
 HOT_INLINE bool sampler_skips(size_t bytes)

@@ -70,7 +70,7 @@ static uint64_t *word_of_block(uintptr_t address)
 static bool has_own_mapping(uintptr_t address)
 {
     const size_t *header = (const size_t *)address - 1;
-    return (address % PAGE_BYTES == 0 && !address_is_readable((uintptr_t)header)) ||
+    return (address % LEAST_PAGE_BYTES == 0 && !address_is_readable((uintptr_t)header)) ||
            *header & GLIBC_CHUNK_IS_MAPPED;
 }
 

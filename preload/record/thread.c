@@ -94,7 +94,7 @@ static void catch_up(struct thread *thread, uint32_t tick_index)
 bool thread_is_within(hook_frame outer, hook_frame frame)
 {
     stack_t signal_stack = {0};
-    return frame < outer ||
+    return arch_frame_record(frame) < arch_frame_record(outer) ||
            (SYSCALL(sigaltstack, 0, &signal_stack) == 0 && signal_stack.ss_flags & SS_ONSTACK);
 }
 

@@ -24,8 +24,8 @@ void waits_begin(struct thread *thread, struct wait *wait, uint32_t flags, uint3
     wait->image = thread_image();
     hold_sites_interrupt(&thread->hold_sites);
     if (!waits_go_on(thread, frame) && thread == local.thread) {
-        thread->open_wait =
-            (struct open_wait){frame, frame[1], wait->waiter, wait->sleepers, wait->is_counted};
+        thread->open_wait = (struct open_wait){frame, *hook_return_slot(frame), wait->waiter,
+                                               wait->sleepers, wait->is_counted};
         state->wait_flags = flags;
         state->awaited = wait->hold.lock;
         state->condition = wait->condition;
@@ -42,6 +42,7 @@ void waits_begin(struct thread *thread, struct wait *wait, uint32_t flags, uint3
 static void stop_showing(struct thread *thread)
 {
     STORE(thread->state->wait_serial, thread->state->wait_serial + 1);
+    STORE_FENCE(); /* a reader that sees part of the next wait must see that this one has ended */
     thread->open_wait.frame = NULL;
 }
 
@@ -122,8 +123,8 @@ void waits_forget_if_left(struct thread *thread, hook_frame frame)
 {
     const struct open_wait *open = &thread->open_wait;
     if (open->frame && !(thread_is_within(open->frame, frame) &&
-                         address_is_readable((uintptr_t)(open->frame + 1)) &&
-                         open->frame[1] == open->return_address))
+                         address_is_readable((uintptr_t)hook_return_slot(open->frame)) &&
+                         *hook_return_slot(open->frame) == open->return_address))
         abandon(thread);
 }
 

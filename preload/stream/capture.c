@@ -24,7 +24,7 @@
 
 enum { CREATION_WAIT_MS = 200, FILE_NAME_BYTES = 32 };
 
-union control_page control_page __attribute__((aligned(PAGE_BYTES)));
+union control_page control_page __attribute__((aligned(MOST_PAGE_BYTES)));
 
 static char folder_path[PATH_MAX - FILE_NAME_BYTES];
 static char variable[sizeof VARIABLE_PREFIX + PATH_MAX];
@@ -146,14 +146,14 @@ static bool delete_trace(long folder, const char *name)
 static long write_new_control(long file)
 {
     static union control_page fresh;
-    if (resource_limit(RLIMIT_FSIZE) < sizeof fresh)
+    if (resource_limit(RLIMIT_FSIZE) < HL_CONTROL_BYTES)
         return -EFBIG;
     memcpy(fresh.fields.magic, HL_CONTROL_MAGIC, sizeof fresh.fields.magic);
     fresh.fields.version = HL_FORMAT_VERSION;
     fresh.fields.origin_ns = clock_now_ns();
     fresh.fields.runs = 1;
-    long written = SYSCALL(pwrite64, file, &fresh, sizeof fresh, 0);
-    return written == sizeof fresh ? 0 : written < 0 ? written : -ENOSPC;
+    long written = SYSCALL(pwrite64, file, &fresh, HL_CONTROL_BYTES, 0);
+    return written == HL_CONTROL_BYTES ? 0 : written < 0 ? written : -ENOSPC;
 }
 
 /* Another process may be creating it at this moment. */
@@ -184,11 +184,10 @@ static void begin_another_run(void)
 static long map_control_page(long file)
 {
     const int access = PROT_READ | PROT_WRITE;
-    long result =
-        SYSCALL(mmap, &control_page, sizeof control_page, access, MAP_SHARED | MAP_FIXED, file, 0);
+    long result = SYSCALL(mmap, &control_page, PAGE_BYTES, access, MAP_SHARED | MAP_FIXED, file, 0);
     if (result < 0)
-        SYSCALL(mmap, &control_page, sizeof control_page, access,
-                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        SYSCALL(mmap, &control_page, PAGE_BYTES, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+                -1, 0);
     return result;
 }
 

@@ -10,7 +10,7 @@
 /* At a fixed address, so that events read it with one load. Zeros until a capture is joined. */
 extern INTERNAL union control_page {
     struct hl_control fields;
-    char bytes[HL_CONTROL_BYTES];
+    char bytes[MOST_PAGE_BYTES];
 } control_page;
 
 static struct hl_control *const control = &control_page.fields;

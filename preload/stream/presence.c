@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
-typedef int mutex_function(pthread_mutex_t *);
+typedef int mutex_function(struct __pthread_mutex_s *);
 
 static struct hl_vantage here;
 static PER_IMAGE struct hl_presence *own;
@@ -84,7 +84,7 @@ static void keep_on_own_list(void)
     list = (struct robust_list_head){{&entry}, (char *)&own->keeper - (char *)&entry, NULL};
     has_own_list = SYSCALL(set_robust_list, &list, sizeof list) == 0;
     if (has_own_list)
-        STORE(own->keeper.__data.__lock, (int)SYSCALL(gettid));
+        STORE(own->keeper.__lock, (int)SYSCALL(gettid));
 }
 
 void presence_start(struct hl_presence *presence, const char *path)
@@ -106,7 +106,9 @@ void presence_start(struct hl_presence *presence, const char *path)
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
     __typeof__(pthread_mutex_init) *init = lookup_in_libc("pthread_mutex_init");
-    own = init(&presence->keeper, &attributes) == 0 ? presence : NULL;
+    pthread_mutex_t fresh = PTHREAD_MUTEX_INITIALIZER;
+    own = init(&fresh, &attributes) == 0 ? presence : NULL;
+    presence->keeper = fresh.__data;
     struct robust_list_head *list = NULL;
     if (own && find_list(&list) && !list)
         keep_on_own_list();
@@ -144,7 +146,7 @@ bool presence_resign(void)
     if (is_alone)
         ((mutex_function *)lookup_in_libc("pthread_mutex_unlock"))(&own->keeper);
     else /* the kernel passes over an entry that the ending thread does not own */
-        STORE(own->keeper.__data.__lock, 0);
+        STORE(own->keeper.__lock, 0);
     has_own_list = false;
     return true;
 }

@@ -6,6 +6,8 @@
 
 #include "heaplock/quantity.h"
 
+#include <sys/auxv.h>
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define HOT_INLINE static inline __attribute__((always_inline))
@@ -18,7 +20,9 @@
 #define PER_IMAGE __attribute__((section("heaplock_image")))
 #define OWN_CACHE_LINE __attribute__((aligned(ARCH_CACHE_LINE_BYTES)))
 
-#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+/* A LOAD never passes an earlier ADD or EXCHANGE. So of two threads that each announce themselves
+ * and then look for the other, one is sure to see. */
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define ADD(place, value) __atomic_add_fetch(&(place), value, __ATOMIC_SEQ_CST)
 #define EXCHANGE(place, value) __atomic_exchange_n(&(place), value, __ATOMIC_SEQ_CST)
@@ -31,7 +35,11 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { PAGE_BYTES = ARCH_PAGE_BYTES, KIB = 1 << 10, MIB = 1 << 20 };
+enum { KIB = 1 << 10, MIB = 1 << 20 };
+
+enum { LEAST_PAGE_BYTES = 4 * KIB, MOST_PAGE_BYTES = ARCH_MOST_PAGE_BYTES };
+#define PAGE_BYTES                                                                                 \
+    ((size_t)(MOST_PAGE_BYTES == LEAST_PAGE_BYTES ? LEAST_PAGE_BYTES : getauxval(AT_PAGESZ)))
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {

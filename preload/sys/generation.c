@@ -7,7 +7,7 @@
 
 extern INTERNAL char __start_heaplock_image[], __stop_heaplock_image[];
 
-union generation_page generation_page __attribute__((aligned(PAGE_BYTES)));
+union generation_page generation_page __attribute__((aligned(MOST_PAGE_BYTES)));
 enum fork_sign generation_fork_sign;
 static uint32_t images;
 /* Holds its own hash, since a child may map something else there. */

@@ -11,7 +11,7 @@ extern INTERNAL union generation_page {
         uint64_t word;     /* the image's number, above a count of changes; 0 until it starts */
         uint32_t starting; /* set by the thread that starts the image */
     };
-    char page[PAGE_BYTES];
+    char page[MOST_PAGE_BYTES];
 } generation_page;
 
 enum { GENERATION_IMAGE_SHIFT = 40 };

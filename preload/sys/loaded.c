@@ -61,7 +61,7 @@ struct program_headers module_program_headers(const struct link_map *link_map, u
     const Elf64_Ehdr *header = (const void *)start;
     if (!address_is_readable(start) || header->e_ident[EI_MAG0] != ELFMAG0 ||
         header->e_ident[EI_MAG1] != ELFMAG1 ||
-        header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > PAGE_BYTES)
+        header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > LEAST_PAGE_BYTES)
         return (struct program_headers){0};
     return (struct program_headers){(const void *)(start + header->e_phoff), header->e_phnum};
 }

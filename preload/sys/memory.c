@@ -88,6 +88,7 @@ void memory_expect_crowd(void)
 
 void *memory_take_pages(size_t bytes)
 {
+    bytes = round_up(bytes, PAGE_BYTES);
     uint8_t *start = LOAD(stock.start);
     size_t end = start ? ADD(stock.used_bytes, bytes) : SIZE_MAX;
     return end <= CROWD_STOCK_BYTES ? start + end - bytes : memory_map(bytes);

@@ -72,12 +72,13 @@ void backtrace_describe(struct text *text, const struct last_walk *last_walk)
 {
     for (size_t i = last_walk->count, lines = 0; i-- && lines < MAX_LINES;) {
         const struct step *step = &last_walk->steps[i];
+        uintptr_t ip = arch_code_address(step->value);
         const struct link_map *module =
-            step->is_return_address && step->frame ? module_containing((void *)step->value) : NULL;
+            step->is_return_address && step->frame ? module_containing((void *)ip) : NULL;
         if (!module)
             continue;
         const char *path = module_path(module);
-        uint64_t address = step->value - 1 - module->l_addr;
+        uint64_t address = ip - 1 - module->l_addr;
         text_add(text, "    ");
         add_function_name(text, path, address);
         text_add(text, path_base_name(path));

@@ -13,7 +13,9 @@ enum { MAX_GROWTH_BYTES = MIB };
 void bounds_start(struct stack_bounds *bounds, bool is_main_thread)
 {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0), descriptor = (uintptr_t)pthread_self();
-    uintptr_t top = is_main_thread && here > descriptor ? (uintptr_t)__libc_stack_end : descriptor;
+    uintptr_t first_top = (uintptr_t)__libc_stack_end;
+    bool is_nearer = here > descriptor || first_top - here < descriptor - here;
+    uintptr_t top = is_main_thread && is_nearer ? first_top : descriptor;
     *bounds = (struct stack_bounds){.low = page_start(top), .top = top & ~(uintptr_t)15};
 }
 

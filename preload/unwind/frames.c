@@ -51,7 +51,8 @@ static uint32_t write_frame(const struct rule_request *request, struct module *m
 /* `rule` is without its frame. */
 static uint64_t define_frame(const struct rule_request *request, uint64_t rule)
 {
-    if (request->found.link_map == module_of_preload())
+    bool is_nameless_trampoline = ARCH_SIGNAL_RETURN_CODE && rule_kind(rule) == RULE_SIGNAL;
+    if (request->found.link_map == module_of_preload() || is_nameless_trampoline)
         return rule;
     bool has_table = rule_kind(rule) != RULE_NO_TABLE;
     /* A walk by frame pointers may take any word for a return address. */
@@ -93,6 +94,8 @@ uint64_t frames_learn(uintptr_t address)
     struct rule_request request = {.address = address};
     /* Not among the rules, since a module may yet be loaded there. */
     if (!loaded_find((void *)address, &request.found)) {
+        if (learn_is_signal_return(address))
+            return rule_make(RULE_SIGNAL, 0, 0);
         uint32_t frame = generated_frame(address);
         return frame ? rule_make(RULE_NO_TABLE, 0, 0) | frame : 0;
     }

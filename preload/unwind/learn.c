@@ -3,10 +3,14 @@
  * A private address space also keeps libunwind from its pipe, its cache and dl_iterate_phdr. */
 #include "unwind/learn.h"
 
+#include "sys/kernel.h"
 #include "unwind/libunwind.h"
+#include "unwind/signing.h"
 
-enum tag { TAG_NONE, TAG_SP, TAG_BP, TAG_OTHER, TAG_LOADED };
-enum { TAG_SHIFT = 56 };
+#include <string.h>
+
+enum tag { TAG_NONE, TAG_SP, TAG_BP, TAG_LINK, TAG_OTHER, TAG_LOADED };
+enum { TAG_SHIFT = 56, WORD = sizeof(unw_word_t) };
 
 /* The only layout of .eh_frame_hdr that linkers write. */
 struct frame_index {
@@ -21,6 +25,7 @@ struct frame_index {
 struct question {
     uintptr_t address;
     const struct frame_index *index;
+    const uint8_t *description; /* the one that the index gives for the address */
     bool has_table;
 };
 
@@ -38,13 +43,18 @@ static unw_word_t loaded_from(unw_word_t address)
 }
 
 static int read_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *value, int write,
-                       void *question)
+                       void *argument)
 {
     (void)unused;
-    (void)question;
-    if (write || address < PAGE_BYTES)
+    const struct question *question = argument;
+    if (write || address < LEAST_PAGE_BYTES)
         return -UNW_EINVAL;
-    *value = address >> TAG_SHIFT ? loaded_from(address) : *(const unw_word_t *)address;
+    if (address >> TAG_SHIFT)
+        *value = loaded_from(address);
+    else if (ARCH_SIGNS_RETURNS && question->description)
+        *value = signing_hide(question->description, (const uint64_t *)address);
+    else
+        *value = *(const unw_word_t *)address;
     return 0;
 }
 
@@ -52,10 +62,11 @@ static int read_register(unw_addr_space_t unused, unw_regnum_t number, unw_word_
                          void *question)
 {
     (void)unused;
-    *value = number == ARCH_UNW_IP   ? ((struct question *)question)->address
-             : number == ARCH_UNW_SP ? tagged(TAG_SP)
-             : number == ARCH_UNW_BP ? tagged(TAG_BP)
-                                     : tagged(TAG_OTHER);
+    *value = number == ARCH_UNW_IP     ? ((struct question *)question)->address
+             : number == ARCH_UNW_SP   ? tagged(TAG_SP)
+             : number == ARCH_UNW_BP   ? tagged(TAG_BP)
+             : number == ARCH_UNW_LINK ? tagged(TAG_LINK)
+                                       : tagged(TAG_OTHER);
     return write ? -UNW_EREADONLYREG : 0;
 }
 
@@ -75,6 +86,7 @@ static int find_procedure(unw_addr_space_t from, unw_word_t address, unw_proc_in
     struct question *question = argument;
     const struct frame_index *index = question->index;
     size_t first = find_entry(index, address);
+    question->description = (const uint8_t *)index + index->table[first].description;
     unw_dyn_info_t table = {.end_ip = UINTPTR_MAX,
                             .format = UNW_INFO_FORMAT_REMOTE_TABLE,
                             .u.rti = {.segbase = (uintptr_t)index,
@@ -114,28 +126,33 @@ void learn_init(void)
 
 static bool is_words(unw_word_t bytes, unsigned bits)
 {
-    return bytes % sizeof(unw_word_t) == 0 && bytes / sizeof(unw_word_t) >> bits == 0;
+    return bytes % WORD == 0 && bytes / WORD >> bits == 0;
+}
+
+/* How many words below `sp` a register was loaded from; 0 if it still has its own tag. */
+static uint64_t saved_at(unw_word_t value, unsigned own_tag, unw_word_t sp)
+{
+    int64_t bytes = value == tagged(own_tag) ? 0 : (int64_t)(loaded_from(sp) - value);
+    return bytes % WORD ? INT64_MAX : (uint64_t)(bytes / WORD);
 }
 
 static uint64_t rule_from_registers(unw_word_t ip, unw_word_t sp, unw_word_t bp)
 {
-    const size_t word = sizeof(unw_word_t);
-    if (sp == loaded_from(tagged(TAG_SP) + ARCH_SIGNAL_SP) &&
-        ip == loaded_from(tagged(TAG_SP) + ARCH_SIGNAL_IP))
+    unw_word_t context = tagged(TAG_SP) + ARCH_SIGNAL_CONTEXT;
+    if (sp == loaded_from(context + ARCH_SIGNAL_SP) && ip == loaded_from(context + ARCH_SIGNAL_IP))
         return rule_make(RULE_SIGNAL, 0, 0);
-    if (ip != loaded_from((unw_word_t)arch_return_slot((const uintptr_t *)sp)))
-        return rule_make(RULE_UNSUPPORTED, 0, 0);
+    struct arch_saves saves = {saved_at(ip, TAG_LINK, sp), saved_at(bp, TAG_BP, sp)};
 
     unw_word_t below_bp = loaded_from(tagged(TAG_BP)) - sp;
-    if (is_words(below_bp, RULE_OFFSET_BITS) && bp == loaded_from(tagged(TAG_BP)))
-        return rule_make(RULE_REALIGNED, below_bp / word, 0);
+    if (is_words(below_bp, RULE_OFFSET_BITS) && bp == loaded_from(tagged(TAG_BP)) && saves.ip == 1)
+        return rule_make(RULE_REALIGNED, below_bp / WORD, 0);
 
     bool from_sp = sp >> TAG_SHIFT == TAG_SP;
     unw_word_t offset = sp - tagged(from_sp ? TAG_SP : TAG_BP);
-    unw_word_t saved_bp = bp == tagged(TAG_BP) ? 0 : loaded_from(sp) - bp;
-    if (!offset || !is_words(offset, RULE_OFFSET_BITS) || !is_words(saved_bp, RULE_SAVED_BP_BITS))
+    uint64_t packed = 0;
+    if (!is_words(offset, RULE_OFFSET_BITS) || !arch_pack_saves(saves, offset / WORD, &packed))
         return rule_make(RULE_UNSUPPORTED, 0, 0);
-    return rule_make(from_sp ? RULE_FROM_SP : RULE_FROM_BP, offset / word, saved_bp / word);
+    return rule_make(from_sp ? RULE_FROM_SP : RULE_FROM_BP, offset / WORD, packed);
 }
 
 static uint64_t step_once(struct question *question)
@@ -149,16 +166,27 @@ static uint64_t step_once(struct question *question)
         return rule_make(RULE_NO_TABLE, 0, 0);
     if (result == 0)
         return rule_make(RULE_OUTERMOST, 0, 0);
-    if (result < 0 || libunwind.get_register(&cursor, ARCH_UNW_IP, &ip) ||
+    if (result < 0 || libunwind.get_register(&cursor, UNW_REG_IP, &ip) ||
         libunwind.get_register(&cursor, ARCH_UNW_SP, &sp) ||
         libunwind.get_register(&cursor, ARCH_UNW_BP, &bp))
         return rule_make(RULE_UNSUPPORTED, 0, 0);
     return rule_from_registers(ip, sp, bp);
 }
 
+bool learn_is_signal_return(uintptr_t address)
+{
+    uint64_t code = 0;
+    if (!ARCH_SIGNAL_RETURN_CODE || !address_is_readable(address + 1))
+        return false;
+    memcpy(&code, (const void *)(address + 1), sizeof code);
+    return code == ARCH_SIGNAL_RETURN_CODE;
+}
+
 uint64_t learn_rule(uintptr_t address, const void *index)
 {
-    struct question question = {address, index, false};
+    if (learn_is_signal_return(address))
+        return rule_make(RULE_SIGNAL, 0, 0);
+    struct question question = {.address = address, .index = index};
     const struct frame_index *header = index;
     if (!space || !header || header->version != 1 || header->frames_encoding != 0x1b ||
         header->count_encoding != 0x03 || header->table_encoding != 0x3b || !header->count)

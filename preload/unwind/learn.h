@@ -11,5 +11,7 @@ void learn_init(void);
 uint64_t learn_rule(uintptr_t address, const void *index);
 /* Only for an address whose rule is not RULE_NO_TABLE. */
 uintptr_t learn_function_start(uintptr_t address, const void *index);
+/* Of the byte before a return address, where no unwind table would say so. */
+bool learn_is_signal_return(uintptr_t address);
 
 #endif

@@ -20,19 +20,19 @@
 /* It starts out executable, so only its data has to change protection, which no policy forbids.
  * The room after it is for its zeroed data. */
 extern INTERNAL uint8_t libunwind_file[], libunwind_file_end[], libunwind_room_end[];
-__asm__(
-    ".pushsection .text.libunwind, \"ax\"\n"
-    ".balign " TEXT_OF(ARCH_PAGE_BYTES) "\n"
-                                        "libunwind_file: .incbin \"" LIBUNWIND_PATH "\"\n"
-                                        "libunwind_file_end: .skip 128 * 1024, 0\n"
-                                        ".balign " TEXT_OF(ARCH_PAGE_BYTES) ", 0\n"
-                                                                            "libunwind_room_end:\n"
-                                                                            ".popsection");
+#define PAGE_TEXT TEXT_OF(ARCH_MOST_PAGE_BYTES)
+__asm__(".pushsection .text.libunwind, \"ax\"\n"
+        ".balign " PAGE_TEXT "\n"
+        "libunwind_file: .incbin \"" LIBUNWIND_PATH "\"\n"
+        "libunwind_file_end: .skip 128 * 1024 + 2 * " PAGE_TEXT ", 0\n"
+        ".balign " PAGE_TEXT ", 0\n"
+        "libunwind_room_end:\n"
+        ".popsection");
 
 /* It allocates once, and never frees that. */
 static void *allocate(size_t bytes)
 {
-    static _Alignas(16) uint8_t memory[32 * KIB];
+    static _Alignas(16) uint8_t memory[256 * KIB];
     static size_t used_bytes;
     if (bytes > sizeof memory - used_bytes)
         return NULL;

@@ -59,7 +59,7 @@ static void watch_for_frees(void)
 void python_code_stop_watching(void)
 {
     void (**dealloc)(void *) = (void *)(python_build.code_type + TYPE_DEALLOC);
-    if (python_build.end && address_is_readable((uintptr_t)dealloc) &&
+    if (LOAD(python_build.end) && address_is_readable((uintptr_t)dealloc) &&
         LOAD(*dealloc) == forget_and_free_code)
         COMPARE_AND_SET(*dealloc, forget_and_free_code, free_code);
 }

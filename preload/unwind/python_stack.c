@@ -82,7 +82,7 @@ static uintptr_t top_of_frame(const struct last_walk *last_walk, size_t place)
 {
     while (place--)
         if (last_walk->steps[place].is_return_address)
-            return (uintptr_t)last_walk->steps[place].slot;
+            return (uintptr_t)(last_walk->steps[place].slot + last_walk->steps[place].words_to_sp);
     return UINTPTR_MAX;
 }
 

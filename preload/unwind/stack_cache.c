@@ -97,7 +97,7 @@ static bool has_room(struct stack_cache *cache, uint32_t bytes)
         return true;
     if (end > cache->capacity_bytes || !may_touch_more())
         return false;
-    set_touched(cache, (uint32_t)round_up(end, PAGE_BYTES));
+    set_touched(cache, (uint32_t)round_up(end, LEAST_PAGE_BYTES));
     return true;
 }
 
@@ -122,7 +122,7 @@ static uint32_t agreement(const struct cached_stack *entry, hook_frame frame)
             return AGREES;
 #pragma GCC unroll 4
         for (uint32_t word = 0; word < STACK_CACHE_GROUP_WORDS; word++)
-            if (UNLIKELY(frame[group->distances[word]] != group->values[word]))
+            if (UNLIKELY(arch_frame_record(frame)[group->distances[word]] != group->values[word]))
                 return i * STACK_CACHE_GROUP_WORDS + word;
     }
     return 0;
@@ -147,7 +147,7 @@ static entry_place remember(struct stack_cache *cache, const struct last_walk *l
         const struct step *step =
             &last_walk->steps[last_walk->count - 1 - (i < last_walk->count ? i : 0)];
         struct word_group *group = &stack_cache_groups(entry)[i / STACK_CACHE_GROUP_WORDS];
-        uint64_t distance = (uint64_t)(step->slot - frame);
+        uint64_t distance = (uint64_t)(step->slot - arch_frame_record(frame));
         group->distances[i % STACK_CACHE_GROUP_WORDS] = (uint16_t)distance;
         group->values[i % STACK_CACHE_GROUP_WORDS] = step->value;
         reach = max_u64(reach, distance);
@@ -171,7 +171,7 @@ static entry_place *slot_for(const struct stack_cache *cache, uint64_t key)
 
 static entry_place *family_slot(const struct stack_cache *cache, hook_frame frame)
 {
-    return slot_for(cache, frame[1] ^ (uintptr_t)frame << 16);
+    return slot_for(cache, *hook_return_slot(frame) ^ (uintptr_t)frame << 16);
 }
 
 static entry_place *branch_slot(const struct stack_cache *cache, uint64_t fork, uintptr_t value)
@@ -181,7 +181,7 @@ static entry_place *branch_slot(const struct stack_cache *cache, uint64_t fork, 
 
 static bool is_of_family(const struct cached_stack *entry, hook_frame frame)
 {
-    return entry->frame == frame && value_at(entry, 0) == frame[1];
+    return entry->frame == frame && value_at(entry, 0) == *hook_return_slot(frame);
 }
 
 /* False for a signal handler, which may have come while the interpreter was linking a frame. */
@@ -190,7 +190,8 @@ static bool is_in_python(const struct last_walk *last_walk)
     uintptr_t end = LOAD(python_build.end);
     for (size_t i = end ? last_walk->count : 0; i--;) {
         const struct step *step = &last_walk->steps[i];
-        if (step->is_return_address && step->value > python_build.start && step->value <= end)
+        uintptr_t ip = arch_code_address(step->value);
+        if (step->is_return_address && ip > python_build.start && ip <= end)
             return true;
     }
     return false;
@@ -207,7 +208,7 @@ static entry_place search_forks(struct stack_cache *cache, struct last_walk *las
         const struct cached_stack *entry = stack_cache_entry(cache, nearest);
         for (; hashed < agreed; hashed++)
             prefix = (prefix << 5 | prefix >> 59) + value_at(entry, hashed);
-        branch = branch_slot(cache, prefix, frame[distance_at(entry, agreed)]);
+        branch = branch_slot(cache, prefix, arch_frame_record(frame)[distance_at(entry, agreed)]);
         uint32_t further = agreement(stack_cache_entry(cache, *branch), frame);
         if (further <= agreed)
             break;
@@ -238,14 +239,15 @@ static entry_place search_forks(struct stack_cache *cache, struct last_walk *las
 static entry_place *sibling_slot(const struct stack_cache *cache, const struct last_walk *last_walk,
                                  const struct cached_stack *member, hook_frame frame)
 {
-    if (!bounds_are_own(&last_walk->bounds, frame) ||
-        !bounds_are_own(&last_walk->bounds, frame + member->reach))
+    const uintptr_t *words = arch_frame_record(frame);
+    if (!bounds_are_own(&last_walk->bounds, words) ||
+        !bounds_are_own(&last_walk->bounds, words + member->reach))
         return NULL;
     uint64_t hash = (uintptr_t)frame;
     const struct word_group *group = stack_cache_groups(member);
     for (const struct word_group *end = group + member->groups; group < end; group++)
-        hash = hash_word(hash) + frame[group->distances[0]] + frame[group->distances[1]] * 0x105 +
-               frame[group->distances[2]] * 0x20409 + frame[group->distances[3]] * 0x4080111;
+        hash = hash_word(hash) + words[group->distances[0]] + words[group->distances[1]] * 0x105 +
+               words[group->distances[2]] * 0x20409 + words[group->distances[3]] * 0x4080111;
     return slot_for(cache, hash);
 }
 

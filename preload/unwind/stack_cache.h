@@ -69,7 +69,7 @@ HOT_INLINE struct cached_stack *stack_cache_entry(const struct stack_cache *cach
 
 HOT_INLINE entry_place *stack_cache_successor(const struct stack_cache *cache, hook_frame frame)
 {
-    uint32_t family = (uint32_t)(frame[1] + (uintptr_t)frame);
+    uint32_t family = (uint32_t)(*hook_return_slot(frame) + (uintptr_t)frame);
     return &cache->last->successors[family * 0x61c88647 >> (32 - STACK_CACHE_SUCCESSOR_BITS)];
 }
 
@@ -77,7 +77,7 @@ HOT_INLINE bool word_group_agrees(const struct word_group *group, hook_frame fra
 {
 #pragma GCC unroll 4
     for (uint32_t i = 0; i < STACK_CACHE_GROUP_WORDS; i++)
-        if (UNLIKELY(frame[group->distances[i]] != group->values[i]))
+        if (UNLIKELY(arch_frame_record(frame)[group->distances[i]] != group->values[i]))
             return false;
     return true;
 }

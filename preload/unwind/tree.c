@@ -80,7 +80,7 @@ static bool add_chain(uint32_t parent, struct step *first, const struct step *en
     stream_end(out);
     stream_take_ids(HL_ID_NODE, node - head + 1);
     if (node >> 10 != (head - 1) >> 10)
-        memory_note_resident(PAGE_BYTES);
+        memory_note_resident(LEAST_PAGE_BYTES);
     /* Last, so that no thread uses a node before its definition is in the stream. */
     if (map_set(&chain_heads, head_key(parent, first->frame), head))
         return true;

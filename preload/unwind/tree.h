@@ -13,6 +13,7 @@ struct step {
     uint32_t depth; /* likewise, in frames */
     bool is_return_address;
     bool in_generated_code; /* the stack so far ends there */
+    uint16_t words_to_sp;   /* from a return address, to the stack pointer that goes with it */
 };
 
 enum tree_result { TREE_FAILED, TREE_KNOWN, TREE_GREW };

@@ -11,6 +11,7 @@
 enum {
     FIRST_CAPACITY = 512,
     STEPS_PER_FRAME = 4, /* its return address, bp, a stored base, and the mark of a lost end */
+    RECORD_WORDS = 2,
     MAX_STACK_SWITCHES = 32,
     ENTRY_POINT_BYTES = 16, /* what a program's _start pushes */
 };
@@ -21,9 +22,10 @@ enum progress { GOES_ON, ENDS, IS_LOST };
 struct walk {
     struct last_walk *last_walk;
     struct step *newest;
-    size_t shared;            /* old steps that may yet be shared */
-    const uintptr_t *ip, *bp; /* where this frame's registers are saved */
-    const uintptr_t *sp;
+    size_t shared;             /* old steps that may yet be shared */
+    const uintptr_t *ip, *bp;  /* where this frame's registers are saved */
+    const uintptr_t *sp;       /* with a link register, only a lower bound if it was guessed */
+    const uintptr_t *link;     /* where that is saved, if this frame was interrupted */
     bool interrupted, guessed; /* how this frame was reached */
     unsigned stack_switches;   /* at signal frames, and from C to a goroutine */
 };
@@ -78,12 +80,13 @@ HOT_INLINE bool join(struct walk *walk)
     while (i && (steps[i - 1].slot < walk->ip || !steps[i - 1].is_return_address))
         i--;
     walk->shared = i;
-    if (!i || steps[i - 1].slot != walk->ip)
+    if (!i || steps[i - 1].slot != walk->ip ||
+        (ARCH_HAS_LINK_REGISTER && steps[i - 1].words_to_sp != (uint16_t)(walk->sp - walk->ip)))
         return false;
     for (; i; i--) {
         struct step *step = &steps[i - 1];
         /* An outer frame's bp may be saved by an inner one, and so lie elsewhere this time. */
-        if (UNLIKELY(step->slot < walk->ip))
+        if (UNLIKELY(step->slot < walk->sp && step->slot != walk->ip))
             step->slot = walk->bp;
         if (*step->slot != step->value) {
             walk->shared = i - 1;
@@ -95,7 +98,7 @@ HOT_INLINE bool join(struct walk *walk)
 
 static enum progress leave_signal_frame(struct walk *walk)
 {
-    const uintptr_t *context = walk->sp;
+    const uintptr_t *context = walk->sp + ARCH_SIGNAL_CONTEXT / sizeof *context;
     const uintptr_t *ip = context + ARCH_SIGNAL_IP / sizeof *context;
     const uintptr_t *bp = context + ARCH_SIGNAL_BP / sizeof *context;
     if (++walk->stack_switches > MAX_STACK_SWITCHES ||
@@ -104,6 +107,7 @@ static enum progress leave_signal_frame(struct walk *walk)
     walk->ip = ip;
     walk->bp = bp;
     walk->sp = (const uintptr_t *)context[ARCH_SIGNAL_SP / sizeof *context];
+    walk->link = context + ARCH_SIGNAL_LINK / sizeof *context;
     walk->interrupted = true;
     walk->shared = 0;
     return GOES_ON;
@@ -113,7 +117,7 @@ static enum progress leave_signal_frame(struct walk *walk)
 static enum progress leave_go_frame(struct walk *walk)
 {
     struct stack_bounds *bounds = &walk->last_walk->bounds;
-    const uintptr_t *saved_bp = read_pointer(walk, walk->bp), *base = arch_caller_sp(saved_bp);
+    const uintptr_t *saved_bp = read_pointer(walk, walk->bp), *base = saved_bp + RECORD_WORDS;
     if (!saved_bp)
         return ENDS;
     if (saved_bp < walk->sp || bounds_are_own(bounds, walk->ip) != bounds_are_own(bounds, base) ||
@@ -122,12 +126,24 @@ static enum progress leave_go_frame(struct walk *walk)
         walk->shared = 0;
     }
     if (walk->stack_switches > MAX_STACK_SWITCHES || !bounds_allow(bounds, saved_bp) ||
-        !bounds_allow(bounds, arch_return_slot(base)))
+        !bounds_allow(bounds, base - 1))
         return IS_LOST;
     walk->sp = base;
-    walk->ip = arch_return_slot(base);
+    walk->ip = base - 1;
     walk->bp = saved_bp;
     return GOES_ON;
+}
+
+/* Null if it cannot be told. */
+HOT_INLINE const uintptr_t *frame_base(struct walk *walk, uint64_t rule, bool is_sp_guessed)
+{
+    if (rule_kind(rule) == RULE_FROM_BP)
+        return read_pointer(walk, walk->bp) + rule_offset(rule);
+    if (!ARCH_HAS_LINK_REGISTER || LIKELY(!is_sp_guessed))
+        return walk->sp + rule_offset(rule);
+    /* The chain of records that led here goes on through this frame's. */
+    struct arch_saves saves = rule_saves(rule);
+    return saves.bp == saves.ip + 1 ? read_pointer(walk, walk->bp) + saves.bp : NULL;
 }
 
 HOT_INLINE enum progress step_out(struct walk *walk, uint64_t rule)
@@ -135,11 +151,14 @@ HOT_INLINE enum progress step_out(struct walk *walk, uint64_t rule)
     struct stack_bounds *bounds = &walk->last_walk->bounds;
     enum rule_kind kind = rule_kind(rule);
     const uintptr_t *base = NULL, *saved_bp = NULL;
+    bool was_interrupted = walk->interrupted, was_guessed = walk->guessed;
+    struct arch_saves saves = {.ip = 1};
     walk->interrupted = false;
     walk->guessed = kind == RULE_NO_TABLE;
     if (LIKELY(kind == RULE_FROM_SP || kind == RULE_FROM_BP)) {
-        base = (kind == RULE_FROM_SP ? walk->sp : read_pointer(walk, walk->bp)) + rule_offset(rule);
-        saved_bp = rule_saved_bp(rule) ? base - rule_saved_bp(rule) : walk->bp;
+        saves = rule_saves(rule);
+        base = frame_base(walk, rule, was_guessed);
+        saved_bp = saves.bp ? base - saves.bp : walk->bp;
     } else if (kind == RULE_REALIGNED) {
         saved_bp = read_pointer(walk, walk->bp);
         const uintptr_t *stored_base = saved_bp - rule_offset(rule);
@@ -150,7 +169,7 @@ HOT_INLINE enum progress step_out(struct walk *walk, uint64_t rule)
         return leave_go_frame(walk);
     } else if (kind == RULE_NO_TABLE) {
         saved_bp = read_pointer(walk, walk->bp);
-        base = arch_caller_sp(saved_bp);
+        base = saved_bp + RECORD_WORDS;
         if (saved_bp < walk->sp || !bounds_are_own(bounds, walk->ip) ||
             !bounds_are_own(bounds, base))
             return IS_LOST;
@@ -159,11 +178,14 @@ HOT_INLINE enum progress step_out(struct walk *walk, uint64_t rule)
                : kind == RULE_OUTERMOST ? ENDS
                                         : IS_LOST;
     }
-    if (base <= walk->sp || (uintptr_t)base % sizeof *base ||
-        !bounds_allow(bounds, arch_return_slot(base)) || !bounds_allow(bounds, saved_bp))
+    /* Only an interrupted function may have its return address in a register, and no frame. */
+    const uintptr_t *ip = saves.ip ? base - saves.ip : walk->link;
+    if ((saves.ip ? base <= walk->sp : !was_interrupted || base < walk->sp) ||
+        (uintptr_t)base % sizeof *base || !bounds_allow(bounds, ip) ||
+        !bounds_allow(bounds, saved_bp))
         return IS_LOST;
     walk->sp = base;
-    walk->ip = arch_return_slot(base);
+    walk->ip = ip;
     walk->bp = saved_bp;
     return GOES_ON;
 }
@@ -179,8 +201,8 @@ HOT_INLINE bool read_new_steps(struct walk *walk)
         if (UNLIKELY((size_t)(walk->newest - last_walk->steps) < walk->shared + STEPS_PER_FRAME) &&
             !(walk->newest = grow(last_walk, walk->newest, 0)))
             return false;
-        uintptr_t ip = *walk->ip;
-        if (UNLIKELY(ip < PAGE_BYTES)) {
+        uintptr_t word = *walk->ip, ip = arch_code_address(word);
+        if (UNLIKELY(ip < LEAST_PAGE_BYTES)) {
             read_pointer(walk, walk->ip);
             progress = walk->guessed || ip ? IS_LOST : ENDS;
             break;
@@ -188,8 +210,11 @@ HOT_INLINE bool read_new_steps(struct walk *walk)
         uint64_t rule = frames_rule(ip - !walk->interrupted);
         if (UNLIKELY(!rule))
             return false;
-        *--walk->newest = (struct step){
-            .slot = walk->ip, .value = ip, .frame = rule_frame(rule), .is_return_address = true};
+        *--walk->newest = (struct step){.slot = walk->ip,
+                                        .value = word,
+                                        .frame = rule_frame(rule),
+                                        .is_return_address = true,
+                                        .words_to_sp = (uint16_t)(walk->sp - walk->ip)};
         progress = step_out(walk, rule);
     }
     /* An entry point may have no unwind table, but nothing can lie above it. */
@@ -250,12 +275,12 @@ uint32_t walk_stack(struct last_walk *last_walk, hook_frame frame)
 {
     if (UNLIKELY(!last_walk->steps) && !grow(last_walk, NULL, 0))
         return NO_STACK;
-    bounds_begin_walk(&last_walk->bounds, (uintptr_t)frame);
+    bounds_begin_walk(&last_walk->bounds, (uintptr_t)arch_frame_record(frame));
     struct walk walk = {.last_walk = last_walk,
                         .newest = last_walk->steps + last_walk->capacity,
                         .shared = last_walk->count,
-                        .ip = frame + 1,
-                        .bp = frame,
+                        .ip = hook_return_slot(frame),
+                        .bp = arch_frame_record(frame),
                         .sp = arch_caller_sp(frame)};
     enum tree_result result = TREE_FAILED;
     if (read_new_steps(&walk)) {

@@ -7,12 +7,20 @@
 
 #include "heaplock/format/trace.h"
 
-/* The frame of the hook that the target called: frame[0] is its caller's bp, and frame[1] the
- * return address. */
-typedef const uintptr_t *hook_frame;
-#define HOOK_FRAME() ((hook_frame)__builtin_frame_address(0))
+#define HOOK_FRAME() ARCH_HOOK_FRAME()
 /* After a last call that is given the frame: as a jump, that call would overwrite it. */
 #define KEEP_FRAME() __asm__ volatile("")
+
+HOT_INLINE const uintptr_t *hook_return_slot(hook_frame frame)
+{
+    return arch_frame_record(frame) + 1;
+}
+
+/* Where the hook will return to. */
+HOT_INLINE void *hook_caller(hook_frame frame)
+{
+    return (void *)arch_code_address(*hook_return_slot(frame));
+}
 
 #define NO_STACK UINT32_MAX /* the event has to be dropped */
 

@@ -17,6 +17,7 @@ def pytest_configure(config):
     for name in [name for name in os.environ if name.startswith("HEAPLOCK_")]:
         if name != "HEAPLOCK_BUILD":  # parallel workers still have to read it
             del os.environ[name]
+    os.environ["HEAPLOCK_ARM_PREVIEW"] = "1"
     os.environ.pop("COLUMNS", None)
 
 

@@ -20,11 +20,25 @@ BUILD = Path(os.environ.get("HEAPLOCK_BUILD", ROOT / "build")).resolve()
 HEAPLOCK = BUILD / "analyzer" / "heaplock"
 PRELOAD = BUILD / "preload" / "libheaplock.so"
 
+# Set by tests/arm/run.sh, when the build is for aarch64 and this machine is not.
+EMULATOR = os.environ.get("QEMU_EXECVE")
+SYSTEM_ROOT = Path(os.environ.get("QEMU_LD_PREFIX", "/"))
+CPU = "aarch64" if EMULATOR else os.uname().machine
+
 # Only there to end a hang: far more than any command needs on a loaded machine.
 TIME_LIMIT_S = 300
 SANITIZER_REPORTS = ("ERROR: AddressSanitizer", "ERROR: LeakSanitizer", "runtime error:")
 
 Result = subprocess.CompletedProcess
+
+
+def words_of(command: Any, cwd: Path | None = None) -> list[str]:
+    """Puts the emulator before a program that needs it."""
+    words = [str(word) for word in command]
+    with suppress(OSError), open((cwd or Path()) / words[0], "rb") as program:
+        if EMULATOR and program.read(20)[18:] == b"\xb7\0":  # ELF's number for aarch64
+            return [EMULATOR, *words]
+    return words
 
 
 def run(*command: Any, status: int | None = 0, env: dict[str, Any] | None = None,
@@ -34,7 +48,7 @@ def run(*command: Any, status: int | None = 0, env: dict[str, Any] | None = None
 
     `env` adds to the environment. Output is text, with invalid UTF-8 kept as surrogates.
     """
-    words = [str(word) for word in command]
+    words = words_of(command, cwd)
     added = {name: str(value) for name, value in (env or {}).items()}
     with subprocess.Popen(
         words, cwd=cwd, env=os.environ | added, start_new_session=True,
@@ -105,7 +119,7 @@ def limitations(capture: Path) -> str:
 
 def preloaded(capture: Path) -> list[Any]:
     """What goes before a command to record it without `record`."""
-    return ["env", f"LD_PRELOAD={PRELOAD}", f"HEAPLOCK_OUT={capture}"]
+    return ["env", f"LD_PRELOAD={PRELOAD}", f"HEAPLOCK_OUT={capture}", *filter(None, [EMULATOR])]
 
 
 def ask(server: subprocess.Popen[str], line: str = "") -> None:
@@ -133,7 +147,7 @@ def wait_until(condition: Any) -> Any:
 @contextmanager
 def started(*command: Any, **options: Any) -> Iterator[subprocess.Popen[str]]:
     """Runs a command with pipes for the length of the block, then kills all that it started."""
-    with subprocess.Popen([str(word) for word in command], text=True, start_new_session=True,
+    with subprocess.Popen(words_of(command), text=True, start_new_session=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options) as child:
         try:
             yield child

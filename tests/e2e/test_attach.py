@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import (HEAPLOCK, PRELOAD, PROGRAMS, ROOT, ask, by_name, figures, heaplock,
+from harness import (CPU, HEAPLOCK, PRELOAD, PROGRAMS, ROOT, ask, by_name, figures, heaplock,
                      heaplock_json, limitations, preloaded, report, run, skip_unless_it_runs,
                      started, wait_until)
 from test_cpu import AS_NOBODY
@@ -46,7 +46,9 @@ def serving(*command, **options):
 
 @contextmanager
 def busy(program, how, **options):
-    with started(program("attach/busy.c", "-march=native", "-frounding-math", "-lm"), how,
+    # On Arm, GCC 12's code for -march=native crashes by itself under emulation.
+    widest = "-march=armv8.2-a+sve" if CPU == "aarch64" else "-march=native"
+    with started(program("attach/busy.c", widest, "-frounding-math", "-lm"), how,
                  **options) as target:
         assert target.stdout.readline() == "ok\n"
         yield target
@@ -277,6 +279,8 @@ def test_detaching_gives_all_back(service, capture):
                                  "catching_all", "computing", "reading_zeros", "allocating",
                                  "receiving"])
 def test_the_held_thread_notices_nothing(program, capture, how):
+    if CPU == "aarch64" and how in ("reading_zeros", "receiving"):
+        pytest.skip("on Arm, a transfer that is under way cannot be finished")
     with busy(program, how) as target:
         for _ in range(5):
             visit(target.pid, capture)

@@ -8,7 +8,7 @@ import zlib
 
 import pytest
 
-from harness import ROOT, figures, heaplock, heaplock_json, report
+from harness import CPU, ROOT, figures, heaplock, heaplock_json, report
 
 GOLDEN = ROOT / "tests" / "golden"
 
@@ -18,7 +18,8 @@ def large(program, record):
     return record(program("safety/many_stacks.c"), "16")
 
 
-@pytest.mark.parametrize("name", ["v1-store.hl", "v1-store.hlp", "v2-store.hl", "v2-store.hlp"])
+@pytest.mark.parametrize("name", ["v1-store.hl", "v1-store.hlp", "v2-store.hl", "v2-store.hlp",
+                                  "v2-store-arm.hlp"])
 def test_golden_store(name):
     found = report(GOLDEN / name)
     assert found["complete"] and not found["limitations"]
@@ -43,6 +44,21 @@ def test_golden_capture_with_ticks_that_are_only_in_its_live_file():
     found = report(GOLDEN / "v2-unsealed.hl")
     assert found["complete"]
     assert figures(found["totals"], "locked_allocs", "acquisitions") == (110, 110)
+
+
+def test_golden_capture_from_arm_that_was_never_sealed():
+    """Of answers/store.c, under plain LD_PRELOAD."""
+    found = report(GOLDEN / "v2-unsealed-arm.hl")
+    assert found["complete"]
+    assert figures(found["totals"], "locked_allocs", "acquisitions") == (1000, 1000)
+
+
+@pytest.mark.skipif(CPU != "aarch64", reason="only Arm has features in preview")
+@pytest.mark.parametrize("command",
+                         ["attach 2147483647", "record --cpu true", "ctl leak-check none.hl"])
+def test_previews_are_refused_unless_asked_for(command, tmp_path):
+    assert "set HEAPLOCK_ARM_PREVIEW=1" in heaplock(
+        *command.split(), env={"HEAPLOCK_ARM_PREVIEW": ""}, cwd=tmp_path, status=2).stderr
 
 
 def test_golden_capture_that_was_folded():

@@ -11,10 +11,20 @@ import shutil
 
 import pytest
 
-from harness import PROGRAMS, record_to, report, run
+from harness import CPU, EMULATOR, PROGRAMS, record_to, report, run
 
 HAZARDS = PROGRAMS / "hazards"
 CASES = json.loads((HAZARDS / "cases.json").read_text())
+
+# These fail under qemu-user even when nothing records them.
+BEYOND_QEMU_USER = {
+    "bare_clone": "a clone that shares memory but is no thread",
+    "errno_failures": "a malloc that leaves errno alone",
+    "exec_chain": "an exec that can fail",
+    "mutex_kinds": "robust futex lists",
+    "single_threaded": "a process without a thread of the emulator's",
+    "spawn_family": "an Arm /bin/sh",
+}
 
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 
@@ -22,6 +32,8 @@ each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"]
 @pytest.fixture(scope="module")
 def old_compilers(tmp_path_factory):
     """A PATH whose compilers link for glibc 2.34, the oldest that is supported."""
+    if CPU != "x86_64":
+        pytest.skip("glibc 2.34 is only fetched for x86-64")
     root = tmp_path_factory.mktemp("glibc") / "2.34"
     libraries = root / "x86_64-conda-linux-gnu/sysroot/lib64"
     if not shutil.which("micromamba") or run(
@@ -41,6 +53,8 @@ def old_compilers(tmp_path_factory):
 
 @each_case
 def test_hazard(case, tmp_path):
+    if EMULATOR and case["name"] in BEYOND_QEMU_USER:
+        pytest.skip(f"qemu-user lacks {BEYOND_QEMU_USER[case['name']]}")
     check_case(case, tmp_path, os.environ["PATH"], (False, True))
 
 

@@ -9,8 +9,8 @@ import struct
 
 import pytest
 
-from harness import (BUILD, HEAPLOCK, PRELOAD, ROOT, figures, heaplock, limitations, record_to,
-                     report, run, started)
+from harness import (BUILD, EMULATOR, HEAPLOCK, PRELOAD, ROOT, SYSTEM_ROOT, figures, heaplock,
+                     limitations, record_to, report, run, started)
 
 both_ways = pytest.mark.parametrize("bare", [False, True], ids=["record", "preload"])
 
@@ -55,16 +55,23 @@ def test_allocators_and_every_operator_new(program, tmp_path, allocator):
     assert allocator == "mimalloc" or found["site_handler"]["allocs"] == 2
 
 
-def test_cached_unwinder_agrees_with_a_plain_walk(tmp_path):
+def test_cached_unwinder_agrees_with_a_plain_walk(program, tmp_path):
     run("ninja", "-C", BUILD, "tests/libheaplock_cross_check.so")
     env = {"LD_PRELOAD": BUILD / "tests" / "libheaplock_cross_check.so", "PYTHONMALLOC": "malloc"}
-    script = ("create table t as select value, hex(randomblob(9)) h from generate_series(1, 40000);"
-              "create index i on t(h); select count(distinct upper(h) || value) from t")
-    for command in (["sqlite3", ":memory:", script],
-                    ["/usr/bin/python3", "-c", "import argparse, decimal, json, unittest"]):
+    rows, modules = (2000, "sys") if EMULATOR else (40000, "argparse, decimal, json, unittest")
+    script = ("create table t as select value, hex(randomblob(9)) h "
+              f"from generate_series(1, {rows}); create index i on t(h);"
+              "select count(distinct upper(h) || value) from t")
+    tools = SYSTEM_ROOT / "usr/bin"
+    for least, *command in (
+            [2.5 * rows, tools / "sqlite3", ":memory:", script],
+            [2.5 * rows, tools / "python3", "-S", "-c", f"import {modules}"],
+            [50_000, program("hazards/signal_storm.c")],
+            [1000, program("hazards/exceptions.cpp")],
+            [14_000, program("hazards/same_depth.c", "-fomit-frame-pointer")]):
         result = run(*command, env=env, cwd=tmp_path)
         agreed, skipped = re.search(r"agreed (\d+), skipped (\d+)", result.stderr).groups()
-        assert int(agreed) > 100_000 and int(skipped) < 100
+        assert int(agreed) >= least and int(skipped) < 100, command
 
 
 def test_library_exports_only_hooks_and_its_api():

@@ -105,7 +105,7 @@ enum work_outcome caller_begin(struct caller *caller, struct error *error)
     common->signal = (uint64_t)ignored_signal(caller);
     common->blocked_mask = ~signal_bit(SET_ID_SIGNAL) &
                            (common->signal ? ~signal_bit((int)common->signal) : UINT64_MAX);
-    caller->free_stack = cpu_stack_pointer(&caller->registers) - CPU_RED_ZONE_BYTES;
+    caller->free_stack = caller->held->live_stack;
     if (place_code(caller))
         return WORK_DONE;
     error_set(error, "its code cannot be written to: %s; run it under `heaplock record` instead",
@@ -132,13 +132,6 @@ uint64_t caller_put(struct caller *caller, const void *bytes, size_t count)
     return write_stack(caller, caller->free_stack, bytes, count) ? caller->free_stack : 0;
 }
 
-static bool exchange_registers(const struct caller *caller, enum __ptrace_request request,
-                               struct user_regs_struct *registers)
-{
-    return ptrace(request, caller->thread.pid, (long)NT_PRSTATUS,
-                  &(struct iovec){registers, sizeof *registers}) == 0;
-}
-
 /* SIGCHLD is blocked, and tells of each stop. False if it has ended, or at the deadline. */
 static bool await_stop(pid_t thread, uint64_t deadline_ns, int *status)
 {
@@ -157,14 +150,14 @@ static bool run_stub(const struct caller *caller)
     pid_t thread = (pid_t)caller->thread.pid;
     int own_signal = (int)caller->common.signal, signal = 0, status = 0;
     uint64_t deadline_ns = clock_monotonic_ns() + PATIENCE_NS;
-    struct user_regs_struct now = {0};
+    struct cpu_state now = {0};
     while (ptrace(own_signal ? PTRACE_CONT : PTRACE_SYSCALL, thread, NULL, (long)signal) == 0 &&
-           await_stop(thread, deadline_ns, &status) &&
-           exchange_registers(caller, PTRACE_GETREGSET, &now)) {
+           await_stop(thread, deadline_ns, &status) && cpu_read(thread, NULL, &now)) {
         signal = status >> 16 || WSTOPSIG(status) == CALL_STOP ? 0 : WSTOPSIG(status);
-        if (cpu_program_counter(&now) == caller->code + (uint64_t)(stub_signalled - stub_code) &&
-            (own_signal ? signal == own_signal
-                        : WSTOPSIG(status) == CALL_STOP && (long)*cpu_call_result(&now) != -ENOSYS))
+        if (now.call.pc == caller->code + (uint64_t)(stub_signalled - stub_code) &&
+            (own_signal
+                 ? signal == own_signal
+                 : WSTOPSIG(status) == CALL_STOP && now.result <= 0 && now.result != -ENOSYS))
             return true;
     }
     return false;
@@ -173,6 +166,14 @@ static bool run_stub(const struct caller *caller)
 static void set_mask(const struct caller *caller, const uint64_t *mask)
 {
     ptrace(PTRACE_SETSIGMASK, caller->thread.pid, sizeof *mask, mask);
+}
+
+static void put_registers_back(const struct halted_thread *held)
+{
+    const size_t general_words = sizeof held->state.registers / sizeof(uint64_t);
+    stub_restore_vectors(held->pid, held->registers.items + general_words,
+                         (held->registers.count - general_words) * sizeof(uint64_t));
+    cpu_write(held->pid, &held->state);
 }
 
 /* The mask is other than its own only while the registers lead into the stub, which restores it. */
@@ -189,9 +190,9 @@ enum work_outcome caller_call(struct caller *caller, struct remote_call call, ui
     frame.call.lock = call.needs_loader_lock ? caller->process->loader_lock : 0;
     uint64_t lowest = below(caller->free_stack, sizeof frame), address = lowest + sizeof frame.room;
     struct user_regs_struct start =
-        stub_enter(&frame.call, address, caller->code, &caller->registers);
+        stub_enter(&frame.call, address, caller->code, &caller->held->state);
     if (!write_stack(caller, lowest, &frame, sizeof frame) ||
-        !exchange_registers(caller, PTRACE_SETREGSET, &start))
+        !cpu_exchange(PTRACE_SETREGSET, caller->held->pid, NT_PRSTATUS, &start, sizeof start))
         return WORK_AGAIN;
     set_mask(caller, &caller->common.blocked_mask);
     if (!run_stub(caller)) {
@@ -203,7 +204,7 @@ enum work_outcome caller_call(struct caller *caller, struct remote_call call, ui
     }
     subject_read(&caller->process->subject, lowest, &frame, sizeof frame);
     set_mask(caller, &caller->common.old_mask);
-    exchange_registers(caller, PTRACE_SETREGSET, &caller->registers);
+    put_registers_back(caller->held);
     *result = frame.call.result;
     caller->explanation = frame.call.explanation;
     return frame.call.was_called ? WORK_DONE : WORK_AGAIN;

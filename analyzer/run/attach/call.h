@@ -5,11 +5,12 @@
 
 #include "run/attach/process.h"
 #include "run/attach/stub.h"
+#include "run/inspect/halt.h"
 
 struct caller {
     struct running_process *process;
     struct thread_place thread;
-    struct user_regs_struct registers;
+    const struct halted_thread *held;
     uint64_t explanation; /* of the last call */
 
     /* Private. */
@@ -25,7 +26,7 @@ enum work_outcome {
 
 /* The part that needs no thread. */
 bool caller_prepare(struct caller *caller, struct running_process *process, struct error *error);
-/* Once `thread` and `registers` are those of a stopped thread. */
+/* Once `thread` and `held` are those of a stopped thread. */
 enum work_outcome caller_begin(struct caller *caller, struct error *error);
 /* Copies bytes below the thread's frames. Returns their address, or 0 if there is no room. */
 uint64_t caller_put(struct caller *caller, const void *bytes, size_t count);

@@ -11,7 +11,6 @@
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #define WAKING_PATIENCE_NS (250 * MILLISECOND_NS)
@@ -95,37 +94,34 @@ static bool loader_is_idle(const struct running_process *process)
 
 static bool has_stopped_safely(struct caller *caller)
 {
-    struct registers registers = stub_registers_to_unwind(&caller->registers);
-    struct blocking_call call = {.number = cpu_call_number(&caller->registers)};
-    for (int i = 0; i < CALL_ARGUMENTS; i++)
-        call.arguments[i] = *cpu_call_argument(&caller->registers, i);
-    bool is_asleep = stub_interrupted_call(caller->registers);
-    return (is_asleep ? interruption_of(&call) != INTERRUPTION_HARMS
-                      : !may_be_in_restartable_sequence(caller)) &&
-           loader_is_idle(caller->process) &&
-           is_safe_point(caller->process, caller->thread.pid, &registers, is_asleep ? &call : NULL);
+    const struct cpu_state *state = &caller->held->state;
+    struct registers registers = stub_registers_to_unwind(&state->registers);
+    const struct blocking_call *call = cpu_will_restart(state) ? &state->call : NULL;
+    return (call ? interruption_of(call) != INTERRUPTION_HARMS
+                 : !may_be_in_restartable_sequence(caller)) &&
+           stub_can_restore(caller->held->pid) && loader_is_idle(caller->process) &&
+           is_safe_point(caller->process, caller->thread.pid, &registers, call);
 }
 
 /* A filter that has been refused may not allow restart_syscall either. */
-static void avoid_restart_call(struct caller *caller)
+static void avoid_restart_call(const struct halted_thread *held)
 {
-    unsigned long long *result = cpu_call_result(&caller->registers);
-    if (!stub_interrupted_call(caller->registers) || (long)*result != RESTART_BY_BLOCK)
+    struct cpu_state state = held->state;
+    if (!cpu_will_restart(&state) || state.result != RESTART_BY_BLOCK)
         return;
-    *result = (unsigned long long)RESTART_UNLESS_HANDLED;
-    ptrace(PTRACE_SETREGSET, caller->thread.pid, (long)NT_PRSTATUS,
-           &(struct iovec){&caller->registers, sizeof caller->registers});
+    state.result = RESTART_UNLESS_HANDLED;
+    cpu_write(held->pid, &state);
 }
 
 static enum work_outcome work_with(struct search *search, const struct halted_thread *held,
                                    struct error *error)
 {
     struct caller *caller = &search->caller;
-    if (held->registers.count * sizeof *held->registers.items < sizeof caller->registers)
+    if (!held->registers.count)
         return WORK_AGAIN;
-    memcpy(&caller->registers, held->registers.items, sizeof caller->registers);
+    caller->held = held;
     if (search->must_read_filters && !seccomp_may_call(caller->thread.pid, error)) {
-        avoid_restart_call(caller);
+        avoid_restart_call(held);
         return WORK_FAILED;
     }
     if (held->signal || held->cut || !process_lives(caller->process) || !has_stopped_safely(caller))

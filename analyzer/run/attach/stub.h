@@ -10,7 +10,7 @@
 #include "run/inspect/cpu.h"
 #include "run/sample/machine.h"
 
-enum { STUB_ARGUMENTS = 5, STUB_RESUME_WORDS = 20 };
+enum { STUB_ARGUMENTS = 5, STUB_RESUME_WORDS = 142 };
 
 /* It lies on the thread's own stack. */
 struct stub_call {
@@ -24,21 +24,20 @@ struct stub_call {
     uint64_t was_called, result, explanation; /* the first is 0 if the mutex was taken */
 
     /* For stub_enter. */
-    uint64_t cpu_features, scratch, resume[STUB_RESUME_WORDS];
+    uint64_t cpu_features, scratch;
+    _Alignas(16) uint64_t resume[STUB_RESUME_WORDS];
 };
 
 extern const uint8_t stub_code[], stub_signalled[], stub_code_end[];
 
 /* Completes a call that will lie at `address`. Returns the registers that start the code. */
 struct user_regs_struct stub_enter(struct stub_call *call, uint64_t address, uint64_t code,
-                                   const struct user_regs_struct *held);
+                                   const struct cpu_state *held);
 struct registers stub_registers_to_unwind(const struct user_regs_struct *held);
 
-/* Whether a stopped thread was asleep in a system call, and will be again. */
-static inline bool stub_interrupted_call(struct user_regs_struct held)
-{
-    long result = (long)*cpu_call_result(&held);
-    return cpu_call_number(&held) >= 0 && result <= RESTART_FIRST && result >= RESTART_BY_BLOCK;
-}
+/* False if the thread has state that neither the stub nor the next function would put back. */
+bool stub_can_restore(pid_t pid);
+/* From what was read as CPU_VECTOR_REGISTERS, the parts that the stub cannot save. */
+void stub_restore_vectors(pid_t pid, const void *vectors, size_t bytes);
 
 #endif

@@ -128,12 +128,13 @@ static bool has_xsave(void)
 }
 
 struct user_regs_struct stub_enter(struct stub_call *call, uint64_t address, uint64_t code,
-                                   const struct user_regs_struct *held)
+                                   const struct cpu_state *held)
 {
-    struct user_regs_struct old = *held, start = *held;
-    if (stub_interrupted_call(old))
-        cpu_call_again(&old, (long)old.rax == RESTART_BY_BLOCK ? SYS_restart_syscall
-                                                               : cpu_call_number(&old));
+    struct cpu_state again = *held;
+    if (again.result == RESTART_BY_BLOCK)
+        again.call.number = SYS_restart_syscall;
+    struct user_regs_struct start = held->registers;
+    struct user_regs_struct old = cpu_will_restart(held) ? cpu_call_again(&again) : start;
     const uint64_t resume[] = {old.rax, old.rdx, old.rcx, old.rbx,    old.rsi, old.rdi, old.rbp,
                                old.r8,  old.r9,  old.r10, old.r11,    old.r12, old.r13, old.r14,
                                old.r15, old.rip, old.cs,  old.eflags, old.rsp, old.ss};
@@ -144,6 +145,19 @@ struct user_regs_struct stub_enter(struct stub_call *call, uint64_t address, uin
     start.orig_rax = ~0ULL;
     start.eflags &= ~(unsigned long long)TRAP_AND_DIRECTION_FLAGS;
     return start;
+}
+
+bool stub_can_restore(pid_t pid)
+{
+    (void)pid;
+    return true;
+}
+
+void stub_restore_vectors(pid_t pid, const void *vectors, size_t bytes)
+{
+    (void)pid;
+    (void)vectors;
+    (void)bytes;
 }
 
 struct registers stub_registers_to_unwind(const struct user_regs_struct *held)

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -41,28 +42,28 @@ static bool read_registers(pid_t pid, long set, void *out, size_t *bytes)
 
 /* Calls such as epoll_wait fail with EINTR after any stop. They are made to start again. */
 static void take_registers(struct halted_thread *thread, const struct subject *subject,
-                           bool is_our_stop)
+                           const struct blocking_call *seen, bool is_our_stop)
 {
-    struct user_regs_struct general;
-    size_t bytes = sizeof general, vector_bytes = CPU_VECTOR_BYTES;
-    if (!read_registers(thread->pid, NT_PRSTATUS, &general, &bytes))
+    struct cpu_state *state = &thread->state;
+    const size_t general_bytes = sizeof state->registers;
+    size_t vector_bytes = CPU_VECTOR_BYTES;
+    if (!cpu_read(thread->pid, seen, state))
         return;
-    if (cpu_call_number(&general) >= 0 && cpu_call_number(&general) != SYS_close &&
-        (long)*cpu_call_result(&general) == -EINTR) {
-        *cpu_call_result(&general) = (unsigned long long)RESTART_UNLESS_HANDLED;
-        ptrace(PTRACE_SETREGSET, thread->pid, (long)NT_PRSTATUS, &(struct iovec){&general, bytes});
+    if (state->call.number >= 0 && state->call.number != SYS_close && state->result == -EINTR) {
+        state->result = RESTART_UNLESS_HANDLED;
+        cpu_write(thread->pid, state);
     }
-    thread->cut = is_our_stop ? transfer_find_cut(subject, thread->pid, &general) : NULL;
-    thread->live_stack = cpu_stack_pointer(&general) - CPU_RED_ZONE_BYTES;
-    thread->thread_pointer = cpu_thread_pointer(&general);
-    vec_extend_to(&thread->registers, (sizeof general + vector_bytes) / sizeof(uint64_t));
-    memcpy(thread->registers.items, &general, sizeof general);
-    void *vectors = (char *)thread->registers.items + sizeof general;
+    thread->cut = is_our_stop ? transfer_find_cut(subject, thread->pid, state) : NULL;
+    thread->live_stack = state->call.sp - CPU_RED_ZONE_BYTES;
+    thread->thread_pointer = cpu_thread_pointer(thread->pid, state);
+    vec_extend_to(&thread->registers, (general_bytes + vector_bytes) / sizeof(uint64_t));
+    memcpy(thread->registers.items, &state->registers, general_bytes);
+    void *vectors = (char *)thread->registers.items + general_bytes;
     if (!read_registers(thread->pid, CPU_VECTOR_REGISTERS, vectors, &vector_bytes)) {
         vector_bytes = CPU_VECTOR_BYTES;
         read_registers(thread->pid, NT_PRFPREG, vectors, &vector_bytes);
     }
-    thread->registers.count = (sizeof general + vector_bytes) / sizeof(uint64_t);
+    thread->registers.count = (general_bytes + vector_bytes) / sizeof(uint64_t);
 }
 
 /* A first thread that ends before the others is reported to nobody. */
@@ -80,6 +81,10 @@ enum hl_check_outcome halt_one(struct halt *halt, const struct subject *subject,
     struct halted_thread thread = {.pid = (pid_t)place->pid};
     if (ptrace(PTRACE_SEIZE, thread.pid, NULL, (long)PTRACE_O_TRACESYSGOOD) != 0)
         return has_ended(subject, place) ? HL_CHECK_DONE : HL_CHECK_FORBIDDEN;
+    char folder[48];
+    struct blocking_call seen;
+    snprintf(folder, sizeof folder, "/proc/%u/task/%u", subject->place.entry, place->entry);
+    bool is_blocked = blocking_call_read(folder, &seen) == THREAD_IS_BLOCKED;
     ptrace(PTRACE_INTERRUPT, thread.pid, NULL, NULL);
     int status = 0;
     uint64_t deadline_ns = deadline_in(STOP_PATIENCE_MS);
@@ -89,7 +94,8 @@ enum hl_check_outcome halt_one(struct halt *halt, const struct subject *subject,
     if (!WIFSTOPPED(status))
         return HL_CHECK_DONE;
     thread.signal = status >> 16 ? 0 : WSTOPSIG(status);
-    take_registers(&thread, subject, !thread.signal && WSTOPSIG(status) == SIGTRAP);
+    take_registers(&thread, subject, is_blocked ? &seen : NULL,
+                   !thread.signal && WSTOPSIG(status) == SIGTRAP);
     vec_push(&halt->threads, thread);
     return HL_CHECK_DONE;
 }

@@ -2,6 +2,7 @@
 #ifndef RUN_INSPECT_HALT_H
 #define RUN_INSPECT_HALT_H
 
+#include "run/inspect/cpu.h"
 #include "run/inspect/subject.h"
 
 #include <sys/types.h>
@@ -10,8 +11,9 @@ struct halted_thread {
     pid_t pid;                           /* 0 if it is not ours to let go */
     int signal;                          /* that it was about to take */
     uint64_t live_stack, thread_pointer; /* the first is the lowest address in use; 0 if it ended */
-    VEC(uint64_t) registers;
-    struct transfer *cut; /* null unless the stop cut its system call short */
+    struct cpu_state state;
+    VEC(uint64_t) registers; /* the general ones, and then the vectors; none if it ended */
+    struct transfer *cut;    /* null unless the stop cut its system call short */
 };
 
 struct halt {

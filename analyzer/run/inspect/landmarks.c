@@ -8,8 +8,7 @@
 enum {
     ARENA_BYTES = 64 << 20, /* and each is aligned to that */
     CHUNK_IS_MAPPED = 2,
-    DESCRIPTOR_ROOM_WORDS = 512,
-    DESCRIPTOR_ALIGNMENT_WORDS = 8,
+    DESCRIPTOR_ALIGNMENT_WORDS = 2,
     MOST_PAGES_TRIED = 128, /* for a header, in what may be gigabytes of something else */
 };
 
@@ -85,12 +84,13 @@ static bool try_pages(void *context, uint64_t address, uint64_t *states, size_t 
 /* The descriptor has the start and the size of the thread's whole mapping side by side. */
 static bool find_stack(struct region *stack, const struct subject *subject)
 {
-    uint64_t words[DESCRIPTOR_ROOM_WORDS], address = stack->end - sizeof words;
+    uint64_t words[CPU_DESCRIPTOR_ROOM_WORDS], address = stack->end - sizeof words;
     if (!is_resident(subject, stack->end - subject->page_bytes) ||
         !subject_read(subject, address, words, sizeof words))
         return false;
     size_t at = 0;
-    while (at < COUNT_OF(words) && !cpu_is_descriptor(words + at, address + at * sizeof *words))
+    while (at < COUNT_OF(words) &&
+           !cpu_is_descriptor(words + at, COUNT_OF(words) - at, address + at * sizeof *words))
         at += DESCRIPTOR_ALIGNMENT_WORDS;
     for (size_t i = at; i + 1 < COUNT_OF(words); i++) {
         if (words[i] && words[i] < address && words[i] % subject->page_bytes == 0 &&

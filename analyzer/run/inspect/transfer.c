@@ -15,10 +15,9 @@ enum { CALL_STOP = SIGTRAP | 0x80 /* by PTRACE_O_TRACESYSGOOD */ };
 
 struct transfer {
     pid_t pid;
-    struct user_regs_struct result; /* what the program gets back */
+    struct cpu_state whole; /* what the program gets back */
     /* The rest is sent a piece at a time, by a call that takes one. */
-    struct user_regs_struct call;
-    long number;
+    struct cpu_state rest;
     int base_argument, count_argument; /* the first is -1 if the kernel keeps the position */
     bool is_in_call;
     size_t next, count;
@@ -48,9 +47,9 @@ bool transfer_is_blocked(const struct subject *subject, const struct thread_plac
            (number == SYS_recvmsg && arguments[2] & MSG_WAITALL);
 }
 
-static unsigned long long *argument(struct transfer *transfer, int index)
+static uint64_t *argument(struct transfer *transfer, int index)
 {
-    return cpu_call_argument(&transfer->call, index);
+    return &transfer->rest.call.arguments[index];
 }
 
 static void take_one_piece(struct transfer *transfer, int base_argument, int count_argument)
@@ -65,7 +64,7 @@ static void take_one_piece(struct transfer *transfer, int base_argument, int cou
 static void take_pieces(struct transfer *transfer, const struct subject *subject, long number,
                         uint64_t address, size_t count)
 {
-    transfer->number = number;
+    transfer->rest.call.number = number;
     transfer->base_argument = 1;
     transfer->count_argument = 2;
     if (count <= IOV_MAX &&
@@ -109,7 +108,7 @@ static void take_message(struct transfer *transfer, const struct subject *subjec
 static void take_call(struct transfer *transfer, const struct subject *subject)
 {
     struct msghdr message = {0};
-    switch (transfer->number) {
+    switch (transfer->rest.call.number) {
     case SYS_write:
     case SYS_sendto:
         take_one_piece(transfer, 1, 2);
@@ -158,10 +157,10 @@ static bool advance(struct transfer *transfer, size_t bytes)
 }
 
 struct transfer *transfer_find_cut(const struct subject *subject, pid_t pid,
-                                   const struct user_regs_struct *registers)
+                                   const struct cpu_state *state)
 {
-    struct transfer transfer = {pid, *registers, *registers, .number = cpu_call_number(registers)};
-    long done = (long)*cpu_call_result(&transfer.result);
+    struct transfer transfer = {pid, *state, .rest = *state};
+    long done = state->result;
     if (done > 0)
         take_call(&transfer, subject);
     return advance(&transfer, (size_t)done)
@@ -169,21 +168,14 @@ struct transfer *transfer_find_cut(const struct subject *subject, pid_t pid,
                : NULL;
 }
 
-static void exchange_registers(enum __ptrace_request request, pid_t pid,
-                               struct user_regs_struct *registers)
-{
-    ptrace(request, pid, (long)NT_PRSTATUS, &(struct iovec){registers, sizeof *registers});
-}
-
 void transfer_resume(struct transfer *transfer)
 {
     const struct iovec *piece = &transfer->pieces[transfer->next];
-    struct user_regs_struct call = transfer->call;
     if (transfer->base_argument >= 0)
-        *cpu_call_argument(&call, transfer->base_argument) = (uintptr_t)piece->iov_base;
-    *cpu_call_argument(&call, transfer->count_argument) = piece->iov_len;
-    cpu_call_again(&call, transfer->number);
-    exchange_registers(PTRACE_SETREGSET, transfer->pid, &call);
+        *argument(transfer, transfer->base_argument) = (uintptr_t)piece->iov_base;
+    *argument(transfer, transfer->count_argument) = piece->iov_len;
+    struct user_regs_struct again = cpu_call_again(&transfer->rest);
+    cpu_exchange(PTRACE_SETREGSET, transfer->pid, NT_PRSTATUS, &again, sizeof again);
     ptrace(PTRACE_SYSCALL, transfer->pid, NULL, NULL);
 }
 
@@ -199,10 +191,10 @@ bool transfer_has_ended(struct transfer *transfer, int *signal)
         ptrace(PTRACE_SYSCALL, transfer->pid, NULL, NULL);
         return false;
     } else {
-        struct user_regs_struct after = {0};
-        exchange_registers(PTRACE_GETREGSET, transfer->pid, &after);
-        long done = (long)*cpu_call_result(&after);
-        *cpu_call_result(&transfer->result) += done > 0 ? (size_t)done : 0;
+        struct cpu_state after = {0};
+        cpu_read(transfer->pid, NULL, &after);
+        long done = after.result;
+        transfer->whole.result += done > 0 ? done : 0;
         /* An error or a short count now is one that the whole call would have met. */
         if (done == (long)transfer->pieces[transfer->next].iov_len &&
             advance(transfer, (size_t)done)) {
@@ -210,6 +202,6 @@ bool transfer_has_ended(struct transfer *transfer, int *signal)
             return false;
         }
     }
-    exchange_registers(PTRACE_SETREGSET, transfer->pid, &transfer->result);
+    cpu_write(transfer->pid, &transfer->whole);
     return true;
 }

@@ -15,7 +15,7 @@ bool transfer_is_blocked(const struct subject *subject, const struct thread_plac
 
 /* Null unless the registers are those of a thread whose call was cut short. Allocated. */
 struct transfer *transfer_find_cut(const struct subject *subject, pid_t pid,
-                                   const struct user_regs_struct *registers);
+                                   const struct cpu_state *state);
 /* Lets the stopped thread begin on the rest. */
 void transfer_resume(struct transfer *transfer);
 /* Never blocks. True once the thread is gone, or is stopped again with the whole result. `signal`

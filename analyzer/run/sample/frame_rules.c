@@ -89,7 +89,7 @@ static bool evaluate(struct walk *walk, uint64_t frame_address, const Dwarf_Op *
     return evaluation.count;
 }
 
-enum recovery { RECOVERED, UNCHANGED, UNRECOVERABLE };
+enum recovery { RECOVERED, UNCHANGED, UNDEFINED, UNRECOVERABLE };
 
 static enum recovery recover(struct walk *walk, Dwarf_Frame *rules, uint64_t frame_address,
                              int number, uint64_t *value)
@@ -97,7 +97,7 @@ static enum recovery recover(struct walk *walk, Dwarf_Frame *rules, uint64_t fra
     Dwarf_Op room[3], *ops = NULL;
     size_t count = 0;
     if (dwarf_frame_register(rules, number, room, &ops, &count) != 0 || !count)
-        return UNCHANGED;
+        return ops ? UNDEFINED : UNCHANGED;
     if (!evaluate(walk, frame_address, ops, count, value))
         return UNRECOVERABLE;
     if (ops[count - 1].atom == DW_OP_stack_value || ops[count - 1].atom == DW_OP_regx)
@@ -108,6 +108,19 @@ static enum recovery recover(struct walk *walk, Dwarf_Frame *rules, uint64_t fra
     return walk_word(walk, *value, value) ? RECOVERED : UNRECOVERABLE;
 }
 
+/* The chain of records that led here goes on through this frame's, which shows where it lies. */
+static bool correct_frame_address(struct walk *walk, Dwarf_Frame *rules, uint64_t *frame_address)
+{
+    Dwarf_Op room[3], *ops = NULL;
+    size_t count = 0;
+    uint64_t record = 0;
+    if (dwarf_frame_register(rules, MACHINE_FP, room, &ops, &count) != 0 ||
+        !evaluate(walk, *frame_address, ops, count, &record))
+        return false;
+    *frame_address += walk->registers.values[MACHINE_FP] - record;
+    return true;
+}
+
 static enum step follow(struct walk *walk, Dwarf_Frame *rules)
 {
     bool is_signal = false;
@@ -116,12 +129,19 @@ static enum step follow(struct walk *walk, Dwarf_Frame *rules)
     size_t count = 0;
     uint64_t frame_address = 0, value = 0;
     if (return_column < 0 || dwarf_frame_cfa(rules, &ops, &count) != 0 ||
-        !evaluate(walk, 0, ops, count, &frame_address))
+        !evaluate(walk, 0, ops, count, &frame_address) ||
+        (walk->is_sp_guessed && !correct_frame_address(walk, rules, &frame_address)))
         return STEP_LOST;
     struct registers caller = walk->registers;
     enum recovery return_address = recover(walk, rules, frame_address, return_column, &caller.pc);
-    if (return_address != RECOVERED)
-        return return_address == UNCHANGED ? STEP_OUTERMOST : STEP_LOST;
+    if (return_address == UNCHANGED && return_column == MACHINE_LINK) {
+        if (!registers_know(&caller, (uint64_t)return_column))
+            return STEP_LOST;
+        caller.pc = caller.values[return_column];
+    } else if (return_address != RECOVERED) {
+        return return_address == UNRECOVERABLE ? STEP_LOST : STEP_OUTERMOST;
+    }
+    caller.pc = machine_code_address(caller.pc);
     registers_set(&caller, MACHINE_SP, frame_address);
     for (int number = 0; number < MACHINE_REGISTERS; number++) {
         enum recovery recovery = recover(walk, rules, frame_address, number, &value);
@@ -130,7 +150,10 @@ static enum step follow(struct walk *walk, Dwarf_Frame *rules)
         else if (recovery == UNRECOVERABLE)
             caller.known &= ~(1U << number);
     }
+    if (return_column == MACHINE_LINK)
+        caller.known &= ~(1U << return_column);
     walk->registers = caller;
+    walk->is_sp_guessed = false;
     return !caller.pc ? STEP_OUTERMOST : is_signal ? STEP_INTERRUPTED : STEP_CALLER;
 }
 

@@ -19,21 +19,21 @@ static void list_states(struct image_view *view, int live, uint64_t areas_end)
 {
     struct hl_area area;
     for (view->areas_seen = MAX(view->areas_seen, HL_LIVE_FIRST_AREA);
-         view->areas_seen < areas_end && read_at(live, &area, sizeof area, view->areas_seen) &&
-         area.bytes;
+         view->areas_seen < areas_end &&
+         read_in_order(live, &area, sizeof area, view->areas_seen) && area.bytes;
          view->areas_seen += area.bytes)
         if (area.type == HL_AREA_THREAD)
             vec_push(&view->states, (struct state_place){.offset = view->areas_seen});
     vec_each (place, &view->states)
-        read_at(live, &place->tid, sizeof place->tid,
-                place->offset + offsetof(struct hl_thread_state, tid));
+        read_in_order(live, &place->tid, sizeof place->tid,
+                      place->offset + offsetof(struct hl_thread_state, tid));
 }
 
 static bool read_state(const struct image_view *view, int live, uint32_t tid,
                        struct hl_thread_state *state)
 {
     vec_each (place, &view->states)
-        if (place->tid == tid && read_at(live, state, sizeof *state, place->offset) &&
+        if (place->tid == tid && read_in_order(live, state, sizeof *state, place->offset) &&
             state->tid == tid)
             return true;
     return false;
@@ -44,7 +44,8 @@ void image_view_read(struct image_view *view, int folder, uint32_t tid, struct i
     int live = view->pid
                    ? folder_open_image(folder, view->pid, view->serial, HL_LIVE_SUFFIX, O_RDONLY)
                    : -1;
-    glance->has_header = live >= 0 && read_at(live, &glance->header, sizeof glance->header, 0) &&
+    glance->has_header = live >= 0 &&
+                         read_in_order(live, &glance->header, sizeof glance->header, 0) &&
                          glance->header.layout.version == HL_LAYOUT_VERSION;
     glance->has_state = glance->has_header && tid && read_state(view, live, tid, &glance->state);
     uint64_t now_ns = clock_monotonic_ns();

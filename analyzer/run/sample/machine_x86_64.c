@@ -26,10 +26,16 @@ struct registers machine_registers_from_signal(const mcontext_t *context)
     return registers;
 }
 
+uint64_t machine_code_address(uint64_t return_address)
+{
+    return return_address;
+}
+
 /* The instruction leaves its return address there. A call that is to be restarted has been backed
  * up to. */
-bool machine_left_system_call(const struct registers *registers)
+bool machine_left_system_call(const struct registers *registers, const uint8_t *around)
 {
+    (void)around;
     return registers->values[RCX] == registers->pc || registers->values[RCX] == registers->pc + 2;
 }
 

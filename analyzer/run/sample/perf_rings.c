@@ -256,8 +256,6 @@ static void take_sample(struct sample_maker *maker, const struct perf_sample *sa
         /* During an exec or an exit, the registers are of a stack that is gone. */
         if (snapshot.stack_bytes || !snapshot.is_in_kernel)
             snapshot.registers = machine_registers_from_perf(sample->rest);
-        snapshot.is_in_system_call =
-            snapshot.is_in_kernel && machine_left_system_call(&snapshot.registers);
     }
     struct task_process *process = tasks_process(&maker->tasks, sample->pid);
     sample_maker_write_running(maker, process, tasks_thread(process, sample->tid), &snapshot,

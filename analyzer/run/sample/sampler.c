@@ -143,13 +143,17 @@ static void warn_of_refusal(const struct sampler *sampler, const struct recordin
     free(text);
 }
 
+bool sampler_is_wanted(const struct hl_setting_value *settings)
+{
+    return settings[HL_SETTING_CPU].number || settings[HL_SETTING_CPU_RATE].text ||
+           settings[HL_SETTING_CPU_METHOD].text;
+}
+
 struct sampler *sampler_start(pid_t process, bool is_running, const struct control *control,
                               struct kept_files *kept, const struct recording_options *options)
 {
     const struct hl_setting_value *settings = options->settings;
-    bool is_wanted = settings[HL_SETTING_CPU].number || settings[HL_SETTING_CPU_RATE].text ||
-                     settings[HL_SETTING_CPU_METHOD].text;
-    struct sample_log *log = is_wanted ? sample_log_open(control->folder) : NULL;
+    struct sample_log *log = sampler_is_wanted(settings) ? sample_log_open(control->folder) : NULL;
     if (!log)
         return NULL;
     struct sampler *sampler = xcalloc(1, sizeof *sampler);

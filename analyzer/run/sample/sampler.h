@@ -16,4 +16,6 @@ struct sampler *sampler_start(pid_t process, bool is_running, const struct contr
 /* Takes null. */
 void sampler_stop(struct sampler *sampler);
 
+bool sampler_is_wanted(const struct hl_setting_value *settings);
+
 #endif

@@ -6,9 +6,11 @@
 
 struct snapshot {
     uint64_t time_ns;
-    struct registers registers;           /* none is known if the thread has no user half */
-    bool is_in_kernel, is_in_system_call; /* the kernel also takes page faults and interrupts */
-    const uint8_t *stack;                 /* from the stack pointer up */
+    struct registers registers; /* none is known if the thread has no user half */
+    bool is_in_kernel;          /* which also takes page faults and interrupts */
+    bool is_in_system_call,
+        is_from_signal;   /* the first if that is known without a look at the code */
+    const uint8_t *stack; /* from the stack pointer up */
     size_t stack_bytes;
 };
 

@@ -101,6 +101,18 @@ static bool is_in_section(struct code_spot place, const GElf_Shdr *section)
     return place.address - section->sh_addr < section->sh_size;
 }
 
+static bool is_in_system_call(const struct snapshot *snapshot, const struct native_stack *stack)
+{
+    if (!snapshot->is_in_kernel && !snapshot->is_from_signal)
+        return snapshot->is_in_system_call;
+    struct code_spot place = stack->count ? stack->frames[0].place : (struct code_spot){0};
+    const uint8_t *around =
+        place.file ? code_file_bytes(place.file, place.address - MACHINE_CALL_BYTES / 2,
+                                     MACHINE_CALL_BYTES)
+                   : NULL;
+    return machine_left_system_call(&snapshot->registers, around);
+}
+
 /* What a hook calls is the program's work, and so is a signal handler. Returns flags. */
 static uint32_t whose_work(const struct native_stack *stack, bool is_in_system_call)
 {
@@ -184,11 +196,12 @@ struct stack_sample_record sample_maker_describe(struct sample_maker *maker,
                              .memory = &maker->memory,
                              .may_leave_copy = is_fresh},
                &maker->native);
+    bool in_call = is_in_system_call(snapshot, &maker->native);
     if (!is_blocked || state->wait_serial % 2 == 0)
-        sample.flags |= whose_work(&maker->native, snapshot->is_in_system_call);
+        sample.flags |= whose_work(&maker->native, in_call);
     if (sample.flags & HL_STACK_OWN)
         return sample;
-    if (snapshot->is_in_kernel)
+    if (snapshot->is_in_kernel || (snapshot->is_from_signal && in_call))
         add_frame(maker, sample_log_pseudo_frame(log, HL_FRAME_KERNEL));
     interleave(maker, &reader);
     if (!maker->native.is_whole || !maker->frames.count)

@@ -54,9 +54,8 @@ static void take_sample(struct sample_maker *maker, const struct hl_cpu_slot *sl
     struct snapshot snapshot = {.time_ns = slot->time_ns,
                                 .registers = machine_registers_from_signal(&slot->registers),
                                 .stack = slot->stack,
-                                .stack_bytes = MIN(slot->stack_bytes, sizeof slot->stack)};
-    snapshot.is_in_kernel = snapshot.is_in_system_call =
-        machine_left_system_call(&snapshot.registers);
+                                .stack_bytes = MIN(slot->stack_bytes, sizeof slot->stack),
+                                .is_from_signal = true};
     if (thread)
         sample_maker_write_running(maker, process, thread, &snapshot, slot->periods * period_ns);
 }

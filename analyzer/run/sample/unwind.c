@@ -2,6 +2,7 @@
 
 #include "run/sample/frame_rules.h"
 
+#include <signal.h>
 #include <sys/param.h>
 
 enum {
@@ -34,7 +35,7 @@ static bool find_return_address(struct walk *walk, struct code_spot function, ui
                                 size_t words, enum call_match least)
 {
     for (uint64_t word = 0; words-- && walk_word(walk, slot, &word); slot += WORD) {
-        if (match_call(walk, word, function) >= least) {
+        if (match_call(walk, machine_code_address(word), function) >= least) {
             registers_set(&walk->registers, MACHINE_FP, slot - WORD);
             return true;
         }
@@ -74,13 +75,42 @@ static enum step step_by_frame_pointer(struct walk *walk)
         return STEP_LOST;
     registers_set(&caller, MACHINE_FP, outer);
     registers_set(&caller, MACHINE_SP, frame + 2 * (uint64_t)WORD);
+    caller.pc = machine_code_address(caller.pc);
     walk->registers = caller;
+    walk->is_sp_guessed = MACHINE_LINK >= 0;
     return STEP_CALLER;
+}
+
+static bool is_signal_return(struct walk *walk)
+{
+    if (!MACHINE_SIGNAL_RETURN_CODE)
+        return false;
+    const uint64_t wanted = MACHINE_SIGNAL_RETURN_CODE;
+    struct code_spot place = address_space_find(walk->space, walk->memory, walk->registers.pc);
+    const uint8_t *code = place.file ? code_file_bytes(place.file, place.address, WORD) : NULL;
+    return code && memcmp(code, &wanted, WORD) == 0;
+}
+
+static enum step leave_signal_frame(struct walk *walk)
+{
+    union {
+        mcontext_t context;
+        uint64_t words[MACHINE_REGISTERS + 2]; /* with a fault's address, and the pc */
+    } saved = {0};
+    uint64_t start =
+        walk->registers.values[MACHINE_SP] + sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext);
+    for (size_t i = 0; i < COUNT_OF(saved.words); i++)
+        if (!walk_word(walk, start + i * WORD, &saved.words[i]))
+            return STEP_LOST;
+    walk->registers = machine_registers_from_signal(&saved.context);
+    return STEP_INTERRUPTED;
 }
 
 static enum step step_to_caller(struct walk *walk, struct code_spot place)
 {
     uint64_t sp = walk->registers.values[MACHINE_SP], pc = walk->registers.pc;
+    if (is_signal_return(walk))
+        return leave_signal_frame(walk);
     enum step step = frame_rules_step(walk, place);
     if (step == STEP_LOST && !registers_know(&walk->registers, MACHINE_FP) &&
         guess_frame_pointer(walk, place))

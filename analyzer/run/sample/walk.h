@@ -11,6 +11,7 @@ struct walk {
     bool may_leave_copy; /* what lies past it is unlikely to have changed since */
 
     struct registers registers; /* of the frame that it has reached */
+    bool is_sp_guessed;         /* it is then only a lower bound */
     bool has_left_copy, has_missed_code;
 };
 

@@ -33,8 +33,10 @@ struct hl_control {
      * owner, and raises the generation each interval. That spares processes a clock reading per
      * event, and the kernel clears the owner if `record` dies. */
     uint32_t generation;
-    pthread_mutex_t ticker;
-    uint8_t padding[16];
+    union {
+        pthread_mutex_t ticker;
+        uint8_t ticker_room[56]; /* its size depends on the CPU */
+    };
 
     uint64_t origin_ns;    /* when the capture began */
     uint64_t cycles_ratio; /* ns per TSC cycle, times 2^32; 0 to use the system clock */

@@ -29,7 +29,9 @@ struct hl_vantage {
 };
 
 struct hl_presence {
-    pthread_mutex_t keeper; /* a thread that ends first unlocks it, and another takes over */
+    /* A mutex, less the padding that it has on some CPUs. A thread that ends first unlocks it, and
+     * another takes over. */
+    struct __pthread_mutex_s keeper;
     struct hl_vantage vantage;
     uint64_t started_boot_ns; /* CLOCK_BOOTTIME; a process that began later has reused the pid */
     uint32_t pid;             /* written last */
@@ -86,7 +88,7 @@ static inline bool hl_file_system_is_shared(uint64_t type)
 
 static inline uint32_t hl_keeper_word(const struct hl_presence *presence)
 {
-    return (uint32_t)__atomic_load_n(&presence->keeper.__data.__lock, __ATOMIC_ACQUIRE);
+    return (uint32_t)__atomic_load_n(&presence->keeper.__lock, __ATOMIC_ACQUIRE);
 }
 
 /* What the file's contents say, to someone who finds its flock free. */

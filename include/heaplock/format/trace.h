@@ -228,7 +228,7 @@ enum hl_process_note {
     HL_NOTE_OWN_ALLOCATOR = 1 << 2, /* the executable defines malloc */
     HL_NOTE_SANITIZER = 1 << 3,
     HL_NOTE_PYMALLOC = 1 << 4,        /* Python without PYTHONMALLOC=malloc */
-    HL_NOTE_FOREIGN = 1 << 5,         /* not an x86-64 glibc program */
+    HL_NOTE_FOREIGN = 1 << 5,         /* for another CPU or libc */
     HL_NOTE_ALLOCATOR_FIRST = 1 << 6, /* a library preloaded before the recorder defines malloc */
     /* These two come in the summary. Such libraries' calls do not reach the hooks. */
     HL_NOTE_DLMOPEN = 1 << 7,

@@ -93,6 +93,19 @@ static void raw_futex_wait(const int *word, const struct timespec *timeout)
                      : "D"(word), "S"(FUTEX_WAIT_PRIVATE), "d"(0), "r"(fourth)
                      : "rcx", "r11", "memory");
 }
+#elif defined(__aarch64__)
+__asm__(".pushsection .text\n.balign 4\n.type without_tables, %function\nwithout_tables:\n"
+        "stp x29, x30, [sp, #-16]!\nmov x29, #1\nblr x0\nldp x29, x30, [sp], #16\nret\n"
+        ".size without_tables, . - without_tables\n.popsection");
+
+__attribute__((always_inline)) static inline void raw_futex_wait(const int *word,
+                                                                 const struct timespec *timeout)
+{
+    __asm__ volatile("mov x0, %0\nmov x1, %1\nmov x2, #0\nmov x3, %2\nmov x8, %3\nsvc #0"
+                     :
+                     : "r"(word), "i"(FUTEX_WAIT_PRIVATE), "r"(timeout), "i"(SYS_futex)
+                     : "x0", "x1", "x2", "x3", "x8", "memory");
+}
 #endif
 
 static void cut(void)

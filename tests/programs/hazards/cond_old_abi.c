@@ -3,10 +3,12 @@
  * some of the calls to the current versions crashes or hangs. All 100 turns are counted. */
 #include "common.h"
 
+#ifdef __x86_64__ /* elsewhere there has only ever been one version */
 __asm__(".symver pthread_cond_init, pthread_cond_init@GLIBC_2.2.5");
 __asm__(".symver pthread_cond_wait, pthread_cond_wait@GLIBC_2.2.5");
 __asm__(".symver pthread_cond_signal, pthread_cond_signal@GLIBC_2.2.5");
 __asm__(".symver pthread_cond_destroy, pthread_cond_destroy@GLIBC_2.2.5");
+#endif
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed;

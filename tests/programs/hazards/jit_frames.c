@@ -1,11 +1,20 @@
-/* Calls malloc, and a C callback, from generated x86-64 code that has no unwind data and
- * points rbp at unreadable or nonsense addresses. Unwinding may stop at that frame but
- * must not crash; the callback's allocations and those made afterwards are counted. */
+/* Calls malloc, and a C callback, from generated code that has no unwind data and
+ * points the frame pointer at unreadable or nonsense addresses. Unwinding may stop at that frame
+ * but must not crash; the callback's allocations and those made afterwards are counted. */
 #include "common.h"
 
 typedef void *allocator_fn(size_t);
-typedef void *thunk_fn(size_t size, allocator_fn *target, uintptr_t rbp);
+typedef void *thunk_fn(size_t size, allocator_fn *target, uintptr_t frame_pointer);
 
+#ifdef __aarch64__
+static const uint32_t thunk_code[] = {
+    0xa9be7bfd, /* stp x29, x30, [sp, #-32]! */
+    0xaa0203fd, /* mov x29, x2               */
+    0xd63f0020, /* blr x1                    */
+    0xa8c27bfd, /* ldp x29, x30, [sp], #32   */
+    0xd65f03c0, /* ret                       */
+};
+#else
 static const unsigned char thunk_code[] = {
     0x55,             /* push %rbp      */
     0x48, 0x89, 0xd5, /* mov  %rdx,%rbp */
@@ -17,6 +26,7 @@ static const unsigned char thunk_code[] = {
     0x5d,             /* pop  %rbp      */
     0xc3,             /* ret            */
 };
+#endif
 
 SITE void *site_callback(size_t size)
 {
@@ -32,6 +42,7 @@ int main(void)
     void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(code != MAP_FAILED);
     memcpy(code, thunk_code, sizeof thunk_code);
+    __builtin___clear_cache(code, (char *)code + sizeof thunk_code);
     CHECK(mprotect(code, 4096, PROT_READ | PROT_EXEC) == 0);
     thunk_fn *thunk = (thunk_fn *)code;
 

@@ -27,7 +27,7 @@ static void lock_robust_mutex_after_raw_fork(void)
     pthread_mutexattr_init(&robust);
     pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
     pthread_mutex_init(&mutex, &robust);
-    pid_t child = (pid_t)syscall(SYS_fork);
+    pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     if (!child) {
         LOCK_UNLOCK(2, &mutex);
         _exit(0);

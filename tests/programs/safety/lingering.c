@@ -28,7 +28,7 @@ int main(int argc, char **argv)
     static pthread_t self;
     size_t bytes = argc > 2 ? strtoul(argv[2], NULL, 10) << 20 : 1;
     keep(memset(keep(malloc(bytes)), 1, bytes));
-    if (!strcmp(argv[1], "raw_fork") && syscall(SYS_fork))
+    if (!strcmp(argv[1], "raw_fork") && syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))
         return 0;
     if (!strstr(argv[1], "exit"))
         serve(NULL);

@@ -43,7 +43,7 @@ int main(int argc, char **argv)
         CHECK(pthread_mutex_trylock(mutex) == EOWNERDEAD);
     } else if (!strcmp(how, "raw_fork")) {
         pthread_mutex_lock(mutex);
-        if (!syscall(SYS_fork))
+        if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))
             _exit(pthread_mutex_unlock(mutex));
         await_child();
     } else {

@@ -114,7 +114,7 @@ static void share_with_child(void)
 static void raw_fork(void)
 {
     site_counted((void *)50);
-    if (syscall(SYS_fork) == 0)
+    if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0)
         _exit(site_counted((void *)50) != NULL);
     int status = 1;
     require(wait(&status) > 0 && status == 0);

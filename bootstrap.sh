@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs the packages that are missing, on Debian or Ubuntu. Elsewhere it lists them.
-#   ./bootstrap.sh          what building needs
-#   ./bootstrap.sh --tests  also what tests/run.sh needs
+#   ./bootstrap.sh             what building needs
+#   ./bootstrap.sh --packages  also what packaging/build.sh needs
+#   ./bootstrap.sh --tests     also what tests/run.sh needs
 set -euo pipefail
 
 build_packages=(
@@ -11,13 +12,22 @@ build_packages=(
 )
 # Without these only the dashboard is left out.
 build_extras=(libmicrohttpd-dev libjs-dygraphs)
+packaging_tools=(debhelper patchelf)
+
+# On RHEL and its rebuilds, several are in the CRB and EPEL repositories.
+fedora_packages=(
+    gcc glibc-devel meson ninja-build pkgconf-pkg-config
+    libunwind-devel zlib-devel zlib-static libdeflate-devel uthash-devel elfutils-devel
+    binutils-devel jansson-devel inih-devel xz-devel elfutils-debuginfod-client-devel
+    libmicrohttpd-devel
+)
 
 test_packages=(
     git g++ clang make binutils libcmocka-dev python3-pytest python3-pytest-xdist
     clang-format clang-tidy shellcheck flake8
     sqlite3 redis-server libjemalloc-dev libtcmalloc-minimal4 libmimalloc-dev
     golang-go python3-jsonschema bindfs strace libabsl-dev libglib2.0-dev dwz xz-utils
-    debuginfod gfortran libpython3-dev
+    debuginfod gfortran libpython3-dev lintian mandoc zsh fish
 )
 # Not in every release under these names.
 test_extras=(
@@ -26,21 +36,26 @@ test_extras=(
 
 case "${1:-}" in
 "") wanted=("${build_packages[@]}") extras=("${build_extras[@]}") ;;
+--packages) wanted=("${build_packages[@]}" "${packaging_tools[@]}") extras=("${build_extras[@]}") ;;
 --tests)
-    wanted=("${build_packages[@]}" "${test_packages[@]}")
+    wanted=("${build_packages[@]}" "${packaging_tools[@]}" "${test_packages[@]}")
     extras=("${build_extras[@]}" "${test_extras[@]}")
+    [ "$(uname -m)" != x86_64 ] || extras+=(g++-aarch64-linux-gnu)
     # Node often comes from outside the distribution, and then its packages conflict.
     command -v npm >/dev/null || wanted+=(nodejs npm)
     command -v rustc >/dev/null || wanted+=(rustc)
     ;;
 *)
-    echo "usage: $0 [--tests]" >&2
+    echo "usage: $0 [--packages | --tests]" >&2
     exit 2
     ;;
 esac
 
 if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
-    echo "This is not Debian or Ubuntu. Install your system's equivalents of these packages:"
+    echo "This is not Debian or Ubuntu. On Fedora, or on RHEL with CRB and EPEL, building needs:"
+    echo "  dnf install ${fedora_packages[*]}"
+    echo "The dashboard also needs dygraphs: give meson its folder, as -Ddygraphs_dir=FOLDER."
+    echo "Elsewhere, install your system's equivalents of these packages:"
     printf '  %s\n' "${wanted[@]}" libunwind-dev
     printf '  %s (optional)\n' "${extras[@]}"
     exit 0

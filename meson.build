@@ -1,7 +1,7 @@
 project(
   'heaplock',
   'c',
-  version: '0.1.0',
+  version: '1.0.0',
   license: 'MIT',
   meson_version: '>=0.61',
   default_options: ['c_std=gnu17', 'buildtype=debugoptimized', 'warning_level=2'],
@@ -20,7 +20,9 @@ add_project_arguments(
   '-DHEAPLOCK_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir),
   '-DHEAPLOCK_BINDIR_FROM_LIBDIR="@0@"'.format(bindir_from_libdir),
   '-D_GNU_SOURCE',
+  '-fsigned-char', # so that text is read alike on every CPU
   '-DHEAPLOCK_VERSION="@0@"'.format(meson.project_version()),
+  '-DHEAPLOCK_RELEASE_DATE="2026-12-30"',
   language: 'c',
 )
 shared_include = include_directories('include')
@@ -34,4 +36,5 @@ import('pkgconfig').generate(
 
 subdir('preload')
 subdir('analyzer')
+subdir('packaging')
 subdir('tests')

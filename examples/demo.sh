@@ -1,23 +1,29 @@
 #!/usr/bin/env bash
-# Builds heaplock, profiles access_log.c and shows the report.
+# Profiles access_log.c and shows the report. In the source, it builds heaplock first.
 set -euo pipefail
-cd "$(dirname "$0")/.."
-
-build=${HEAPLOCK_BUILD:-build}
+examples=$(dirname "$(realpath "$0")")
 
 show() {
     printf '\n$ %s\n' "$*"
     "$@"
 }
 
-./bootstrap.sh
-echo "Building heaplock in $build"
-[ -f "$build/build.ninja" ] || log=$(meson setup "$build" 2>&1) || { echo "$log" && exit 1; }
-log=$(ninja -C "$build" 2>&1) || { echo "$log" && exit 1; }
+if [ -f "$examples/../meson.build" ]; then
+    cd "$examples/.."
+    examples=examples
+    build=${HEAPLOCK_BUILD:-build}
+    ./bootstrap.sh
+    echo "Building heaplock in $build"
+    [ -f "$build/build.ninja" ] || log=$(meson setup "$build" 2>&1) || { echo "$log" && exit 1; }
+    log=$(ninja -C "$build" 2>&1) || { echo "$log" && exit 1; }
+    heaplock=$build/analyzer/heaplock
+else
+    build=$(mktemp -d)
+    heaplock=${examples%/share/doc/heaplock/examples}/bin/heaplock
+fi
 
-heaplock=$build/analyzer/heaplock
 capture=$build/access_log.hl
-show cc -O2 -g -pthread examples/access_log.c -o "$build/access_log"
+show cc -O2 -g -pthread "$examples/access_log.c" -o "$build/access_log"
 show "$heaplock" record --force -o "$capture" -- "$build/access_log"
 show "$heaplock" report "$capture"
 

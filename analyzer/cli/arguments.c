@@ -12,7 +12,8 @@ static const struct {
     struct command_option option;
 } shared_options[] = {
     {TAKES_JSON, OPTION("json", NULL, "print one JSON object")},
-    {TAKES_FORMAT, OPTION("format", "FORMAT", "text (the default), markdown or json")},
+    {TAKES_FORMAT,
+     {"format", "FORMAT", "text (the default), markdown or json", .choices = "text|markdown|json"}},
     {TAKES_BY, OPTION("by", "METRIC", "the metric to use; `heaplock help metrics` lists them")},
     {TAKES_TOP, OPTION("top", "N", "show the first N rows of each list; 0 shows all")},
     {TAKES_FILTERS,
@@ -151,7 +152,7 @@ static bool check_operands(const struct arguments *arguments, struct error *erro
     size_t count = arguments->operands.count;
     if (command->runs_program)
         return arguments->program || error_set(error, "no program to run; put it after --");
-    if (count < (size_t)command->min_operands)
+    if (count + command->defaults_to_newest < (size_t)command->min_operands)
         return error_set(error, "%s needs %s", command->name, command->operands);
     if (count > (size_t)command->max_operands)
         return error_set(error, "unexpected operand '%s'",

@@ -18,7 +18,8 @@ static int run_attach(const struct arguments *arguments, struct error *error)
     struct recording recording = {0};
     struct attach_options attach = {.patience_ns = DEFAULT_PATIENCE_S * SECOND_NS,
                                     .ignores_seccomp = option_given(arguments, "ignore-seccomp")};
-    bool is_recorded = read_pid(arguments->operands.items[0], &attach.pid, error) &&
+    bool is_recorded = command_may_preview("attaching", error) &&
+                       read_pid(arguments->operands.items[0], &attach.pid, error) &&
                        option_whole(arguments, "timeout", UNIT_NS, &attach.patience_ns, error) &&
                        recording_read_options(arguments, &options, error) &&
                        attach_run(&recording, attach, &options, error);

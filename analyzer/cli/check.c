@@ -84,7 +84,7 @@ static int run_check(const struct arguments *arguments, struct error *error)
 
 const struct command check_command = {
     .name = "check",
-    .operands = "--budget FILE CAPTURE...",
+    .operands = "--budget FILE [CAPTURE...]",
     .summary = "Is the run within its budgets?",
     .description =
         "A budget is an INI file with one rule to a section:\n\n"
@@ -100,7 +100,8 @@ const struct command check_command = {
         (const struct command_option[]){
             {"budget", "FILE", .help = "the budget to check, or with --init to write"},
             {"baseline", "CAPTURE", .help = "explain a breach by what grew since this capture"},
-            {"format", "FORMAT", .help = "text, markdown, json or junit"},
+            {"format", "FORMAT", .help = "text, markdown, json or junit",
+             .choices = "text|markdown|json|junit"},
             {"junit", "FILE", .help = "also write JUnit XML here, replacing the file"},
             {"init", .help = "write a first budget from the capture"},
             {"force", .help = "let --init replace FILE"},
@@ -108,5 +109,6 @@ const struct command check_command = {
         },
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
+    .defaults_to_newest = true,
     .run = run_check,
 };

@@ -1,5 +1,7 @@
 #include "base/suggestions.h"
 #include "cli/arguments.h"
+#include "run/inspect/cpu.h"
+#include "run/runs.h"
 
 #include <errno.h>
 
@@ -58,6 +60,16 @@ void command_warn(const char *format, ...)
     free(text);
 }
 
+bool command_may_preview(const char *feature, struct error *error)
+{
+    return CPU_AUDIT_ARCH != AUDIT_ARCH_AARCH64 ||
+           strcmp(getenv("HEAPLOCK_ARM_PREVIEW") ?: "", "1") == 0 ||
+           error_set(error,
+                     "on Arm, %s has been tested only under emulation, and has gaps that "
+                     "docs/arm.md lists; set HEAPLOCK_ARM_PREVIEW=1 to use it all the same",
+                     feature);
+}
+
 static const struct command *find_command(const char *name)
 {
     struct suggestions suggestions = {.wanted = name};
@@ -72,9 +84,14 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
-static int run_help(const char *topic)
+static int run_help(char **words)
 {
-    if (!topic) {
+    const char *topic = words[0];
+    if (topic && strcmp(topic, "--complete") == 0) {
+        help_complete(words + 1);
+    } else if (topic && strcmp(topic, "--manual") == 0 && words[1]) {
+        return help_write_manual(words[1]) ? STATUS_OK : STATUS_UNUSABLE;
+    } else if (!topic || *topic == '-') {
         help_print_overview(stdout);
     } else if (strcmp(topic, "metrics") == 0) {
         help_print_metrics(stdout);
@@ -85,6 +102,24 @@ static int run_help(const char *topic)
         help_print_command(stdout, command);
     }
     return STATUS_OK;
+}
+
+/* The operand points into `runs`. */
+static bool add_newest_capture(struct arguments *arguments, struct runs *runs, struct error *error)
+{
+    if (arguments->operands.count >= (size_t)arguments->command->min_operands)
+        return true;
+    if (!runs_list(runs, ".", error))
+        return false;
+    if (!runs->list.count)
+        return error_set(error,
+                         "%s needs a capture, and this folder has none; name one, or make one with "
+                         "`heaplock record -- PROGRAM`",
+                         arguments->command->name);
+    const struct run *newest = runs->list.items;
+    command_warn("reading %s, the newest capture here", newest->name);
+    vec_push(&arguments->operands, newest->name);
+    return true;
 }
 
 static int run_command(const struct command *command, char **argv)
@@ -99,7 +134,10 @@ static int run_command(const struct command *command, char **argv)
     } else if (option_given(&arguments, "help")) {
         help_print_command(stdout, command);
     } else {
-        status = command->run(&arguments, &error);
+        struct runs runs = {0};
+        status = add_newest_capture(&arguments, &runs, &error) ? command->run(&arguments, &error)
+                                                               : STATUS_UNUSABLE;
+        runs_free(&runs);
         if (*error.text)
             command_warn("%s", error.text);
     }
@@ -115,7 +153,7 @@ static int dispatch(char **words)
         return STATUS_OK;
     }
     if (strcmp(name, "help") == 0 || strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0)
-        return run_help(words[1] && words[1][0] != '-' ? words[1] : NULL);
+        return run_help(words + 1);
     const struct command *command = find_command(name);
     return command ? run_command(command, words + 1) : STATUS_UNUSABLE;
 }

@@ -24,9 +24,10 @@ struct command_option {
     const char *name;  /* without dashes */
     const char *value; /* its name in the help, such as "FILE"; null for a flag */
     const char *help;
-    char letter;     /* the short form, or 0 */
-    bool is_refused; /* other tools have it; giving it is an error, whose text is the help */
-    bool greedy;     /* also takes the operands after it, as in `--base A B --new C D` */
+    const char *choices; /* for completion, as "text|json"; may be null */
+    char letter;         /* the short form, or 0 */
+    bool is_refused;     /* other tools have it; giving it is an error, whose text is the help */
+    bool greedy;         /* also takes the operands after it, as in `--base A B --new C D` */
 };
 
 struct given_option {
@@ -58,6 +59,7 @@ struct command {
     unsigned takes;
     const struct command_option *options; /* ends with an entry that has no name; may be null */
     int min_operands, max_operands;
+    bool defaults_to_newest; /* its last required operand is a capture, and may be left out */
     bool runs_program; /* `--`, or else the first operand, starts `program`, which is required */
     /* Returns the exit status. If it sets the error, main prints that. */
     int (*run)(const struct arguments *arguments, struct error *error);
@@ -95,6 +97,9 @@ bool command_load_baseline(const struct arguments *arguments, struct feed feed,
                            struct profile **baseline, struct error *error);
 /* Prints "heaplock: TEXT" on standard error, made printable. */
 void command_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* False on a CPU where this feature has only been emulated, unless the user has opted in. */
+bool command_may_preview(const char *feature, struct error *error);
 
 /* All of main. */
 int command_main(int argc, char **argv);

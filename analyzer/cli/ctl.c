@@ -124,6 +124,8 @@ static int run_ctl(const struct arguments *arguments, struct error *error)
         error_set(error, "mark needs --name, for the phase that it starts");
         return STATUS_UNUSABLE;
     }
+    if (is_check && !exiting && !command_may_preview("a leak check of a running process", error))
+        return STATUS_UNUSABLE;
     if (!control_open(&control, arguments->operands.items[1], error))
         return STATUS_UNUSABLE;
     bool done = is_check && exiting ? check_exiting(&control, exiting, error)

@@ -32,7 +32,7 @@ static int run_evaluate(const struct arguments *arguments, struct error *error)
 
 const struct command evaluate_command = {
     .name = "evaluate",
-    .operands = "CAPTURE",
+    .operands = "[CAPTURE]",
     .summary = "What in a long run deserves a look?",
     .description =
         "Applies fixed rules for CPU, growth, fragmentation, allocation rate and lock wait\n"
@@ -45,5 +45,6 @@ const struct command evaluate_command = {
         },
     .min_operands = 1,
     .max_operands = 1,
+    .defaults_to_newest = true,
     .run = run_evaluate,
 };

@@ -192,7 +192,8 @@ static int run_export(const struct arguments *arguments, struct error *error)
 static const struct command_option options[] = {
     {.name = "format",
      .value = "FORMAT",
-     .help = "one of those above; the output's suffix can imply it"},
+     .help = "one of those above; the output's suffix can imply it",
+     .choices = "pprof|folded|speedscope|perfetto|html"},
     {.name = "output",
      .value = "FILE",
      .letter = 'o',
@@ -205,7 +206,7 @@ static const struct command_option options[] = {
 
 const struct command export_command = {
     .name = "export",
-    .operands = "CAPTURE...",
+    .operands = "[CAPTURE...]",
     .summary = "Write a profile for another tool, or a dashboard to share",
     .description =
         "Formats:\n"
@@ -218,5 +219,6 @@ const struct command export_command = {
     .options = options,
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
+    .defaults_to_newest = true,
     .run = run_export,
 };

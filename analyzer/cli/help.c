@@ -2,25 +2,27 @@
 
 void help_print_overview(FILE *file)
 {
-    fputs("heaplock attributes every heap allocation and lock wait to its call stack.\n\n"
-          "usage: heaplock COMMAND [OPTION...] [OPERAND...]\n\ncommands:\n",
+    fputs(HELP_INTRODUCTION "\nusage: heaplock COMMAND [OPTION...] [OPERAND...]\n\ncommands:\n",
           file);
     for (const struct command *const *command = command_table; *command; command++)
         fprintf(file, "  %-9s %s\n", (*command)->name, (*command)->summary);
-    fputs("\nTo start:\n"
-          "  heaplock record -o run.hl -- PROGRAM [ARG...]\n"
-          "  heaplock report run.hl\n\n"
-          "More: heaplock COMMAND --help, heaplock help metrics, heaplock --version\n"
-          "Exit status: 0 success, 1 a gate failed, 2 bad usage or unusable input.\n",
+    fputs("\n" HELP_ON_STARTING
+          "\nMore: heaplock COMMAND --help, heaplock help metrics, heaplock --version\n"
+          "Exit status: " HELP_ON_STATUS "\n",
           file);
+}
+
+char *help_option_usage(const struct command_option *option)
+{
+    char letter[] = {'-', option->letter, ',', '\0'};
+    return xasprintf("%3s --%s%s%s%s", option->letter ? letter : "", option->name,
+                     option->value ? " " : "", option->value ?: "",
+                     option->greedy && !text_ends_with(option->value, "...") ? "..." : "");
 }
 
 static void print_option(FILE *file, const struct command_option *option)
 {
-    char letter[] = {'-', option->letter, ',', '\0'};
-    char *usage = xasprintf("%3s --%s %s%s", option->letter ? letter : "", option->name,
-                            option->value ? option->value : "",
-                            option->greedy && !text_ends_with(option->value, "...") ? "..." : "");
+    char *usage = help_option_usage(option);
     fprintf(file, "  %-24s  %s\n", usage, option->help);
     free(usage);
 }
@@ -32,6 +34,8 @@ void help_print_command(FILE *file, const struct command *command)
     if (command->description)
         fprintf(file, "\n%s%s", command->description,
                 text_ends_with(command->description, "\n") ? "" : "\n");
+    if (command->defaults_to_newest)
+        fputs("\n" HELP_ON_NEWEST, file);
 
     fputs("\noptions:\n", file);
     option_set options = command_options(command);

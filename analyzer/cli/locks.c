@@ -23,7 +23,7 @@ static int run_locks(const struct arguments *arguments, struct error *error)
 
 const struct command locks_command = {
     .name = "locks",
-    .operands = "CAPTURE...",
+    .operands = "[CAPTURE...]",
     .summary = "Who waits for which lock, and who made them wait?",
     .description = "A lock is named for its global variable, or else for the function that\n"
                    "initialised (init@), allocated (alloc@) or first used it (use@). All locks\n"
@@ -32,5 +32,6 @@ const struct command locks_command = {
     .takes = TAKES_JSON | TAKES_FORMAT | TAKES_BY | TAKES_TOP | TAKES_FILTERS,
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
+    .defaults_to_newest = true,
     .run = run_locks,
 };

@@ -39,7 +39,7 @@ static int run_pack(const struct arguments *arguments, struct error *error)
 
 const struct command pack_command = {
     .name = "pack",
-    .operands = "CAPTURE -o FILE",
+    .operands = "[CAPTURE] -o FILE",
     .summary = "Make a capture one portable file",
     .description = "The file holds every process and its symbols, so it reads the same on any\n"
                    "machine. Every command that reads a capture takes it in place of the folder.\n",
@@ -54,5 +54,6 @@ const struct command pack_command = {
         },
     .min_operands = 1,
     .max_operands = 1,
+    .defaults_to_newest = true,
     .run = run_pack,
 };

@@ -24,8 +24,8 @@ const struct command record_command = {
     .options =
         (const struct command_option[]){
             HL_SETTING_TABLE(OPTION_OF_SETTING){
-                "pid", "PID", "for a process that is running, use `heaplock attach PID`", 'p',
-                .is_refused = true},
+                "pid", "PID", "for a process that is running, use `heaplock attach PID`",
+                .letter = 'p', .is_refused = true},
             {0}},
     .runs_program = true,
     .run = run_record,

@@ -2,6 +2,7 @@
 
 #include "render/figures.h"
 #include "run/new_capture.h"
+#include "run/sample/sampler.h"
 
 #include "heaplock/format/control.h"
 
@@ -67,6 +68,8 @@ bool recording_read_options(const struct arguments *arguments, struct recording_
     for (enum hl_setting setting = 0; setting < HL_SETTINGS; setting++)
         if (!accept_setting(arguments, setting, settings, error))
             return false;
+    if (sampler_is_wanted(settings) && !command_may_preview("CPU sampling", error))
+        return false;
     const char *name = option_text(arguments, "name"), *path = option_text(arguments, "output");
     settings[HL_SETTING_FORCE].number |= option_given(arguments, "force");
     if (name)

@@ -25,7 +25,7 @@ static int run_report(const struct arguments *arguments, struct error *error)
 
 const struct command report_command = {
     .name = "report",
-    .operands = "CAPTURE...",
+    .operands = "[CAPTURE...]",
     .summary = "What matters in this run?",
     .description = "Totals, then the top sites by bytes and by lock wait. A site is the innermost\n"
                    "function that is not a wrapper such as operator new or xmalloc. Several\n"
@@ -43,5 +43,6 @@ const struct command report_command = {
         },
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
+    .defaults_to_newest = true,
     .run = run_report,
 };

@@ -42,7 +42,7 @@ static int run_site(const struct arguments *arguments, struct error *error)
 
 const struct command site_command = {
     .name = "site",
-    .operands = "FUNCTION CAPTURE...",
+    .operands = "FUNCTION [CAPTURE...]",
     .summary = "What flows through this function, and from whom?",
     .description = "FUNCTION is a name or a shell glob. Its figures include all that it calls.",
     .takes = TAKES_JSON | TAKES_FORMAT | TAKES_BY | TAKES_TOP | TAKES_FILTERS,
@@ -53,5 +53,6 @@ const struct command site_command = {
         },
     .min_operands = 2,
     .max_operands = ANY_NUMBER,
+    .defaults_to_newest = true,
     .run = run_site,
 };

@@ -37,12 +37,13 @@ static int run_source(const struct arguments *arguments, struct error *error)
 
 const struct command source_command = {
     .name = "source",
-    .operands = "FUNCTION|FILE CAPTURE...",
+    .operands = "FUNCTION|FILE [CAPTURE...]",
     .summary = "Which lines of this function or file are responsible?",
     .description = "FUNCTION is a name or a shell glob; FILE is the end of a path, or a glob.\n"
                    "A line's figures include all that it calls.\n",
     .takes = TAKES_JSON | TAKES_FORMAT | TAKES_BY | TAKES_FILTERS,
     .min_operands = 2,
     .max_operands = ANY_NUMBER,
+    .defaults_to_newest = true,
     .run = run_source,
 };

@@ -105,7 +105,7 @@ static int run_symbols(const struct arguments *arguments, struct error *error)
 
 const struct command symbols_command = {
     .name = "symbols",
-    .operands = "CAPTURE",
+    .operands = "[CAPTURE]",
     .summary = "List a capture's modules, and store names found since",
     .description =
         "Shows each module that is on a stack, its build ID, and what names its code.\n"
@@ -118,5 +118,6 @@ const struct command symbols_command = {
         },
     .min_operands = 1,
     .max_operands = 1,
+    .defaults_to_newest = true,
     .run = run_symbols,
 };

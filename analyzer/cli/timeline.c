@@ -92,14 +92,14 @@ static int run_timeline(const struct arguments *arguments, struct error *error)
 
 const struct command timeline_command = {
     .name = "timeline",
-    .operands = "CAPTURE",
+    .operands = "[CAPTURE]",
     .summary = "What happened over time?",
     .description = "With both --from and --to, it also compares those two points and shows which\n"
                    "stacks grew between them. A dot in a sparkline is time that was not measured.",
     .takes = TAKES_JSON | TAKES_TOP | TAKES_FILTERS,
     .options =
         (const struct command_option[]){
-            {"format", "FORMAT", .help = "text, csv or json"},
+            {"format", "FORMAT", .help = "text, csv or json", .choices = "text|csv|json"},
             {"csv", .help = "the same as --format csv"},
             {"interval", "TIME",
              .help = "the length of an interval (the capture's, up to 1,000 of them)"},
@@ -107,5 +107,6 @@ const struct command timeline_command = {
         },
     .min_operands = 1,
     .max_operands = 1,
+    .defaults_to_newest = true,
     .run = run_timeline,
 };

@@ -30,7 +30,7 @@ static int run_tree(const struct arguments *arguments, struct error *error)
 
 const struct command tree_command = {
     .name = "tree",
-    .operands = "CAPTURE...",
+    .operands = "[CAPTURE...]",
     .summary = "The call tree, or with --reverse the back traces",
     .description = "A line below another at the same depth is its only branch above the cut-off.\n"
                    "Recursion is folded. --top limits each function's branches.",
@@ -44,5 +44,6 @@ const struct command tree_command = {
         },
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
+    .defaults_to_newest = true,
     .run = run_tree,
 };

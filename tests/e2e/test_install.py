@@ -1,33 +1,66 @@
+"""The packages, and what installs their build's needs."""
+
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 from harness import ROOT, run
 
 
-@pytest.mark.unsanitized
-def test_installed_copy_works_without_its_source(tmp_path):
-    source, prefix = tmp_path / "source", tmp_path / "a prefix"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns("build", "build-*", "node_modules",
-                                                                ".git"))
-    if (ROOT / "build-deps").exists():
-        shutil.copytree(ROOT / "build-deps", source / "build-deps")
-    run("meson", "setup", "build", "--prefix", prefix, "-Ddashboard=disabled", cwd=source)
-    run("meson", "install", "-C", "build", cwd=source)
-    shutil.rmtree(source)
+pytestmark = pytest.mark.unsanitized
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A copy, which a test deletes once it has built from it."""
+    copy = tmp_path / "source"
+    shutil.copytree(ROOT, copy, symlinks=True,
+                    ignore=shutil.ignore_patterns("build", "build-*", "node_modules", ".git"))
+    return copy
+
+
+def check_installed(prefix, folder):
+    heaplock = prefix / "bin/heaplock"
     [description] = prefix.rglob("heaplock.pc")
-    assert "include" in run("pkg-config", "--cflags", description.stem,
-                            env={"PKG_CONFIG_PATH": description.parent}).stdout
+    assert "1.0" in run("pkg-config", "--modversion", description.stem,
+                        env={"PKG_CONFIG_PATH": description.parent}).stdout
     run("cc", "-O2", "-I", prefix / "include", ROOT / "tests/programs/answers/phases.c", "-o",
-        tmp_path / "phases")
-    heaplock = prefix / "bin" / "heaplock"
-    result = run(heaplock, "record", "-o", "run.hl", "./phases", cwd=tmp_path)
-    assert result.stdout == "7 allocs, 700 bytes\n"
-    assert "dygraphs" in run(heaplock, "export", "-o", "a.html", "run.hl", cwd=tmp_path,
-                             status=2).stderr
+        folder / "phases")
+    assert run(heaplock, "record", "./phases", cwd=folder).stdout == "7 allocs, 700 bytes\n"
+    assert "<html" in run(heaplock, "export", "--format", "html", cwd=folder).stdout
+    demo = run(prefix / "share/doc/heaplock/examples/demo.sh", env={"TMPDIR": folder}).stdout
+    assert "80,000 acquisitions" in demo and "format_line" in demo
+    for part in ("man/man1/heaplock-record.1*", "bash-completion/completions/heaplock",
+                 "zsh/*/_heaplock", "fish/*/heaplock.fish", "doc/heaplock/docs/limits.md"):
+        assert list(prefix.glob(f"share/{part}")), part
 
 
-@pytest.mark.unsanitized
+def test_the_deb_is_clean_and_works_without_its_source(source, tmp_path):
+    [deb] = run(source / "packaging/build.sh", "deb", cwd=tmp_path).stdout.splitlines()
+    shutil.rmtree(source)
+    assert not run("lintian", "--allow-root", "--fail-on", "warning", deb).stdout
+    run("dpkg-deb", "-x", deb, tmp_path / "root")
+    check_installed(tmp_path / "root/usr", tmp_path)
+
+
+def test_the_tarball_from_a_git_url_needs_only_glibc(source, tmp_path):
+    for words in (["init"], ["add", "."], ["commit", "-m", "all"]):
+        run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", *words, cwd=source)
+    [tarball] = run(ROOT / "packaging/build.sh", "tarball", source.as_uri(),
+                    cwd=tmp_path).stdout.splitlines()
+    shutil.rmtree(source)
+    prefix = tmp_path / "a prefix"
+    prefix.mkdir()
+    run("tar", "-xf", tarball, "--strip-components", 1, "-C", prefix)
+    for binary in (prefix / "bin/heaplock", *prefix.rglob("*.so*")):
+        paths = re.findall(r"=> (.*) \(", run("ldd", binary).stdout)
+        assert {Path(path).name for path in paths if not path.startswith(str(prefix))} <= {
+            "libc.so.6", "libm.so.6"}
+    check_installed(prefix, tmp_path)
+
+
 def test_bootstrap_keeps_llvms_libunwind(tmp_path):
     """Runs with stand-ins for the package tools, as on a machine that has only libc++-dev."""
     package = tmp_path / "package"

@@ -11,11 +11,13 @@ shared_library(
   kwargs: preload_options,
 )
 
-# tests/fuzz/run.sh links this with libFuzzer.
-static_library(
-  'fuzz_reader',
-  'fuzz/fuzz_reader.c',
-  dependencies: analyzer_dep,
-  link_whole: [test_support, analyzer_lib],
-  build_by_default: false,
-)
+# tests/fuzz/run.sh links these with libFuzzer.
+foreach name : ['fuzz_reader', 'fuzz_text']
+  static_library(
+    name,
+    'fuzz' / name + '.c',
+    dependencies: analyzer_dep,
+    link_whole: [test_support, analyzer_lib],
+    build_by_default: false,
+  )
+endforeach

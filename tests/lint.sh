@@ -13,7 +13,7 @@ for file; do
 done
 cd "$root" || exit 2
 if [ $# = 0 ]; then
-    mapfile -t files < <(find bootstrap.sh .ci analyzer examples include preload tests \
+    mapfile -t files < <(find bootstrap.sh .ci analyzer examples include packaging preload tests \
         -name node_modules -prune -o -type f -print | sort)
 fi
 
@@ -41,6 +41,7 @@ tidy_one() {
     else
         flags+=(-std=gnu17 -D_GNU_SOURCE= -Ianalyzer -Ipreload)
     fi
+    [[ $1 != *aarch64.c || ${flags[0]} = -p ]] || flags+=(--target=aarch64-linux-gnu)
     local output
     output=$(clang-tidy --quiet "$1" "${flags[@]}" 2>&1) && return
     grep -v 'warnings\? generated' <<<"$output"
@@ -62,6 +63,9 @@ tidy() {
 lint '\.(c|h|cpp)$' clang-format --dry-run --Werror
 lint '\.(c|cpp)$' tidy
 lint '\.sh$|^\.ci/run$' shellcheck
+lint '\.bash$' shellcheck --shell bash
+lint '/_heaplock$' zsh -n
+lint '\.fish$' fish_indent --check
 lint '\.py$' /usr/bin/python3 -m flake8
 if matching '\.(m?js|ts|css)$' >/dev/null; then
     [ -d tests/node_modules ] || npm ci --prefix tests --no-audit --no-fund >/dev/null

@@ -73,6 +73,18 @@ run_on_overlayfs() {
     rm -rf "$folder"
 }
 
+run_on_arm() {
+    if ! command -v aarch64-linux-gnu-g++ >/dev/null || ! command -v micromamba >/dev/null ||
+        [ "$(uname -m)" != x86_64 ]; then
+        echo "== SKIPPED on emulated aarch64: that needs x86-64, a cross compiler and micromamba"
+        return
+    fi
+    echo "== On emulated aarch64"
+    local status=0 log=$plain/arm.log
+    tests/arm/run.sh | tee "$log" || status=$?
+    tally $status "$(summary_count passed "$log")" "$(summary_count 'failed|errors?' "$log")"
+}
+
 # summary_count PATTERN LOG: adds up the matching counts on pytest's last line.
 summary_count() {
     tail -n 1 "$2" | { grep -oE "[0-9]+ ($1)" || true; } | awk '{ n += $1 } END { print n + 0 }'
@@ -89,4 +101,5 @@ run_unit_tests $plain
 run_unit_tests $sanitized
 run_end_to_end $plain tests/e2e
 run_on_overlayfs $plain
+run_on_arm
 run_end_to_end $sanitized -m 'not unsanitized' tests/e2e

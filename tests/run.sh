@@ -82,6 +82,10 @@ run_on_arm() {
     echo "== On emulated aarch64"
     local status=0 log=$plain/arm.log
     tests/arm/run.sh | tee "$log" || status=$?
+    if [ $status = 77 ]; then
+        echo "== SKIPPED on emulated aarch64: its packages could not be fetched"
+        return
+    fi
     tally $status "$(summary_count passed "$log")" "$(summary_count 'failed|errors?' "$log")"
 }
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Tests the aarch64 port under emulation, on Debian or Ubuntu for x86-64.
+# Tests the aarch64 port under emulation, on Debian or Ubuntu for x86-64. It exits 77 if what it
+# needs cannot be fetched.
 #   tests/arm/run.sh [PYTEST_ARGUMENT...]           under qemu-user, which is quick
 #   tests/arm/run.sh --system [PYTEST_ARGUMENT...]  on an Arm kernel, which has ptrace and perf too
 set -euo pipefail
@@ -29,7 +30,7 @@ under_user_emulation() {
         tests/e2e/test_safety.py::test_cached_unwinder_agrees_with_a_plain_walk
     tests/arm/unpack.sh "$arm" dash sqlite3 python3
     [ -x "$arm/qemu/bin/qemu-execve-aarch64" ] ||
-        micromamba create -q -y -p "$arm/qemu" -c conda-forge qemu-execve-aarch64
+        micromamba create -q -y -p "$arm/qemu" -c conda-forge qemu-execve-aarch64 || exit 77
     write_compilers "$arm/compilers"
     PATH=$arm/compilers:$PATH QEMU_EXECVE=$arm/qemu/bin/qemu-execve-aarch64 QEMU_LD_PREFIX=$root \
         QEMU_CPU=max,pauth-impdef=on "${pytest[@]}" -n auto "$@"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # unpack.sh FOLDER PACKAGE...: unpacks Debian's arm64 packages, with all that they need, into
-# FOLDER/root. It needs no root, and leaves the system's own package lists alone.
+# FOLDER/root. It needs no root, and leaves the system's own package lists alone. It exits 77 if
+# they cannot be fetched.
 set -euo pipefail
 folder=$(realpath -m "$1")
 shift
@@ -13,7 +14,7 @@ apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Debug
 if ! "${apt[@]}" install --simulate "$@" &>/dev/null; then
     "${apt[@]}" update || echo "apt-get update failed; trying the lists that came" >&2
 fi
-"${apt[@]}" install --download-only --yes --no-install-recommends "$@"
+"${apt[@]}" install --download-only --yes --no-install-recommends "$@" || exit 77
 
 for name in bin lib sbin; do
     mkdir -p "$folder/root/usr/$name"

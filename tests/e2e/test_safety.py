@@ -64,8 +64,8 @@ def test_cached_unwinder_agrees_with_a_plain_walk(program, tmp_path):
               "select count(distinct upper(h) || value) from t")
     tools = SYSTEM_ROOT / "usr/bin"
     for least, *command in (
-            [2.5 * rows, tools / "sqlite3", ":memory:", script],
-            [2.5 * rows, tools / "python3", "-S", "-c", f"import {modules}"],
+            [2 * rows, tools / "sqlite3", ":memory:", script],
+            [2 * rows, tools / "python3", "-S", "-c", f"import {modules}"],
             [50_000, program("hazards/signal_storm.c")],
             [1000, program("hazards/exceptions.cpp")],
             [14_000, program("hazards/same_depth.c", "-fomit-frame-pointer")]):

@@ -41,7 +41,11 @@ tidy_one() {
     else
         flags+=(-std=gnu17 -D_GNU_SOURCE= -Ianalyzer -Ipreload)
     fi
-    [[ $1 != *aarch64.c || ${flags[0]} = -p ]] || flags+=(--target=aarch64-linux-gnu)
+    # Another CPU's files need its headers.
+    if [[ ${flags[0]} != -p && $1 =~ (aarch64|x86_64)\.c$ ]]; then
+        [ -d "/usr/${BASH_REMATCH[1]}-linux-gnu/include" ] || return 0
+        flags+=("--target=${BASH_REMATCH[1]}-linux-gnu")
+    fi
     local output
     output=$(clang-tidy --quiet "$1" "${flags[@]}" 2>&1) && return
     grep -v 'warnings\? generated' <<<"$output"

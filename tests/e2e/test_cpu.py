@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import (HEAPLOCK, PRELOAD, PROGRAMS, ROOT, by_name, heaplock, heaplock_json,
+from harness import (CPU, HEAPLOCK, PRELOAD, PROGRAMS, ROOT, by_name, heaplock, heaplock_json,
                      limitations, record_to, report, run, skip_unless_it_runs, started, wait_until)
 from test_python import SYSTEM, find_python
 
@@ -195,6 +195,7 @@ def test_a_stack_goes_on_past_a_signal_handler(shape, perf):
     assert by["main"]["cpu_ns"] >= by["handle"]["cpu_ns"] > 0.8 * PART
 
 
+@pytest.mark.skipif(CPU == "aarch64", reason="the kernel hides a blocked thread's link register")
 @pytest.mark.parametrize("flags", [["-O0"], ["-O2"], ["-O2", "-fno-omit-frame-pointer"]])
 def test_blocked_stacks_are_whole(shape, flags):
     capture = shape("block", "--cpu-rate", 99, flags=tuple(flags))

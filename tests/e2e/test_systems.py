@@ -19,7 +19,8 @@ def library(program, source, *flags):
 
 def test_recorder_needs_only_glibc_2_34():
     headers = run("objdump", "-p", PRELOAD).stdout
-    assert set(re.findall(r"NEEDED +(\S+)", headers)) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
+    assert set(re.findall(r"NEEDED +(\S+)", headers)) <= {
+        "libc.so.6", "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"}
     if tuple(map(int, run("getconf", "GNU_LIBC_VERSION").stdout.split()[1].split("."))) > (2, 36):
         pytest.skip("a build runs on glibc 2.34 only if made on 2.36 or older")
     assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= 34

@@ -94,7 +94,9 @@ static void put_overview(FILE *page)
     fputs(".SH METRICS\n", page);
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         put_term(page, metric_table[metric].key, metric_table[metric].help);
-    fputs(".SH ENVIRONMENT\nThese also apply where libheaplock.so is in LD_PRELOAD.\n", page);
+    fputs(".SH ENVIRONMENT\nThese also apply where libheaplock.so is in LD_PRELOAD,\n"
+          "apart from HEAPLOCK_KEEP and those for CPU samples.\n",
+          page);
     for (int setting = 0; setting < HL_SETTINGS; setting++) {
         char *meaning = xasprintf("as heaplock record --%s", hl_setting_info(setting)->option);
         put_term(page, hl_setting_info(setting)->variable, meaning);

@@ -66,18 +66,26 @@ option_set command_options(const struct command *command)
     return options;
 }
 
+const struct command_option *option_named(const option_set *options, const char *word)
+{
+    size_t length = strcspn(word, "=");
+    vec_each (option, options)
+        if (word[1] == '-' ? strlen((*option)->name) + 2 == length &&
+                                 text_starts_with(word + 2, (*option)->name)
+                           : (*option)->letter && word[1] == (*option)->letter)
+            return *option;
+    return NULL;
+}
+
 static const struct command_option *find_option(const option_set *options, const char *word,
                                                 struct error *error)
 {
-    bool is_long = word[1] == '-';
-    char *name = xstrndup(word + 1 + is_long, strcspn(word + 1 + is_long, "="));
+    const char *start = word + 1 + (word[1] == '-');
+    char *name = xstrndup(start, strcspn(start, "="));
     struct suggestions suggestions = {.wanted = name};
-    const struct command_option *found = NULL;
-    vec_each (option, options) {
-        if (is_long ? strcmp((*option)->name, name) == 0 : (*option)->letter == word[1])
-            found = found ? found : *option;
+    const struct command_option *found = option_named(options, word);
+    vec_each (option, options)
         suggestions_offer(&suggestions, (*option)->name);
-    }
     if (!found && suggestions.count)
         error_set(error, "unknown option '%s'; did you mean --%s?", word, suggestions.names[0]);
     else if (!found)
@@ -93,8 +101,7 @@ static bool is_option(const char *word)
     return word[0] == '-' && word[1];
 }
 
-/* The value in the option's own word, as in `--top=5` and `-oFILE`, or null. */
-static const char *attached_value(const char *word)
+const char *option_attached_value(const char *word)
 {
     if (word[1] != '-')
         return word[2] ? word + 2 : NULL;
@@ -110,7 +117,7 @@ static bool take_option(struct arguments *arguments, const option_set *options, 
     const struct command_option *option = find_option(options, *word, error);
     if (!option)
         return false;
-    const char *value = attached_value(*word);
+    const char *value = option_attached_value(*word);
     if (value && !option->value)
         return error_set(error, "--%s takes no value", option->name);
     if (!value && option->value) {

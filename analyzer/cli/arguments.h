@@ -9,6 +9,11 @@ typedef VEC(const struct command_option *) option_set;
 /* A command's own options, then the shared ones it takes, then --help. Free it with vec_free. */
 option_set command_options(const struct command *command);
 
+/* The one that a word which starts with a dash names, or null. */
+const struct command_option *option_named(const option_set *options, const char *word);
+/* The value in an option's own word, as in `--top=5` and `-oFILE`, or null. */
+const char *option_attached_value(const char *word);
+
 /* `argv` starts after the command's name and ends in null. At --help it stops and succeeds.
  * Call arguments_free whatever the result. */
 bool arguments_parse(struct arguments *arguments, const struct command *command, char **argv,

@@ -105,21 +105,10 @@ static void complete_operand(struct typed typed, const struct command *command, 
     free(usage);
 }
 
-static const struct command_option *option_in(const option_set *options, const char *word)
-{
-    size_t length = strcspn(word, "=");
-    vec_each (option, options)
-        if (word[1] == '-' ? strlen((*option)->name) + 2 == length &&
-                                 text_starts_with(word + 2, (*option)->name)
-                           : (*option)->letter && word[1] == (*option)->letter)
-            return *option;
-    return NULL;
-}
-
 static void complete_option(struct typed typed, const option_set *options)
 {
     const char *equals = strchr(typed.text, '=');
-    const struct command_option *named = equals ? option_in(options, typed.text) : NULL;
+    const struct command_option *named = equals ? option_named(options, typed.text) : NULL;
     if (named && named->value) {
         char *lead = xstrndup(typed.text, (size_t)(equals + 1 - typed.text));
         complete_value((struct typed){lead, equals + 1}, named);
@@ -148,9 +137,8 @@ static void complete_arguments(const struct command *command, char **word)
             awaited = awaited->greedy ? awaited : NULL;
         } else if (!options_ended && **word == '-') {
             options_ended = strcmp(*word, "--") == 0;
-            awaited = option_in(&options, *word);
-            bool has_value = (*word)[1] == '-' ? strchr(*word, '=') != NULL : strlen(*word) > 2;
-            awaited = awaited && awaited->value && !has_value ? awaited : NULL;
+            awaited = option_named(&options, *word);
+            awaited = awaited && awaited->value && !option_attached_value(*word) ? awaited : NULL;
         } else {
             operands++;
             options_ended |= command->runs_program;

@@ -1,21 +1,13 @@
 #include "unwind/signing.h"
 
+#include "heaplock/format/varint.h"
+
 #include <string.h>
 
 enum {
     NEGATE_RA_STATE = 0x2d,
     HEADER_BYTES = 16, /* a length, a pointer to the common part, and the code's start and size */
 };
-
-static const uint8_t *read_number(const uint8_t *at, uint64_t *number)
-{
-    *number = 0;
-    for (unsigned shift = 0;; shift += 7) {
-        *number |= (uint64_t)(*at & 0x7f) << shift % 64;
-        if (!(*at++ & 0x80))
-            return at;
-    }
-}
 
 /* Each is a number of any length (n), a block that starts with its length (b), or so many bytes. */
 static const char *operands_of(uint8_t opcode)
@@ -28,10 +20,13 @@ static const char *operands_of(uint8_t opcode)
     return opcode >> 6 == 2 ? "n" : opcode < sizeof plain / sizeof *plain ? plain[opcode] : "";
 }
 
-static const uint8_t *skip_operands(const uint8_t *at, const char *kinds)
+static const uint8_t *skip_operands(const uint8_t *at, const uint8_t *end, const char *kinds)
 {
     for (uint64_t number = 0; *kinds; kinds++) {
-        at = *kinds > '9' ? read_number(at, &number) : at + (*kinds - '0');
+        if (*kinds <= '9')
+            at += *kinds - '0';
+        else if (!hl_varint_get(&at, end, &number))
+            return end;
         at += *kinds == 'b' ? number : 0;
     }
     return at;
@@ -45,8 +40,8 @@ uint64_t signing_hide(const uint8_t *description, const uint64_t *address)
     const uint8_t *first = (const uint8_t *)address, *end = description + sizeof length + length;
     if (first >= end || first + sizeof word <= description)
         return word;
-    for (const uint8_t *at = skip_operands(description + HEADER_BYTES, "b");
-         at < end && at < first + sizeof word; at = skip_operands(at + 1, operands_of(*at)))
+    for (const uint8_t *at = skip_operands(description + HEADER_BYTES, end, "b");
+         at < end && at < first + sizeof word; at = skip_operands(at + 1, end, operands_of(*at)))
         if (*at == NEGATE_RA_STATE && at >= first)
             word &= ~(UINT64_C(0xff) << (at - first) * 8);
     return word;
